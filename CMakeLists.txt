@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.20)
+project(fabric-diags VERSION 0.1.0 DESCRIPTION "Diagnostics for InfiniBand and RoCE" LANGUAGES CXX)
+
+option(FABRIC_DIAGS_TESTS "Build the tests" OFF)
+option(FABRIC_DIAGS_WERROR "Make the compiler's warnings errors" OFF)
+set(FABRIC_DIAGS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags for release builds" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -fno-semantic-interposition -fstack-protector-strong)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(LINKER:--as-needed)
+if(FABRIC_DIAGS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 gives these two falsely, inside the standard library.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(FABRIC_DIAGS_SANITIZE)
+  add_compile_options(-fsanitize=${FABRIC_DIAGS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FABRIC_DIAGS_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ibumad REQUIRED IMPORTED_TARGET libibumad)
+pkg_check_modules(ibmad REQUIRED IMPORTED_TARGET libibmad)
+find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Nearly every file includes these, and they are most of its compile time.
+set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
+                   <unordered_map> <variant> <vector> <fmt/core.h>)
+
+set(tools ibaddr ibhosts ibnodes ibrouters ibstat ibstatus ibswitches perfquery)
+
+add_subdirectory(libdiag)
+add_subdirectory(tools)
+add_subdirectory(man)
+add_subdirectory(etc)
+if(FABRIC_DIAGS_TESTS)
+  add_subdirectory(tests)
+endif()
+include(cmake/packaging.cmake)

@@ -1,0 +1,6 @@
+foreach(tool ${tools})
+  install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${tool})
+endforeach()
+
+# Examples only: installing changes no configuration and starts nothing.
+install(FILES ibdiag.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/fabric-diags)

@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_library(diag SHARED ${sources})
+set_target_properties(diag PROPERTIES VERSION 1.0.0 SOVERSION 1)
+target_compile_features(diag PUBLIC cxx_std_20)
+target_include_directories(diag PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json)
+target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions)
+target_precompile_headers(diag PRIVATE ${common_headers})
+
+# The fabric simulator intercepts poll, but not the checked variant that some distributions' compilers substitute.
+set_source_files_properties(mad/umad_transport.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE SKIP_PRECOMPILE_HEADERS ON)
+
+install(TARGETS diag EXPORT diag)
+install(DIRECTORY include/diag TYPE INCLUDE)

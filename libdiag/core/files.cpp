@@ -1,0 +1,69 @@
+#include "core/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "core/text.hpp"
+
+namespace diag {
+
+FileDescriptor::~FileDescriptor() {
+    if (fd_ >= 0) ::close(fd_);
+}
+
+Result<FileDescriptor> open_file(const std::string& path, int flags, unsigned mode) {
+    FileDescriptor file(::open(path.c_str(), flags | O_CLOEXEC, mode));
+    if (!file) return system_error(path, errno);
+    return file;
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+    const auto file = open_file(path, O_RDONLY);
+    if (!file) return file.error();
+    const auto too_large = [&] {
+        return Error{Cause::bad_input, fmt::format("{}: larger than the limit of {} MiB", path, limit / mebibyte)};
+    };
+    struct stat status{};
+    if (::fstat(file->get(), &status) == 0 && std::cmp_greater(status.st_size, limit)) return too_large();
+
+    std::string content;
+    std::array<char, 16384> chunk;  // NOLINT(*-member-init): read fills it, for thousands of sysfs files
+    for (;;) {
+        const ssize_t length = ::read(file->get(), chunk.data(), chunk.size());
+        if (length == 0) return content;
+        if (length < 0 && errno != EINTR) return system_error(path, errno);
+        if (length > 0) content.append(chunk.data(), static_cast<std::size_t>(length));
+        if (content.size() > limit) return too_large();
+    }
+}
+
+Result<void> write_all(int fd, std::string_view content, std::string_view name) {
+    while (!content.empty()) {
+        const ssize_t length = ::write(fd, content.data(), content.size());
+        if (length < 0 && errno != EINTR) return system_error(name, errno);
+        if (length > 0) content.remove_prefix(static_cast<std::size_t>(length));
+    }
+    return {};
+}
+
+Result<std::vector<std::string>> list_directory(const std::string& path) {
+    DIR* directory = ::opendir(path.c_str());
+    if (directory == nullptr) return system_error(path, errno);
+    std::vector<std::string> names;
+    while (const dirent* entry = ::readdir(directory)) {
+        const std::string_view name = entry->d_name;
+        if (name != "." && name != "..") names.emplace_back(name);
+    }
+    ::closedir(directory);
+    std::ranges::sort(names, natural_less);
+    return names;
+}
+
+}  // namespace diag

@@ -1,0 +1,64 @@
+#include "core/link.hpp"
+
+#include <array>
+
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+struct SpeedFacts {
+    std::string_view name;
+    double signalling_gbps;
+    double data_gbps;
+};
+
+// In the order of Speed.
+constexpr std::array<SpeedFacts, 10> speeds{{
+    {"", 0, 0},
+    {"SDR", 2.5, 2},
+    {"DDR", 5, 4},
+    {"QDR", 10, 8},
+    {"FDR10", 10.3125, 10},
+    {"FDR", 14.0625, 13.64},
+    {"EDR", 25.78125, 25},
+    {"HDR", 53.125, 50},
+    {"NDR", 106.25, 100},
+    {"XDR", 212.5, 200},
+}};
+
+template <class Table, class Enum>
+typename Table::value_type entry_for(const Table& table, Enum value) {
+    const auto index = static_cast<std::size_t>(value);
+    return table[index < table.size() ? index : 0];
+}
+
+template <std::size_t N>
+using Names = std::array<std::string_view, N>;
+
+}  // namespace
+
+std::string_view name_of(NodeType type) {
+    return entry_for(Names<8>{"", "ca", "switch", "router", "rnic", "usnic", "usnic_udp", "unspecified"}, type);
+}
+
+std::string_view name_of(PortState state) {
+    return entry_for(Names<6>{"", "down", "init", "armed", "active", "active_defer"}, state);
+}
+
+std::string_view name_of(PhysicalState state) {
+    return entry_for(Names<8>{"", "sleep", "polling", "disabled", "training", "link_up", "recovery", "test"}, state);
+}
+
+std::string_view name_of(Speed speed) { return entry_for(speeds, speed).name; }
+double lane_signalling_gbps(Speed speed) { return entry_for(speeds, speed).signalling_gbps; }
+double lane_data_gbps(Speed speed) { return entry_for(speeds, speed).data_gbps; }
+
+Speed parse_speed(std::string_view name) {
+    for (std::size_t index = 1; index < speeds.size(); ++index) {
+        if (equals_any_case(name, speeds[index].name)) return static_cast<Speed>(index);
+    }
+    return Speed::unknown;
+}
+
+}  // namespace diag

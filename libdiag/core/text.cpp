@@ -1,0 +1,192 @@
+#include "core/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace diag {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+std::optional<std::uint64_t> parse_in_base(std::string_view text, int base) {
+    std::uint64_t value = 0;
+    const auto [stop, error] = std::from_chars(text.begin(), text.end(), value, base);
+    if (error != std::errc{} || stop != text.end()) return std::nullopt;
+    return value;
+}
+
+struct CodePoint {
+    char32_t value;
+    std::size_t length;
+};
+
+// The character that `text` starts with, unless that is not well-formed UTF-8.
+std::optional<CodePoint> decode_utf8(std::string_view text) {
+    const auto lead = static_cast<unsigned char>(text.front());
+    if (lead < 0x80) return CodePoint{lead, 1};
+    if (lead < 0xC2 || lead > 0xF4) return std::nullopt;
+    const std::size_t length = 2U + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
+    if (text.size() < length) return std::nullopt;
+    char32_t value = lead & (0x7FU >> length);
+    for (const char next : text.substr(1, length - 1)) {
+        if ((next & 0xC0) != 0x80) return std::nullopt;
+        value = value << 6 | (static_cast<unsigned char>(next) & 0x3FU);
+    }
+    const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
+    if (overlong || (value >= 0xD800 && value < 0xE000) || value > 0x10FFFF) return std::nullopt;
+    return CodePoint{value, length};
+}
+
+void append_utf8(std::string& text, char32_t value) {
+    if (value < 0x80) {
+        text += static_cast<char>(value);
+        return;
+    }
+    const unsigned trailing = 1U + (value >= 0x800 ? 1 : 0) + (value >= 0x10000 ? 1 : 0);
+    text += static_cast<char>((0xFF80U >> trailing) | value >> (6 * trailing));
+    for (unsigned left = trailing; left-- > 0;) text += static_cast<char>(0x80 | (value >> (6 * left) & 0x3F));
+}
+
+// C0, C1, and the characters that break lines or reverse the direction of text.
+bool is_control(char32_t c) {
+    return c < 0x20 || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+    const auto unit = [&](std::size_t at) -> char32_t {
+        const auto first = static_cast<unsigned char>(bytes[at]);
+        const auto second = static_cast<unsigned char>(bytes[at + 1]);
+        return big_endian ? first * 256U + second : second * 256U + first;
+    };
+    std::string text;
+    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+        char32_t value = unit(at);
+        if (value >> 10 == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10 == 0x37) {
+            at += 2;
+            value = 0x10000 + ((value & 0x3FF) << 10 | (unit(at) & 0x3FF));
+        }
+        append_utf8(text, value);
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blanks = " \t\r\n\f\v";
+    const auto first = text.find_first_not_of(blanks);
+    if (first == std::string_view::npos) return {};
+    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (;;) {
+        const auto end = text.find(separator);
+        parts.push_back(text.substr(0, end));
+        if (end == std::string_view::npos) return parts;
+        text.remove_prefix(end + 1);
+    }
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+    std::string text;
+    for (const std::string& part : parts) {
+        if (&part != parts.data()) text += separator;
+        text += part;
+    }
+    return text;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    std::ranges::transform(lower, lower.begin(), to_lower);
+    return lower;
+}
+
+bool equals_any_case(std::string_view left, std::string_view right) {
+    return std::ranges::equal(left, right, {}, to_lower, to_lower);
+}
+
+bool starts_with_any_case(std::string_view text, std::string_view prefix) {
+    return equals_any_case(text.substr(0, prefix.size()), prefix);
+}
+
+bool natural_less(std::string_view left, std::string_view right) {
+    const auto take_number = [](std::string_view& text) {
+        std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+        text.remove_prefix(digits.size());
+        digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+        return std::pair(digits.size(), digits);
+    };
+    std::string_view a = left;
+    std::string_view b = right;
+    while (!a.empty() && !b.empty()) {
+        if (is_digit(a.front()) && is_digit(b.front())) {
+            const auto first = take_number(a);
+            const auto second = take_number(b);
+            if (first != second) return first < second;
+        } else {
+            if (a.front() != b.front()) return a.front() < b.front();
+            a.remove_prefix(1);
+            b.remove_prefix(1);
+        }
+    }
+    return a.empty() && b.empty() ? left < right : a.empty();
+}
+
+std::optional<std::uint64_t> parse_decimal(std::string_view text) { return parse_in_base(text, 10); }
+
+std::optional<std::uint64_t> parse_hex(std::string_view text) {
+    return parse_in_base(starts_with_any_case(text, "0x") ? text.substr(2) : text, 16);
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+    if (starts_with_any_case(text, "0x")) return parse_hex(text);
+    return parse_in_base(text, text.starts_with('0') ? 8 : 10);
+}
+
+std::string valid_utf8(std::string_view text) {
+    std::string valid;
+    while (!text.empty()) {
+        const CodePoint next = decode_utf8(text).value_or(CodePoint{static_cast<unsigned char>(text.front()), 1});
+        append_utf8(valid, next.value);
+        text.remove_prefix(next.length);
+    }
+    return valid;
+}
+
+std::string printable(std::string_view text) {
+    std::string harmless;
+    while (!text.empty()) {
+        const CodePoint next = decode_utf8(text).value_or(CodePoint{0, 1});
+        append_utf8(harmless, is_control(next.value) ? ' ' : next.value);
+        text.remove_prefix(next.length);
+    }
+    return harmless;
+}
+
+std::string quote(std::string_view text) {
+    constexpr std::size_t longest = 80;
+    return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
+}
+
+std::string normalize_text(std::string_view content) {
+    std::string decoded;
+    if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
+        decoded = from_utf16(content.substr(2), content.front() == '\xFE');
+        content = decoded;
+    }
+    if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
+    std::string text;
+    text.reserve(content.size());
+    char previous = 0;
+    for (const char c : content) {
+        if (c != '\n' || previous != '\r') text += c == '\r' ? '\n' : c;
+        previous = c;
+    }
+    return text;
+}
+
+}  // namespace diag

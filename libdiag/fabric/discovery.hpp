@@ -1,0 +1,28 @@
+// Finds the fabric: by walking it with directed SMPs, or by asking the subnet administrator.
+#pragma once
+
+#include "fabric/topology.hpp"
+#include "mad/session.hpp"
+
+namespace diag {
+
+struct DiscoveryOptions {
+    enum class Detail : std::uint8_t {
+        nodes,  // every node with its name, and each switch's port 0
+        ports,  // also every link, and every port's PortInfo
+    };
+    Detail detail = Detail::ports;
+    bool ask_fdr10 = true;
+};
+
+// Fails only if the local node does not answer. Whatever else is silent becomes a gap.
+Task<Result<Topology>> walk_fabric(Engine& engine, DiscoveryOptions options = {});
+
+// The subnet manager's view, as of its last sweep. Partitions can hide nodes from it, and it cannot tell FDR10 from
+// QDR.
+Task<Result<Topology>> ask_subnet_administrator(Session& session, DiscoveryOptions options = {});
+
+// Walks if the port has SMI; otherwise asks the subnet administrator, and logs a notice that it did.
+Task<Result<Topology>> discover(Session& session, DiscoveryOptions options = {});
+
+}  // namespace diag

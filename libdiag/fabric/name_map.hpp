@@ -1,0 +1,40 @@
+// Node name maps, and the names under which nodes appear.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "core/files.hpp"
+#include "core/log.hpp"
+#include "fabric/topology.hpp"
+
+namespace diag {
+
+inline constexpr std::string_view default_name_map_path = "/etc/rdma/ib-node-name-map";
+inline constexpr std::size_t max_name_map_size = 64 * mebibyte;
+
+class NameMap {
+public:
+    // Lines of GUID and name, the name in quotes or not. A line that does not start with a digit is a title or a
+    // comment. The first name for a GUID counts.
+    static Result<NameMap> parse(std::string_view content, std::string_view file, const Log& log = {});
+
+    // With no path, the system's map if there is one.
+    static Result<NameMap> load(const std::string& path, const Log& log = {});
+
+    [[nodiscard]] std::optional<std::string> find(Guid node_guid) const;
+
+    // The mapped name, or else the description. It is not yet safe on a terminal.
+    [[nodiscard]] std::string name_of(const Node& node) const;
+
+private:
+    std::unordered_map<Guid, std::string> names_;
+};
+
+// 'switch "leaf07" (0x0002c90300a00070)', with " port 3" if one is given.
+std::string describe_place(const Node& node, std::optional<PortNumber> port, const NameMap& names);
+
+// A gap as an error that names its place.
+Error describe(const Gap& gap, const Topology& topology, const NameMap& names);
+
+}  // namespace diag

@@ -1,0 +1,95 @@
+// A fabric as a plain value. It may be partial, and then says where.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "mad/attributes.hpp"
+
+namespace diag {
+
+using NodeIndex = std::uint32_t;
+
+struct PortRef {
+    NodeIndex node = 0;
+    PortNumber port = 0;
+
+    auto operator<=>(const PortRef&) const = default;
+};
+
+struct Port {
+    Guid guid{};               // on a switch, only port 0 has a GUID and a LID
+    std::optional<Lid> lid{};  // as reported: it may be 0
+    std::optional<std::uint8_t> lmc{};
+    LinkRate rate{};
+    std::optional<PortRef> peer{};
+    std::optional<PortInfo> info{};  // without its M_Key. Saved text has none
+    bool fdr10_supported = false;
+    bool fdr10_enabled = false;
+
+    bool operator==(const Port&) const = default;
+};
+
+struct Node {
+    NodeInfo info{};
+    std::optional<std::string> description{};
+    std::optional<SwitchInfo> switch_info{};
+    std::vector<Port> ports{};  // by number; only a switch uses port 0
+
+    [[nodiscard]] Guid guid() const { return info.guid(); }
+    [[nodiscard]] bool is_switch() const { return info.is_switch(); }
+    [[nodiscard]] PortNumber port_count() const { return info.port_count(); }
+    // The port that holds the GUID, LID and capabilities for port `number`.
+    [[nodiscard]] const Port& end_port(PortNumber number) const { return ports[is_switch() ? 0 : number]; }
+    [[nodiscard]] bool has_enhanced_port0() const { return switch_info && switch_info->has_enhanced_port0(); }
+
+    // Stores a port's PortInfo and what follows from it. A switch's port 0 must come first.
+    void set_port_info(PortNumber number, PortInfo port_info);
+    bool operator==(const Node&) const = default;
+};
+
+// Something that could not be learned, and where.
+struct Gap {
+    enum class Kind : std::uint8_t {
+        silent_peer,     // the link is up, and whatever is behind it does not answer
+        missing_detail,  // the node is known, but one of its attributes is not
+        duplicate_guid,  // what is behind the link claims the GUID of another node
+    };
+    Kind kind;
+    NodeIndex node;
+    std::optional<PortNumber> port;
+    Error error;
+};
+
+class Topology {
+public:
+    enum class Source : std::uint8_t { walk, subnet_administrator, file };
+
+    Source source = Source::walk;
+    std::vector<Node> nodes;
+    std::optional<PortRef> origin;  // the port that it was seen from
+    std::vector<Gap> gaps;
+
+    // The node with this NodeInfo's GUID, added if it is new; and whether it was.
+    std::pair<NodeIndex, bool> add_node(const NodeInfo& info);
+    [[nodiscard]] std::optional<NodeIndex> find(Guid node_guid) const;
+
+    // False, with nothing changed, if a port does not exist or is cabled elsewhere.
+    bool connect(PortRef one, PortRef other);
+
+    // Orders nodes by GUID and gaps by place, so that nothing depends on which answer came first.
+    void sort();
+
+    Port& port(PortRef at) { return nodes[at.node].ports[at.port]; }
+    [[nodiscard]] const Port& port(PortRef at) const { return nodes[at.node].ports[at.port]; }
+    [[nodiscard]] const Port& end_port(PortRef at) const { return nodes[at.node].end_port(at.port); }
+
+private:
+    std::unordered_map<Guid, NodeIndex> by_guid_;
+};
+
+std::string_view name_of(Topology::Source source);
+
+}  // namespace diag

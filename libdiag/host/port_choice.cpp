@@ -1,0 +1,59 @@
+#include "host/port_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace diag {
+namespace {
+
+// Compared from the left; of equals, the first in natural order wins.
+std::array<bool, 8> merit(const LocalPort& port, Purpose purpose) {
+    const bool active = port.state >= PortState::active;
+    return {!port.smi_only,
+            purpose == Purpose::subnet && port.has_subnet(),
+            active,
+            port.is_up(),
+            port.has_subnet(),
+            port.gsi.has_value(),
+            static_cast<bool>(port.guid()),
+            !port.virtual_function};
+}
+
+// A plane has neither addresses nor counters of its own: it stands for its data port, and carries the SMPs.
+LocalPort through_plane(const Inventory& inventory, const LocalPort& plane) {
+    for (LocalPort port : inventory.data_ports()) {
+        if (!port.has_subnet() || port.guid() != plane.guid()) continue;
+        port.smi = plane.smi;
+        return port;
+    }
+    return plane;
+}
+
+}  // namespace
+
+Result<LocalPort> choose_port(const Inventory& inventory, const PortWish& wish, Purpose purpose) {
+    const LocalPort* best = nullptr;
+    for (const LocalDevice& device : inventory.devices) {
+        if (!wish.device.empty() && device.name != wish.device) continue;
+        for (const LocalPort& port : device.ports) {
+            if (wish.number && port.number != *wish.number) continue;
+            if (best == nullptr || merit(port, purpose) > merit(*best, purpose)) best = &port;
+        }
+    }
+    if (best != nullptr) return best->smi_only ? through_plane(inventory, *best) : *best;
+    if (!inventory.errors.empty()) return inventory.errors.front();
+    const std::string port = wish.number ? fmt::format("port {}", *wish.number) : "ports";
+    return Error{Cause::not_found,
+                 wish.device.empty() ? "no RDMA device has " + port : fmt::format("{} has no {}", wish.device, port),
+                 "ibstat lists the devices and their ports"};
+}
+
+Result<LocalPort> choose_port(Sysfs& sysfs, const PortWish& wish, Purpose purpose) {
+    const auto inventory = read_inventory(sysfs, wish.device);
+    if (!inventory) return inventory.error();
+    return choose_port(*inventory, wish, purpose);
+}
+
+}  // namespace diag

@@ -1,0 +1,85 @@
+// Reads sysfs so that one stuck device cannot hang the caller.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/clock.hpp"
+#include "core/error.hpp"
+
+namespace diag {
+
+// The files below one directory. Whatever cannot be read is absent.
+class Directory {
+public:
+    enum class Kind : char { file = 'f', listing = 'l' };
+    using Fetch = std::function<std::optional<std::string>(Kind kind, const std::string& path)>;
+
+    Directory(Fetch fetch, std::string path) : fetch_(std::move(fetch)), path_(std::move(path)) {}
+
+    Directory operator/(std::string_view name) const { return {fetch_, below(name)}; }
+    [[nodiscard]] std::optional<std::string> text(std::string_view name) const;  // trimmed
+    [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
+    [[nodiscard]] std::vector<std::string> names() const;  // in natural order
+
+private:
+    [[nodiscard]] std::string below(std::string_view name) const { return path_ + "/" + std::string(name); }
+
+    Fetch fetch_;
+    std::string path_;
+};
+
+struct SysfsOptions {
+    std::string root = "/sys";
+    std::vector<std::string> excluded{};  // shell patterns of device names that are never touched
+    milliseconds patience{5000};          // how long a device may take over one file
+    Instant deadline = Instant::max();
+};
+
+// A read of a sick adapter can sleep in the kernel, where no signal ends it, and a process cannot exit while one of
+// its threads does that. So a child process reads each device and sends back the files; the reader then runs again,
+// here, on that record. A reader must therefore depend on nothing but its arguments and the files.
+class Sysfs {
+public:
+    explicit Sysfs(SysfsOptions options = {}) : options_(std::move(options)) {}
+
+    [[nodiscard]] const SysfsOptions& options() const { return options_; }
+    void set_deadline(Instant deadline) { options_.deadline = deadline; }
+
+    // For what no driver serves, such as class/infiniband_mad: read directly.
+    [[nodiscard]] Directory class_directory(std::string_view name) const;
+    [[nodiscard]] bool excludes(const std::string& device) const;
+
+    // Runs `reader(directory, index)` for each of `devices`, all at once.
+    template <class Reader>
+    auto read_devices(const std::vector<std::string>& devices, const Reader& reader) {
+        using Value = std::invoke_result_t<Reader, const Directory&, std::size_t>;
+        std::vector<Result<Value>> values;
+        const auto rehearse = [&](const Directory& directory, std::size_t index) { reader(directory, index); };
+        for (const Result<Directory>& files : record(devices, rehearse)) {
+            values.push_back(files ? Result<Value>(reader(*files, values.size())) : files.error());
+        }
+        return values;
+    }
+
+    template <class Reader>
+    auto read_device(const std::string& device, const Reader& reader) {
+        const auto only = [&](const Directory& directory, std::size_t) { return reader(directory); };
+        return std::move(read_devices({device}, only).front());
+    }
+
+private:
+    using Rehearsal = std::function<void(const Directory&, std::size_t)>;
+    std::vector<Result<Directory>> record(const std::vector<std::string>& devices, const Rehearsal& rehearse);
+    bool still_stuck(const std::string& device);
+
+    SysfsOptions options_;
+    std::multimap<std::string, pid_t> abandoned_;  // killed children that the kernel has not yet let go
+};
+
+}  // namespace diag

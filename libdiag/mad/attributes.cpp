@@ -1,0 +1,63 @@
+#include "mad/attributes.hpp"
+
+namespace diag {
+
+bool NodeInfo::is_plausible() const {
+    return read(base_version_field) == 1 && type() >= NodeType::adapter && type() <= NodeType::router && guid() &&
+           port_count() >= 1 && port_count() <= max_port_number && local_port() <= port_count() &&
+           (local_port() != 0 || is_switch()) && read(class_version_field) == 1;
+}
+
+bool SwitchInfo::is_plausible() const {
+    return read(linear_capacity_field) <= 0xC000 && read(linear_top_field) < 0xC000 &&
+           read(multicast_capacity_field) <= 0x4000 &&
+           (read(multicast_top_field) == 0 || read(multicast_top_field) >= 0xBFFF);
+}
+
+Capabilities PortInfo::capabilities() const {
+    const auto mask = read<std::uint32_t>(capability_mask_field);
+    return {mask, (mask & 0x8000) != 0 ? read<std::uint16_t>(capability_mask2_field) : std::uint16_t{0}};
+}
+
+LinkRate PortInfo::active_rate(Capabilities capabilities) const {
+    // Each field holds one bit, counted from the slowest speed that it covers.
+    const auto speed_in = [&](Field field, Speed slowest, unsigned count) {
+        for (unsigned bit = 0; bit < count; ++bit) {
+            if (read(field) == 1U << bit) return static_cast<Speed>(static_cast<unsigned>(slowest) + bit);
+        }
+        return Speed::unknown;
+    };
+    Speed speed = speed_in(speed_active_field, Speed::sdr, 3);
+    if (capabilities.has_extended_speeds() && read(ext_active_field) != 0)
+        speed = speed_in(ext_active_field, Speed::fdr, 4);
+    if (capabilities.has_extended_speeds2() && read(ext2_active_field) != 0) {
+        speed = speed_in(ext2_active_field, Speed::xdr, 1);
+    }
+    return {lanes_of(read(width_active_field)), speed};
+}
+
+bool PortInfo::is_plausible() const {
+    // The upper bits of the three widths are reserved.
+    const bool widths_fit = (read(width_enabled_field) < 32 || read(width_enabled_field) == 255) &&
+                            read(width_supported_field) < 32 && read(width_active_field) < 32;
+    return widths_fit && state() <= PortState::active_defer && physical_state() <= PhysicalState::test;
+}
+
+bool PortInfoExtended::runs_reed_solomon() const {
+    const bool has_fec_mode = read<bool>({31, 1});
+    const std::uint64_t mode = read({32, 16});
+    return has_fec_mode && mode >= 2;  // 0 is no correction and 1 is Fire code; all later modes are Reed-Solomon
+}
+
+std::uint8_t lanes_of(std::uint64_t width_bit) {
+    switch (width_bit) {
+        case 1: return 1;
+        case 2: return 4;
+        case 4: return 8;
+        case 8: return 12;
+        case 16: return 2;
+        default: return 0;
+    }
+}
+
+}  // namespace diag

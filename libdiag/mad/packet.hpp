@@ -1,0 +1,96 @@
+// Requests and replies, and their form on the wire.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/bits.hpp"
+#include "core/clock.hpp"
+#include "mad/address.hpp"
+
+namespace diag {
+
+enum class MadClass : std::uint8_t { subnet = 0x01, administration = 0x03, performance = 0x04, subnet_directed = 0x81 };
+enum class Method : std::uint8_t { get = 0x01, set = 0x02, get_table = 0x12 };
+
+constexpr bool is_smp(MadClass mad_class) {
+    return mad_class == MadClass::subnet || mad_class == MadClass::subnet_directed;
+}
+std::uint8_t version_of(MadClass mad_class);
+std::size_t payload_offset(MadClass mad_class);
+
+inline constexpr std::size_t mad_size = 256;
+inline constexpr std::size_t mad_header_size = 24;
+using Mad = std::array<std::uint8_t, mad_size>;
+
+namespace mad_field {
+inline constexpr Field base_version{0, 8};
+inline constexpr Field mad_class{8, 8};
+inline constexpr Field class_version{16, 8};
+inline constexpr Field is_response{24, 1};
+inline constexpr Field method{25, 7};
+inline constexpr Field status{32, 16};
+inline constexpr Field hop_count{56, 8};
+inline constexpr Field transaction{96, 32};  // the lower half: the kernel owns the upper
+inline constexpr Field attribute{128, 16};
+inline constexpr Field modifier{160, 32};
+inline constexpr Field m_key{192, 64};
+inline constexpr Field directed_lids{256, 32};
+inline constexpr Field sa_key{288, 64};
+inline constexpr Field sa_record_words{352, 16};
+inline constexpr Field sa_component_mask{384, 64};
+inline constexpr std::size_t initial_path_byte = 128;
+}  // namespace mad_field
+
+inline constexpr std::uint16_t status_busy = 0x01;
+inline constexpr std::uint16_t status_redirect = 0x02;
+
+struct Attribute {
+    std::uint16_t id = 0;
+    const char* name = "";
+};
+
+// Trivially copyable, so it is safe as a temporary in a co_await expression.
+struct Request {
+    Address to{};
+    MadClass mad_class = MadClass::subnet;
+    Method method = Method::get;
+    Attribute attribute{};
+    std::uint32_t modifier = 0;
+    std::uint64_t component_mask = 0;
+    std::array<std::uint8_t, 216> payload{};
+
+    // A Get whose answer fails this check is asked again.
+    bool (*is_plausible)(const Request&, Bytes payload) = nullptr;
+    // The whole time to wait, if less than the engine's. Silence then says nothing about the agent.
+    Duration patience = Duration::max();
+};
+static_assert(std::is_trivially_copyable_v<Request>);
+
+struct Reply {
+    std::vector<std::uint8_t> mad;
+
+    [[nodiscard]] MadClass mad_class() const { return get_as<MadClass>(mad, mad_field::mad_class); }
+    [[nodiscard]] Bytes payload() const {
+        return Bytes(mad).subspan(std::min(mad.size(), payload_offset(mad_class())));
+    }
+};
+
+struct Keys {
+    std::uint64_t m_key = 0;
+    std::uint64_t sa_key = 0;
+};
+
+Mad encode(const Request& request, std::uint32_t transaction, const Keys& keys);
+
+// Without the direction bit of a directed reply.
+std::uint16_t status_of(Bytes mad);
+
+// What a status other than 0 means, as an error without a place.
+Error status_error(MadClass mad_class, std::uint16_t status);
+
+// "PortInfo at LID 7".
+std::string to_string(const Request& request);
+
+}  // namespace diag

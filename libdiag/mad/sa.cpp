@@ -1,0 +1,23 @@
+#include "mad/sa.hpp"
+
+namespace diag {
+
+std::optional<std::vector<Bytes>> split_table(const Reply& reply, std::size_t record_size) {
+    const std::size_t stride = 8 * get(reply.mad, mad_field::sa_record_words);
+    Bytes rest = reply.payload();
+    std::vector<Bytes> rows;
+    if (rest.empty() || (stride == 0 && std::ranges::count(rest, 0) == std::ssize(rest))) return rows;
+    if (stride < record_size) return std::nullopt;
+    for (; rest.size() >= record_size; rest = rest.subspan(std::min(stride, rest.size()))) {
+        rows.push_back(rest.first(std::min(stride, rest.size())));
+    }
+    if (!rest.empty()) return std::nullopt;
+    return rows;
+}
+
+Error explain_sa_failure(const Error& error) {
+    if (error.cause != Cause::timeout) return error;
+    return error.with_hint("Check that a subnet manager is running");
+}
+
+}  // namespace diag

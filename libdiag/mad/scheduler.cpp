@@ -1,0 +1,370 @@
+#include "mad/scheduler.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace diag {
+namespace {
+
+constexpr unsigned most_copies = 3;
+constexpr unsigned most_redirects = 3;
+constexpr unsigned sa_window = 8;  // the SA is host software, with a deep queue
+constexpr milliseconds soonest_overdue{4};
+constexpr milliseconds heartbeat_period{100};
+
+double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+std::size_t shortest_answer(MadClass mad_class) {
+    if (is_smp(mad_class)) return payload_offset(mad_class) + 64;
+    return mad_class == MadClass::administration ? payload_offset(mad_class) : mad_size;
+}
+
+Error agent_is_silent() { return {Cause::timeout, "the agent has stopped answering"}; }
+
+}  // namespace
+
+std::size_t AgentKey::Hash::operator()(const AgentKey& key) const {
+    std::size_t hash = key.address.lid.value * 256U + static_cast<unsigned>(key.mad_class);
+    if (key.address.gid) hash ^= key.address.gid->guid().value;
+    if (key.address.route) {
+        for (const PortNumber port : key.address.route->hops()) hash = hash * 1000003 + port;
+    }
+    return hash;
+}
+
+Scheduler::Scheduler(Transport& transport, EngineOptions engine_options)
+    : options(std::move(engine_options)),
+      transport_(transport),
+      kinds_{Kind{.window = std::max(options.smp_window, 1U)}, Kind{.window = std::max(options.gmp_window, 1U)}} {}
+
+void Scheduler::submit(Exchange& exchange) {
+    const Request& request = exchange.request_;
+    const Address& to = request.to;
+    const Address place{.route = to.route, .lid = to.lid, .gid = to.lid.value == 0 ? to.gid : std::nullopt};
+    auto& [key, agent] = *agents_.try_emplace(AgentKey{request.mad_class, place}).first;
+    agent.key = &key;
+    ++agent.exchanges;
+    exchange.agent_ = &agent;
+    if (agent.given_up) {
+        finish(exchange, agent_is_silent());
+    } else {
+        enqueue(exchange);
+    }
+}
+
+void Scheduler::withdraw(Exchange& exchange) {
+    if (exchange.agent_ != nullptr) detach(exchange);
+    std::erase(finished_, &exchange);
+}
+
+void Scheduler::forget_silent_agents() {
+    for (auto next = agents_.begin(); next != agents_.end();) {
+        AgentState& agent = (next++)->second;
+        agent.given_up = false;
+        review(agent);
+    }
+}
+
+void Scheduler::step() {
+    if (now() >= deadline) fail_everything({Cause::deadline, "the deadline passed before an answer came"});
+    if (finished_.empty()) send_what_fits();
+    if (finished_.empty()) wait_for_news();
+    if (heartbeat && now() >= next_heartbeat_) {
+        next_heartbeat_ = now() + heartbeat_period;
+        heartbeat();
+    }
+    while (!finished_.empty()) {
+        Exchange* exchange = finished_.front();
+        finished_.pop_front();
+        std::exchange(exchange->waiter_, {}).resume();
+    }
+}
+
+// An agent answers in order, so whatever was sent before its latest answer no longer sits in its queue. Second copies
+// may fill that queue to twice the window.
+bool Scheduler::has_room(const AgentState& agent) const {
+    if (agent.waiting.empty()) return false;
+    const auto load = std::ranges::count_if(
+        agent.open, [&](std::uint32_t transaction) { return attempts_.at(transaction).order > agent.last_answered; });
+    const unsigned window = agent.key->mad_class == MadClass::administration ? sa_window : options.agent_window;
+    return std::cmp_less(load, agent.waiting.front()->copies_ > 0 ? 2 * window : window);
+}
+
+Duration Scheduler::time_allowed(const Request& request) const {
+    return std::min<Duration>(request.patience, options.timeout * (options.retries + 1));
+}
+
+Duration Scheduler::time_until_overdue(const Exchange& exchange) {
+    const std::optional<Duration> usual = kind_of(*exchange.agent_).round_trip;
+    if (!usual || exchange.request_.mad_class == MadClass::administration) return Duration(options.timeout) / 4;
+    const Duration first = std::max({Duration(soonest_overdue), 6 * *usual, 2 * exchange.agent_->slowest_answer});
+    return std::min<Duration>(first * (1 << (2 * exchange.copies_)), options.timeout);
+}
+
+void Scheduler::enqueue(Exchange& exchange) {
+    std::list<Exchange*>& waiting = exchange.agent_->waiting;
+    waiting.insert(exchange.copies_ > 0 ? waiting.begin() : waiting.end(), &exchange);
+    exchange.queued_ = true;
+    review(*exchange.agent_);
+}
+
+// Puts an agent into the rotation if it can send, and forgets it if nothing refers to it.
+void Scheduler::review(AgentState& agent) {
+    if (agent.in_rotation) return;
+    if (has_room(agent)) {
+        agent.in_rotation = true;
+        std::deque<AgentState*>& rotation = kind_of(agent).rotation;
+        rotation.insert(agent.waiting.front()->copies_ > 0 ? rotation.begin() : rotation.end(), &agent);
+    } else if (agent.exchanges == 0 && agent.open.empty() && !agent.given_up) {
+        agents_.erase(agents_.find(*agent.key));
+    }
+}
+
+void Scheduler::send_what_fits() {
+    for (Kind& kind : kinds_) {
+        while (kind.in_window < kind.window && !kind.rotation.empty()) {
+            AgentState& agent = *kind.rotation.front();
+            kind.rotation.pop_front();
+            if (has_room(agent)) {
+                Exchange& exchange = *agent.waiting.front();
+                agent.waiting.pop_front();
+                exchange.queued_ = false;
+                send(exchange);
+            }
+            agent.in_rotation = false;
+            review(agent);
+        }
+    }
+}
+
+void Scheduler::send(Exchange& exchange) {
+    const Request& request = exchange.request_;
+    const bool first = exchange.copies_ == 0;
+    // The kernel repeats a Get. A Set goes out once: nobody knows whether an unanswered one took effect.
+    const unsigned retries = first && request.method != Method::set ? options.retries : 0;
+    const Duration allowed = first ? time_allowed(request) : Duration(options.timeout);
+    const auto timeout =
+        std::clamp(std::chrono::ceil<milliseconds>(allowed / (retries + 1)), milliseconds(1), milliseconds(INT32_MAX));
+    const auto transaction = static_cast<std::uint32_t>(++sends_);
+    if (options.log.shows(Log::Level::debug)) {
+        options.log.write(Log::Level::debug,
+                          fmt::format("send {}: {}, modifier {}", transaction, to_string(request), request.modifier));
+    }
+    const auto sent = transport_.send(request.to, encode(request, transaction, options.keys), timeout, retries);
+    if (!sent) return finish(exchange, sent.error());
+
+    ++statistics.sent;
+    statistics.asked_again += first ? 0 : 1;
+    const Instant start = now();
+    if (exchange.started_ == Instant{}) exchange.started_ = start;
+    // The kernel reports timeouts, but not failed sends. It also waits longer while a table is still arriving.
+    Duration backstop = allowed + (request.patience == Duration::max() ? Duration(options.timeout) : Duration{});
+    if (request.method == Method::get_table) backstop *= 8;
+    const Attempt fresh{&exchange, exchange.agent_, sends_, start, start + backstop, {}, first};
+    Attempt& attempt = attempts_.emplace(transaction, fresh).first->second;
+    attempt.agent->open.push_back(transaction);
+    ++kind_of(*attempt.agent).in_window;
+    set_timer(transaction, attempt, start + time_until_overdue(exchange));
+    ++exchange.copies_;
+}
+
+void Scheduler::set_timer(std::uint32_t transaction, Attempt& attempt, Instant when) {
+    timers_.erase({attempt.timer, transaction});
+    attempt.timer = std::min(when, attempt.give_up);
+    timers_.emplace(attempt.timer, transaction);
+}
+
+Scheduler::Attempt Scheduler::close(std::uint32_t transaction) {
+    const Attempt attempt = attempts_.extract(transaction).mapped();
+    timers_.erase({attempt.timer, transaction});
+    std::erase(attempt.agent->open, transaction);
+    if (attempt.in_window) --kind_of(*attempt.agent).in_window;
+    return attempt;
+}
+
+void Scheduler::wait_for_news() {
+    Instant until = heartbeat ? std::min(deadline, next_heartbeat_) : deadline;
+    if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
+    if (!backing_off_.empty()) until = std::min(until, backing_off_.begin()->first);
+
+    // Nothing is late while its answer may be waiting to be read. The bound keeps a flood of strays from stalling us.
+    for (std::size_t left = attempts_.size() + 1; left > 0; --left) {
+        const auto arrival = transport_.receive(until);
+        if (!arrival) return fail_everything(arrival.error());
+        if (!*arrival) break;
+        on_arrival(**arrival);
+        if (now() < until) return;
+    }
+    const Instant moment = now();
+    while (!timers_.empty() && timers_.begin()->first <= moment) on_timer(timers_.begin()->second);
+    while (!backing_off_.empty() && backing_off_.begin()->first <= moment) {
+        enqueue(*backing_off_.extract(backing_off_.begin()).mapped());
+    }
+}
+
+void Scheduler::on_arrival(const Arrival& arrival) {
+    const Bytes mad = arrival.mad;
+    const auto transaction = get_as<std::uint32_t>(mad, mad_field::transaction);
+    const auto found = attempts_.find(transaction);
+    if (mad.size() < mad_header_size || found == attempts_.end() ||
+        get_as<MadClass>(mad, mad_field::mad_class) != found->second.agent->key->mad_class ||
+        (!arrival.timed_out && get(mad, mad_field::is_response) == 0)) {
+        ++statistics.strays;
+        return;
+    }
+    if (arrival.timed_out) return on_timeout(transaction);
+    if (options.log.shows(Log::Level::debug)) {
+        options.log.write(Log::Level::debug, fmt::format("answer {}: status 0x{:04x}", transaction, status_of(mad)));
+    }
+
+    const Attempt attempt = close(transaction);
+    AgentState& agent = *attempt.agent;
+    agent.last_answered = std::max(agent.last_answered, attempt.order);
+    agent.given_up = false;
+    // An answer that took a whole timeout came to the kernel's repeat, and is no measure of the round trip.
+    if (const Duration took = now() - attempt.sent; took < options.timeout) {
+        agent.slowest_answer = std::max(agent.slowest_answer, took);
+        std::optional<Duration>& usual = kind_of(agent).round_trip;
+        if (agent.key->mad_class != MadClass::administration) usual = (usual.value_or(took) * 15 + took) / 16;
+    }
+    if (attempt.exchange != nullptr) {
+        on_answer(*attempt.exchange, mad);
+    } else {
+        review(agent);
+    }
+}
+
+void Scheduler::on_answer(Exchange& exchange, Bytes mad) {
+    const Request& request = exchange.request_;
+    const std::uint16_t status = status_of(mad);
+    end_round(exchange);
+    if ((status & status_busy) != 0) return on_busy(exchange);
+    Reply reply{{mad.begin(), mad.end()}};
+    const bool whole = mad.size() >= shortest_answer(request.mad_class);
+    if ((status & status_redirect) != 0 && whole && !is_smp(request.mad_class)) {
+        return on_redirect(exchange, reply.payload());
+    }
+    if (status != 0) return finish(exchange, status_error(request.mad_class, status));
+    if (whole && get(mad, mad_field::attribute) == request.attribute.id &&
+        (request.is_plausible == nullptr || request.is_plausible(request, reply.payload()))) {
+        return finish(exchange, std::move(reply));
+    }
+    if (request.method != Method::set && exchange.implausible_++ < options.retries) return enqueue(exchange);
+    finish(exchange, Error{Cause::bad_reply, "the answer is cut short or garbled"});
+}
+
+// A busy agent has done nothing, so even a Set may be repeated.
+void Scheduler::on_busy(Exchange& exchange) {
+    const Instant again = now() + std::min<Duration>(milliseconds(2 << exchange.busy_), options.timeout);
+    if (exchange.busy_ < 16) ++exchange.busy_;
+    if (again - exchange.started_ > time_allowed(exchange.request_)) {
+        return finish(exchange, Error{Cause::busy, "the agent stays busy", "Try again later"});
+    }
+    backing_off_.emplace(again, &exchange);
+    review(*exchange.agent_);
+}
+
+void Scheduler::on_redirect(Exchange& exchange, Bytes class_port_info) {
+    Address& to = exchange.request_.to;
+    const Lid lid{get_as<std::uint16_t>(class_port_info, {224, 16})};
+    Gid gid;
+    copy_from(class_port_info, 8, gid.bytes);
+    if (exchange.redirects_++ >= most_redirects || (lid.value != 0 && !lid.is_unicast())) {
+        return finish(exchange, Error{Cause::bad_reply, "its redirects lead nowhere"});
+    }
+    if (lid.value != 0 && to.lid.value != 0 && lid != to.lid) {
+        to.lid = lid;
+        to.gid.reset();
+    }
+    if (!gid.is_zero()) to.gid = gid;
+    to.sl = get_as<std::uint8_t>(class_port_info, {200, 4});
+    to.qp = get_as<std::uint32_t>(class_port_info, {264, 24});
+    to.qkey = get_as<std::uint32_t>(class_port_info, {288, 32});
+    if (options.find_pkey_index)
+        to.pkey_index = options.find_pkey_index(get_as<std::uint16_t>(class_port_info, {240, 16}));
+    enqueue(exchange);
+}
+
+void Scheduler::on_timeout(std::uint32_t transaction) {
+    const Attempt attempt = close(transaction);
+    AgentState& agent = *attempt.agent;
+    if (attempt.exchange == nullptr || !attempt.decides) return review(agent);
+
+    ++statistics.timeouts;
+    const Request& request = attempt.exchange->request_;
+    Error error{Cause::timeout, fmt::format("no answer in {:g} s", in_seconds(time_allowed(request)))};
+    if (request.method == Method::set) error.hint = "It may or may not have taken effect: read it back";
+    // Only a Get that was repeated in vain says that the agent is gone, and not if a later one was answered.
+    const bool gone = request.method == Method::get && request.patience == Duration::max() &&
+                      request.mad_class != MadClass::administration && agent.last_answered < attempt.order;
+    agent.given_up = gone;
+    finish(*attempt.exchange, std::move(error));
+    if (gone) fail_exchanges_of(agent, agent_is_silent());
+}
+
+void Scheduler::on_timer(std::uint32_t transaction) {
+    Attempt& attempt = attempts_.at(transaction);
+    if (attempt.timer >= attempt.give_up) return on_timeout(transaction);
+    Kind& kind = kind_of(*attempt.agent);
+    Exchange* exchange = attempt.exchange;
+    if (exchange != nullptr && !exchange->overdue_) {
+        if (kind.overdue >= options.overdue_limit) return set_timer(transaction, attempt, now() + milliseconds(20));
+        exchange->overdue_ = true;
+        ++kind.overdue;
+    }
+    attempt.in_window = false;
+    --kind.in_window;
+    set_timer(transaction, attempt, attempt.give_up);
+    if (exchange != nullptr && exchange->request_.method == Method::get && !exchange->queued_ &&
+        exchange->request_.mad_class != MadClass::administration && exchange->copies_ < most_copies) {
+        enqueue(*exchange);
+    }
+}
+
+// Lets go of the copies that are still out. They stay known, so that their answers are no strays.
+void Scheduler::end_round(Exchange& exchange) {
+    AgentState& agent = *exchange.agent_;
+    for (const std::uint32_t transaction : agent.open) {
+        Attempt& attempt = attempts_.at(transaction);
+        if (attempt.exchange == &exchange) attempt.exchange = nullptr;
+    }
+    if (std::exchange(exchange.queued_, false)) agent.waiting.erase(std::ranges::find(agent.waiting, &exchange));
+    if (std::exchange(exchange.overdue_, false)) --kind_of(agent).overdue;
+    exchange.copies_ = 0;
+}
+
+void Scheduler::detach(Exchange& exchange) {
+    end_round(exchange);
+    if (exchange.busy_ > 0) std::erase_if(backing_off_, [&](const auto& entry) { return entry.second == &exchange; });
+    AgentState& agent = *std::exchange(exchange.agent_, nullptr);
+    --agent.exchanges;
+    review(agent);
+}
+
+void Scheduler::finish(Exchange& exchange, Result<Reply> outcome) {
+    if (!outcome) {
+        outcome = outcome.error().in(to_string(exchange.request_));
+        options.log.write(Log::Level::errors, outcome.error().message);
+    }
+    exchange.outcome_ = std::move(outcome);
+    detach(exchange);
+    finished_.push_back(&exchange);
+}
+
+void Scheduler::fail_exchanges_of(AgentState& agent, const Error& error) {
+    ++agent.exchanges;  // keeps it alive meanwhile
+    for (const std::uint32_t transaction : agent.open) {
+        if (Exchange* exchange = attempts_.at(transaction).exchange) finish(*exchange, error);
+    }
+    while (!agent.waiting.empty()) finish(*agent.waiting.front(), error);
+    --agent.exchanges;
+    review(agent);
+}
+
+void Scheduler::fail_everything(const Error& error) {
+    while (!backing_off_.empty()) finish(*backing_off_.begin()->second, error);
+    for (auto next = agents_.begin(); next != agents_.end();) fail_exchanges_of((next++)->second, error);
+}
+
+}  // namespace diag

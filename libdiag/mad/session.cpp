@@ -1,0 +1,64 @@
+#include "mad/session.hpp"
+
+#include "mad/smp.hpp"
+#include "mad/umad_transport.hpp"
+
+namespace diag {
+namespace {
+constexpr Guid well_known_sa_guid{0x0200000000000002};
+}
+
+Session::Session(LocalPort port, std::unique_ptr<Transport> transport, EngineOptions options, std::optional<Lid> sm_lid)
+    : port_(std::move(port)),
+      transport_(std::move(transport)),
+      engine_(*transport_, std::move(options)),
+      sm_lid_(sm_lid ? sm_lid : port_.sm_lid) {}
+
+std::unique_ptr<Session> Session::open(Sysfs& sysfs, const LocalPort& port, EngineOptions options,
+                                       std::optional<Lid> sm_lid) {
+    options.find_pkey_index = [&sysfs, port](std::uint16_t pkey) { return find_pkey_index(sysfs, port, pkey); };
+    options.log.verbose("using " + port.label());
+    return std::make_unique<Session>(port, std::make_unique<UmadTransport>(port), std::move(options), sm_lid);
+}
+
+Task<Result<void>> Session::check_smi() {
+    if (!smi_) {
+        Result<void> outcome = port_.smi ? transport_->enable(MadClass::subnet_directed) : why_no_smi(port_);
+        if (outcome) {
+            const Address self{.route = DirectedRoute{}};
+            const auto node = co_await smp_get<NodeInfo>(engine_, self, 0, engine_.options().timeout);
+            if (!node && node.error().cause == Cause::deadline) co_return node.error();
+            if (!node) {
+                outcome =
+                    Error{Cause::unsupported,
+                          port_.label() + " does not pass subnet management packets (" + node.error().message + ")",
+                          "Use the physical function, or give the M_Key with -y"};
+            }
+        }
+        smi_ = outcome;
+    }
+    co_return *smi_;
+}
+
+Result<void> Session::check_routable() const {
+    if (!port_.has_subnet()) return why_no_smi(port_);
+    if (!port_.gsi) return why_no_gsi(port_);
+    if (!port_.is_up()) {
+        return Error{Cause::port_down, port_.label() + " is down", "Check its cable, or choose another with -C and -P"};
+    }
+    if (!port_.usable_lid()) {
+        return Error{Cause::port_down, port_.label() + " has no LID", "Check that a subnet manager is running"};
+    }
+    return {};
+}
+
+Result<Address> Session::sa_address() const {
+    if (const auto routable = check_routable(); !routable) return routable.error();
+    if (!sm_lid_ || !sm_lid_->is_unicast()) {
+        return Error{Cause::port_down, port_.label() + " knows no subnet manager", "Check that one is running"};
+    }
+    const std::uint64_t prefix = port_.gid ? port_.gid->prefix() : default_subnet_prefix;
+    return Address{.lid = *sm_lid_, .gid = Gid::from(prefix, well_known_sa_guid), .sl = port_.sm_sl};
+}
+
+}  // namespace diag

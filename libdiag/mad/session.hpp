@@ -1,0 +1,48 @@
+// An open local port: the engine on it, and what the port can reach.
+#pragma once
+
+#include <memory>
+
+#include "host/inventory.hpp"
+#include "mad/engine.hpp"
+
+namespace diag {
+
+class Session {
+public:
+    // `sm_lid` overrides where SA requests go.
+    Session(LocalPort port, std::unique_ptr<Transport> transport, EngineOptions options,
+            std::optional<Lid> sm_lid = {});
+
+    // On the real port. Nothing is opened or registered until a request needs it. `sysfs` must outlive the session.
+    static std::unique_ptr<Session> open(Sysfs& sysfs, const LocalPort& port, EngineOptions options,
+                                         std::optional<Lid> sm_lid = {});
+
+    [[nodiscard]] const LocalPort& port() const { return port_; }
+    [[nodiscard]] const Log& log() const { return engine_.options().log; }
+    Engine& engine() { return engine_; }
+    Transport& transport() { return *transport_; }
+
+    template <class T>
+    T run(Task<T> task) {
+        return engine_.run(std::move(task));
+    }
+
+    // Whether SMPs really work here, and if not, why. A virtual function may register for them and then drop them,
+    // so the first call asks the local node.
+    Task<Result<void>> check_smi();
+
+    // Whether this port can send to LIDs, and if not, why.
+    [[nodiscard]] Result<void> check_routable() const;
+
+    [[nodiscard]] Result<Address> sa_address() const;
+
+private:
+    LocalPort port_;
+    std::unique_ptr<Transport> transport_;
+    Engine engine_;
+    std::optional<Lid> sm_lid_;
+    std::optional<Result<void>> smi_;
+};
+
+}  // namespace diag

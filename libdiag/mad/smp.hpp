@@ -1,0 +1,30 @@
+// Typed subnet management requests.
+#pragma once
+
+#include "mad/attributes.hpp"
+#include "mad/engine.hpp"
+
+namespace diag {
+
+inline Request smp_request(const Address& to, Attribute attribute, std::uint32_t modifier = 0) {
+    return {.to = to,
+            .mad_class = to.route ? MadClass::subnet_directed : MadClass::subnet,
+            .attribute = attribute,
+            .modifier = modifier};
+}
+
+// Reads one attribute of attributes.hpp. A garbled answer is asked for again.
+template <class Wire>
+Task<Result<Wire>> smp_get(Engine& engine, Address to, std::uint32_t modifier = 0,
+                           Duration patience = Duration::max()) {
+    Request request = smp_request(to, Wire::attribute, modifier);
+    request.patience = patience;
+    if constexpr (requires(Wire wire) { wire.is_plausible(); }) {
+        request.is_plausible = [](const Request&, Bytes payload) { return decode<Wire>(payload).is_plausible(); };
+    }
+    const Result<Reply> reply = co_await engine.ask(request);
+    if (!reply) co_return reply.error();
+    co_return decode<Wire>(reply->payload());
+}
+
+}  // namespace diag

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace diag {
+
+// Aligned columns for a terminal. Cells are made printable.
+class Table {
+public:
+    // A heading that starts with '>' makes its column right-aligned.
+    explicit Table(std::vector<std::string> headings);
+
+    void add(std::vector<std::string> cells);
+    [[nodiscard]] bool empty() const { return rows_.size() == 1; }
+    [[nodiscard]] std::string text() const;
+
+private:
+    std::vector<bool> right_aligned_;
+    std::vector<std::vector<std::string>> rows_;
+};
+
+// The stock tools' "Name:.......value" line, with the value at `column` if the name leaves room.
+std::string dotted_line(std::string_view name, std::string_view value, std::size_t column = 33);
+
+}  // namespace diag

@@ -1,0 +1,27 @@
+#include "report/value.hpp"
+
+namespace diag {
+
+Value::Value() = default;
+Value::Value(bool flag) : state_(flag) {}
+Value::Value(double number) : state_(number) {}
+Value::Value(std::string text) : state_(std::move(text)) {}
+Value::Value(std::string_view text) : state_(std::string(text)) {}
+Value::Value(const char* text) : state_(std::string(text)) {}
+Value::Value(List list) : state_(std::move(list)) {}
+Value::Value(Object object) : state_(std::move(object)) {}
+Value::Value(Guid guid) : Value(to_string(guid)) {}
+Value::Value(Lid lid) : Value(lid.value) {}
+Value::Value(const Gid& gid) : Value(to_string(gid)) {}
+
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+Record record_of(const Error& error) {
+    return {{"cause", name_of(error.cause)}, {"message", error.message}, {"hint", unless_empty(error.hint)}};
+}
+
+}  // namespace diag

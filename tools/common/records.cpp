@@ -1,0 +1,90 @@
+#include "common/records.hpp"
+
+#include <fmt/core.h>
+
+namespace diag::cli {
+namespace {
+
+Value if_unicast(std::optional<Lid> lid) { return lid && lid->is_unicast() ? Value(*lid) : Value(); }
+Value if_text(const std::optional<std::string>& text) { return unless_empty(text.value_or("")); }
+
+}  // namespace
+
+Record operator+(Record first, const Record& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+Record record_of(LinkRate rate) {
+    return {{"width_lanes", unless_zero(rate.lanes)}, {"speed", unless_empty(name_of(rate.speed))}};
+}
+
+Record record_of(const LocalPort& port) {
+    Record record{
+        {"port", port.number},
+        {"technology", name_of(port.technology)},
+        {"link_layer", port.words.link_layer},
+        {"state", unless_empty(name_of(port.state))},
+        {"physical_state", unless_empty(name_of(port.physical_state))},
+        {"guid", unless_zero(port.guid())},
+        {"gid", port.gid},
+        {"capability_mask", port.capability_mask ? Value(fmt::format("0x{:08x}", *port.capability_mask)) : Value()},
+        {"smi", port.smi.has_value()},
+        {"gsi", port.gsi.has_value()},
+        {"smi_only", port.smi_only},
+        {"virtual_function", port.virtual_function},
+    };
+    // A down port keeps showing an old LID and a made-up rate.
+    if (port.is_up()) record = record + Record{{"rate_gbps", port.rate_gbps}} + record_of(port.rate);
+    if (port.usable_lid())
+        record = record + Record{{"lid", port.lid}, {"lmc", port.lmc}, {"sm_lid", if_unicast(port.sm_lid)}};
+    return record;
+}
+
+Record record_of(const LocalDevice& device) {
+    return {
+        {"device", device.name},
+        {"type", unless_empty(name_of(device.type))},
+        {"model", if_text(device.model)},
+        {"firmware", if_text(device.firmware)},
+        {"hardware_revision", if_text(device.hardware_revision)},
+        {"board_id", if_text(device.board_id)},
+        {"description", if_text(device.description)},
+        {"guid", unless_zero(device.node_guid.value_or(Guid{}))},
+        {"system_image_guid", unless_zero(device.system_image_guid.value_or(Guid{}))},
+        {"ports", Value::list_of(device.ports, [](const LocalPort& port) { return record_of(port); })},
+    };
+}
+
+Record record_of(const Node& node, const NameMap& names) {
+    Record record{
+        {"guid", node.guid()},
+        {"type", name_of(node.info.type())},
+        {"name", unless_empty(names.name_of(node))},
+        {"description", node.description},
+        {"port_count", node.port_count()},
+        {"system_image_guid", unless_zero(node.info.system_image_guid())},
+        {"vendor_id", unless_zero(node.info.vendor_id())},
+        {"device_id", unless_zero(node.info.device_id())},
+    };
+    if (!node.is_switch()) return record;
+    return record + Record{{"lid", if_unicast(node.ports[0].lid)},
+                           {"lmc", node.ports[0].lmc},
+                           {"enhanced_port0", node.switch_info ? Value(node.has_enhanced_port0()) : Value()}};
+}
+
+Record record_of(const CounterSet& counters) {
+    Record values;
+    Value::List saturated;
+    for (const CounterSpec& spec : all_counters()) {
+        const auto reading = counters[spec.id];
+        if (!reading) continue;
+        values.push_back({std::string(spec.name), reading->value()});
+        if (reading->saturated()) saturated.emplace_back(spec.name);
+    }
+    return {{"counters", std::move(values)}, {"saturated", std::move(saturated)}};
+}
+
+Value local_port_value(const LocalPort& port) { return Record{{"device", port.device}, {"port", port.number}}; }
+
+}  // namespace diag::cli

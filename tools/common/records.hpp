@@ -1,0 +1,24 @@
+// The JSON records that several tools share, so that a thing has the same fields wherever it appears.
+#pragma once
+
+#include "counters/catalogue.hpp"
+#include "fabric/name_map.hpp"
+#include "host/inventory.hpp"
+#include "report/value.hpp"
+
+namespace diag::cli {
+
+Record operator+(Record first, const Record& second);
+
+Record record_of(LinkRate rate);
+Record record_of(const LocalPort& port);
+Record record_of(const LocalDevice& device);  // with its ports
+Record record_of(const Node& node, const NameMap& names);
+
+// "counters" by name, and "saturated" with the names of those that are stuck at their top.
+Record record_of(const CounterSet& counters);
+
+// "device" and "port".
+Value local_port_value(const LocalPort& port);
+
+}  // namespace diag::cli

@@ -1,0 +1,6 @@
+#include "common/node_list.hpp"
+
+int main(int argc, char** argv) {
+    using diag::NodeType;
+    return diag::cli::list_nodes(argc, argv, "ibhosts", "adapters", {NodeType::adapter});
+}

@@ -1,0 +1,139 @@
+#include "common/records.hpp"
+#include "common/tool.hpp"
+#include "core/text.hpp"
+#include "counters/query.hpp"
+#include "report/table.hpp"
+
+namespace diag::cli {
+namespace {
+
+Option option_for(const CounterGroup& group) {
+    return {Option::stock, group.option, "", std::string("show ") + group.summary};
+}
+
+ToolSpec spec() {
+    Options groups{option_for(main_group(Width::wide))};
+    for (const CounterGroup& group : optional_groups()) groups.push_back(option_for(group));
+    const Options own{
+        {Option::stock, "all_ports,a", "", "sum all ports, or those listed"},
+        {Option::stock, "loop_ports,l", "", "show each of those ports instead of a sum"},
+        {Option::stock, "reset_after_read,r", "", "clear the counters after showing them"},
+        {Option::stock, "Reset_only,R", "", "clear the counters and show nothing"},
+        {Option::stock, "Lid,L", "", "the destination is a LID (the default)"},
+        {Option::stock, "Guid,G", "", "the destination is a port GUID"},
+        {Option::ours, "dgid", "GID", "ask the port with this GID; the operands then start at PORTS"},
+        {Option::ours, "source", "mad|sysfs", "use only this source"},
+        {Option::ours, "hw", "", "list the driver's own counters of the local port"},
+    };
+    return {"perfquery", "[LID|GUID [PORTS [RESET-MASK]]]",
+            "Shows or clears a port's counters, on any kind of RDMA port.", stock_program,
+            groups + own + sm_port_option() + port_options()};
+}
+
+CounterQuery::Source source_of(const CommandLine& args) {
+    const auto word = args.value("source");
+    if (!word) return CounterQuery::Source::automatic;
+    if (equals_any_case(*word, "sysfs")) return CounterQuery::Source::sysfs;
+    if (!equals_any_case(*word, "mad")) fail({Cause::usage, "--source is mad or sysfs, not " + quote(*word)});
+    if (args.has("hw")) fail({Cause::usage, "--hw reads sysfs, so it does not go with --source mad"});
+    return CounterQuery::Source::mad;
+}
+
+CounterQuery query_of(Tool& tool) {
+    const CommandLine& args = tool.args;
+    CounterQuery query{.group = &main_group(args.has("extended") ? Width::wide : Width::narrow),
+                       .sum = args.has("all_ports"),
+                       .each = args.has("loop_ports"),
+                       .read = !args.has("Reset_only"),
+                       .clear = args.has("Reset_only") || args.has("reset_after_read"),
+                       .source = source_of(args),
+                       .driver_counters = args.has("hw")};
+    const auto chosen = std::ranges::find_if(
+        optional_groups(), [&](const auto& group) { return args.has(option_for(group).long_name()); });
+    if (chosen != optional_groups().end()) query.group = &*chosen;
+
+    std::vector<std::string> operands = args.operands;
+    Notation notation = args.last_of({"Lid", "Guid"}) == "Guid" ? Notation::guid : Notation::lid;
+    if (const auto gid = args.value("dgid")) {
+        operands.insert(operands.begin(), *gid);
+        notation = Notation::gid;
+    }
+    if (operands.size() > 1) query.ports = parse_port_list(operands[1]).or_throw();
+    if (operands.size() > 2) query.clear_mask = number_in(operands[2], 0, UINT64_MAX, "the reset mask");
+    // Off InfiniBand, 0 is the LID that ibstat shows for the port itself.
+    const bool names_lid_0 = !operands.empty() && notation == Notation::lid && parse_number(operands[0]) == 0;
+    if (!operands.empty() && !(names_lid_0 && !tool.session(Purpose::local).port().has_subnet())) {
+        query.destination = parse_destination(operands[0], notation).or_throw();
+    }
+    return query;
+}
+
+std::string heading(const CounterReport& report, const CounterQuery& query, const LocalPort& local, PortNumber port) {
+    const auto width = report.group->width();
+    std::string title =
+        std::string(report.group->attribute.name) + (report.group->is_samples_control() ? "" : " counters");
+    if (report.group == &reed_solomon_group()) title = "PortExtendedSpeedsCounters with RS-FEC active counters";
+    if (width) title = width == Width::wide ? "Port extended counters" : "Port counters";
+    if (!report.agent) {
+        return fmt::format("# {}: Lid {} port {} (source: sysfs {} of {})\n",
+                           query.driver_counters ? "Driver counters" : title, local.usable_lid().value_or(Lid{}).value,
+                           port, name_of(report.sysfs_source), printable(local.device));
+    }
+    const Address& agent = *report.agent;
+    const std::string place =
+        agent.lid.value != 0 ? fmt::format("Lid {}", agent.lid.value) : "Gid " + to_string(*agent.gid);
+    const std::string mask2 = width == Width::wide ? fmt::format(" CapMask2: 0x{:07X}", report.capabilities.mask2) : "";
+    const std::string masks = width ? fmt::format(" (CapMask: 0x{:02X}{})", report.capabilities.mask, mask2) : "";
+    return fmt::format("# {}: {} port {}{}\n", title, place, port, masks);
+}
+
+Record record_of(const CounterPage& page) {
+    Record counters;
+    Record settings;
+    Value::List saturated;
+    for (const CounterLine& line : page.lines) {
+        const std::string name = line.standard ? std::string(spec_of(*line.standard).name) : line.name;
+        if (line.role == CounterLine::Role::setting && !name.ends_with("Select") &&
+            page.lines.front().name != "PortSelect") {
+            settings.push_back({name, line.text});
+        }
+        if (line.role != CounterLine::Role::counter) continue;
+        counters.push_back({name, line.reading.value()});
+        if (line.reading.saturated()) saturated.emplace_back(name);
+    }
+    return {{"port", page.port == all_ports ? Value() : Value(page.port)},
+            {"sum", page.port == all_ports},
+            {"counters", std::move(counters)},
+            {"saturated", std::move(saturated)},
+            {"settings", settings.empty() ? Value() : Value(settings)}};
+}
+
+void perfquery(Tool& tool) {
+    const CounterQuery query = query_of(tool);
+    const bool by_subnet =
+        !std::holds_alternative<ThisPort>(query.destination) && !std::holds_alternative<Gid>(query.destination);
+    Session& session = tool.session(by_subnet ? Purpose::subnet : Purpose::local);
+    const CounterReport report = session.run(run_query(session, tool.sysfs(), query)).or_throw();
+
+    for (const CounterPage& page : report.pages) {
+        tool.write(heading(report, query, session.port(), page.port));
+        for (const CounterLine& line : page.lines) tool.write(dotted_line(line.name, line.text));
+    }
+    tool.add("local_port", local_port_value(session.port()));
+    tool.add("source", report.agent ? "mad" : "sysfs/" + std::string(name_of(report.sysfs_source)));
+    tool.add("group", query.driver_counters ? "hw_counters" : report.group->attribute.name);
+    if (report.agent) {
+        tool.add("lid", unless_zero(report.agent->lid));
+        tool.add("gid", report.agent->gid);
+        tool.add("capability_mask", fmt::format("0x{:04x}", report.capabilities.mask));
+        tool.add("capability_mask2", fmt::format("0x{:07x}", report.capabilities.mask2));
+    }
+    tool.add("ports", Value::list_of(report.pages, [](const CounterPage& page) { return record_of(page); }));
+    tool.add("cleared_ports", Value::list_of(report.cleared, [](PortNumber port) { return port; }));
+    for (const Error& error : report.errors) tool.report(error);
+}
+
+}  // namespace
+}  // namespace diag::cli
+
+int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::perfquery); }
