@@ -75,9 +75,11 @@ std::string heading(const CounterReport& report, const CounterQuery& query, cons
     if (report.group == &reed_solomon_group()) title = "PortExtendedSpeedsCounters with RS-FEC active counters";
     if (width) title = width == Width::wide ? "Port extended counters" : "Port counters";
     if (!report.agent) {
-        return fmt::format("# {}: Lid {} port {} (source: sysfs {} of {})\n",
-                           query.driver_counters ? "Driver counters" : title, local.usable_lid().value_or(Lid{}).value,
-                           port, name_of(report.sysfs_source), printable(local.device));
+        const std::string device = printable(local.device);
+        const auto lid = local.usable_lid();
+        return fmt::format(
+            "# {}: {} port {} (source: sysfs {} of {})\n", query.driver_counters ? "Driver counters" : title,
+            lid ? fmt::format("Lid {}", lid->value) : device, port, name_of(report.sysfs_source), device);
     }
     const Address& agent = *report.agent;
     const std::string place =

@@ -60,9 +60,17 @@ private:
     Task<> read_port(PortRef at, DirectedRoute route) {
         const auto info = co_await smp_get<PortInfo>(engine_, {.route = route}, at.port);
         if (!info) co_return note(Gap::Kind::missing_detail, at.node, at.port, info.error());
-        topology_.nodes[at.node].set_port_info(at.port, *info);
-        if (wants_ports() && options_.ask_fdr10 && at.port != 0 && info->state() > PortState::down &&
-            topology_.port(at).rate.speed == Speed::qdr && VendorPortInfo::is_known_to(topology_.nodes[at.node].info)) {
+        topology_.nodes[at.node].ports[at.port].info = *info;
+        if (!topology_.nodes[at.node].is_switch()) interpret(at, route);
+    }
+
+    void interpret(PortRef at, const DirectedRoute& route) {
+        Node& node = topology_.nodes[at.node];
+        const Port& port = node.ports[at.port];
+        if (!port.info) return;
+        node.set_port_info(at.port, *port.info);
+        if (wants_ports() && options_.ask_fdr10 && at.port != 0 && port.info->state() > PortState::down &&
+            port.rate.speed == Speed::qdr && VendorPortInfo::is_known_to(node.info)) {
             tasks_.add(read_fdr10(at, route));
         }
     }
@@ -80,11 +88,13 @@ private:
 
     Task<> explore_switch(NodeIndex node, DirectedRoute route) {
         tasks_.add(read_switch_info(node, route));
-        co_await read_port({node, 0}, route);
+        Task<> port0 = read_port({node, 0}, route);
         const auto explore = [this, node, &route](std::size_t index) {
             return explore_port({node, static_cast<PortNumber>(index + 1)}, route);
         };
         co_await for_each_index(topology_.nodes[node].port_count(), lanes_per_switch, explore);
+        co_await port0;  // the others' speeds depend on it, but they must not wait for it: it may be silent
+        for (PortNumber port = 0; port <= topology_.nodes[node].port_count(); ++port) interpret({node, port}, route);
     }
 
     // A port that can forward: one of a switch, or the local one.

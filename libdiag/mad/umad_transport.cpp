@@ -17,8 +17,8 @@ constexpr std::size_t packet_words = (header_size + mad_size) / 8;
 constexpr std::size_t largest_answer = 1024 * mebibyte;
 constexpr std::array<std::uint8_t, 3> openib_oui{0x00, 0x14, 0x05};
 
-// We open the node ourselves, because umad_open_port knows only 64 nodes and short names. libibumad then assumes the
-// older, shorter header, so the lengths that it is given must make up the difference.
+// Until umad_open_port has succeeded, libibumad assumes an older, shorter header. For a node that we opened ourselves,
+// the lengths that it is given must make up the difference.
 int header_surplus() { return static_cast<int>(header_size - umad_size()); }
 
 Result<FileDescriptor> open_node(const UmadNode& node) {
@@ -29,6 +29,11 @@ Result<FileDescriptor> open_node(const UmadNode& node) {
         return Error{Cause::not_found, fmt::format("this machine's {} is not {} port {}", path, node.device, node.port),
                      "MADs cannot be sent from a saved sysfs tree"};
     }
+    if (node.device.size() < UMAD_CA_NAME_LEN - 1 && node.port != UMAD_ANY_PORT) {
+        FileDescriptor opened(umad_open_port(node.device.c_str(), node.port));
+        if (opened) return opened;
+    }
+    // libibumad knows only 64 nodes and short names, and does not say why it failed.
     auto file = open_file(path, O_RDWR | O_NONBLOCK);
     if (!file) {
         return file.error()
@@ -59,11 +64,6 @@ Address sender_of(const ib_mad_addr_t& header) {
 }
 
 }  // namespace
-
-Result<void> check_access(const UmadNode& node) {
-    const auto file = open_node(node);
-    return file ? Result<void>() : file.error();
-}
 
 UmadTransport::UmadTransport(LocalPort port) : port_(std::move(port)), inbox_(packet_words) {}
 

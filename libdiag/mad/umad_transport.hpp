@@ -39,7 +39,4 @@ private:
     std::vector<std::uint64_t> inbox_;  // in words, for the header's alignment
 };
 
-// Whether this user can open the node, and if not, the fix.
-Result<void> check_access(const UmadNode& node);
-
 }  // namespace diag
