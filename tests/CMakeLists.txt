@@ -1,0 +1,14 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE front_end PkgConfig::ibmad Catch2::Catch2WithMain)
+target_compile_options(unit_tests PRIVATE -O0)  # they run in seconds either way, and compile three times as fast
+target_precompile_headers(unit_tests PRIVATE ${common_headers} unit/catch.hpp)
+
+add_executable(perf_responder lab/perf_responder.cpp)
+target_link_libraries(perf_responder PRIVATE PkgConfig::ibumad)
+
+# These are built elsewhere, by with-fabric and by the test of the installation. They are listed for the linters.
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL lab/wire.cpp outside/main.cpp)
+target_link_libraries(linted_only PRIVATE diag)

@@ -1,0 +1,91 @@
+"""Times our tools and the stock ones in turn. It exits 1 if a target is missed."""
+import argparse
+import statistics
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lab import BIN, STOCK, Fabric, fattree
+
+LEAF = "0x0002c90300a00100"
+
+
+@dataclass
+class Case:
+    ours: str
+    least_ratio: float  # stock's time over ours
+    stock: str = None  # if it is another command
+    settings: dict = field(default_factory=dict)
+    most_megabytes: float = None
+    runs: int = 3
+
+    @property
+    def title(self):
+        return " ".join([*(f"{name}={value}" for name, value in self.settings.items()), self.ours])
+
+
+def cases(fabric):
+    lid = fabric.lid(LEAF)
+    single = [
+        "perfquery",
+        f"perfquery {lid} 1",
+        f"perfquery -x -G {LEAF} 1",
+        "ibaddr",
+        f"ibaddr {lid}",
+        f"ibaddr -G {LEAF}",
+    ]
+    return [Case("ibnodes", 10, most_megabytes=32), *(Case(command, 1 / 1.5, runs=41) for command in single)]
+
+
+def megabytes(fabric, directory, command, settings):
+    """Peak resident memory, from a run of its own: a child of Python would inherit Python's peak."""
+    run = fabric.ours(f"time -f %M {directory}/{command}", Path("/usr/bin"), **settings)
+    return int(run.err.split()[-1]) / 1024
+
+
+def mads(run):
+    return sum(run.wire.get(kind, 0) for kind in ("smp", "perf", "sa", "other"))
+
+
+def measure(fabric, case):
+    stock_command = case.stock or case.ours
+    ours, stock = [], []
+    for _ in range(case.runs):
+        ours.append(fabric.ours(case.ours, **case.settings).ok())
+        stock.append(fabric.stock(stock_command, **case.settings))
+    our_time, stock_time = (statistics.median(run.seconds for run in runs) for runs in (ours, stock))
+    our_memory = megabytes(fabric, BIN, case.ours, case.settings)
+    stock_memory = megabytes(fabric, STOCK, stock_command, case.settings)
+    overruns = sum(run.wire.get("overruns", 0) for run in ours)
+    misses = [
+        reason
+        for reason, missed in {
+            f"ratio under {case.least_ratio:.2f}": stock_time / our_time < case.least_ratio,
+            f"over {case.most_megabytes} MB": case.most_megabytes and our_memory >= case.most_megabytes,
+            "overruns": overruns,
+            "sent a Set": any(run.wire.get("sets") for run in ours),
+        }.items()
+        if missed
+    ]
+    print(
+        f"{our_time:8.4f} {stock_time:8.4f} {stock_time / our_time:7.2f} {mads(ours[0]):7} {mads(stock[0]):7} "
+        f"{our_memory:6.1f} {stock_memory:6.1f} {overruns:8}  {case.title}"
+        + "".join("  MISSED: " + miss for miss in misses),
+        flush=True,
+    )
+    return not misses
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--only", default="", metavar="TEXT", help="run the cases that contain TEXT")
+    options = parser.parse_args()
+    print("Median wall time on 'fattree 5' in ibsim. The wire's timing is a model, not hardware.\n")
+    print("  ours s  stock s   ratio    MADs   stock     MB  stock overruns  command")
+    with Fabric(fattree(5)) as fabric:
+        met = [measure(fabric, case) for case in cases(fabric) if options.only in case.title]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

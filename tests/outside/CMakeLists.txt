@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(outside CXX)
+find_package(diag REQUIRED)
+add_executable(outside main.cpp)
+target_link_libraries(outside PRIVATE diag::diag)

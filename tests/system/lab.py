@@ -1,0 +1,170 @@
+"""Runs programs on this machine, on a simulated fabric, and in the RoCE guest."""
+import json
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LAB = ROOT / "tests/lab"
+BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build"))
+BIN = BUILD / "bin"
+STOCK = Path("/usr/sbin")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+    wire: dict = None  # the wire's report: MADs by class, Sets, timeouts, overruns
+    seconds: float = 0
+
+    @property
+    def json(self):
+        document = json.loads(self.out)
+        assert document["schema"] == 1 and document["complete"] == (not document["errors"])
+        return document
+
+    @property
+    def fields(self):
+        """The Name:....value lines."""
+        return dict(re.findall(r"^([^#\n]+?):\.+(.*)$", self.out, re.M))
+
+    def ok(self):
+        assert self.status == 0, self.err
+        return self
+
+
+def words(command):
+    return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+
+
+def execute(command, directory=BIN, **options):
+    tool, *arguments = words(command)
+    start = time.monotonic()
+    done = subprocess.run([str(directory / tool), *arguments], capture_output=True, timeout=600, **options)
+    out, err = (text.decode(errors="surrogateescape") for text in (done.stdout, done.stderr))
+    return Run(done.returncode, out, err, seconds=time.monotonic() - start)
+
+
+def fattree(*size):
+    return subprocess.run([LAB / "fattree", *map(str, size)], capture_output=True, text=True, check=True).stdout
+
+
+class Fabric:
+    """ibsim and OpenSM on a topology, for as long as the with block lasts."""
+
+    def __init__(self, topology, **settings):
+        self.scratch = tempfile.TemporaryDirectory()
+        self.directory = Path(self.scratch.name)
+        (self.directory / "fabric.topo").write_text(topology, errors="surrogateescape")
+        self.holder = subprocess.Popen(
+            [LAB / "with-fabric", "fabric.topo", "sh", "-c", "env -0; echo; exec cat"],
+            cwd=self.directory,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"PATH": os.environ["PATH"], "HOME": str(Path.home()), **settings},
+        )
+        announced = self.holder.stdout.readline().decode().rstrip("\0\n")
+        assert announced, "the simulated fabric did not start"
+        self.env = dict(entry.split("=", 1) for entry in announced.split("\0"))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.holder.communicate()
+        self.scratch.cleanup()
+
+    def ours(self, command, directory=BIN, **settings):
+        report = self.directory / "wire-report"
+        report.write_text("")
+        env = {**self.env, "WIRE_REPORT": str(report), **{name: str(value) for name, value in settings.items()}}
+        run = execute(command, directory, env=env, cwd=self.directory)
+        run.err = re.sub(r"ibwarn: \[\d+\] sim_connect.*\n", "", run.err)
+        run.wire = {}
+        for name, value in re.findall(r"(\w+)=(\d+)", report.read_text()):
+            run.wire[name] = run.wire.get(name, 0) + int(value)
+        return run
+
+    def stock(self, command, **settings):
+        return self.ours(command, STOCK, **settings)
+
+    def console(self, *commands):
+        """Runs ibsim commands, and waits until they have taken effect."""
+        log = Path(self.env["WIRE_SPOOL"]) / "ibsim.log"
+        for command in commands:
+            prompts = log.read_bytes().count(b"sim> ")
+            Path(self.env["FABRIC_CONSOLE"]).write_text(command + "\n")
+            wait_until(lambda: log.read_bytes().count(b"sim> ") > prompts, "ibsim to take " + command)
+
+    def plant(self, node, port, attribute="PortCounters", **counters):
+        self.console(
+            *(f'PerformanceSet "{node}"[{port}] {attribute}.{name}={value}' for name, value in counters.items())
+        )
+
+    def lid(self, port_guid):
+        return int(self.stock(f"ibaddr -L -G {port_guid}").ok().out.split()[2])
+
+
+def wait_until(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting for " + what
+        time.sleep(0.005)
+
+
+class Guest:
+    """One boot of the RoCE guest, which runs shell commands until the with block ends."""
+
+    AGENT = """
+        directory=$1; while [ "$directory" != / ]; do chmod o+rx "$directory"; directory=$(dirname "$directory"); done
+        cd /run/out; export PATH=$1/bin:$1/tests:$PATH
+        for ((n = 0;; n++)); do
+          until [ -e job$n ]; do [ -e stop ] && exit; sleep 0.05; done
+          (cd /run && bash out/job$n) >out$n 2>err$n; echo $? >pending; mv pending status$n
+        done"""
+    AS_USER = "setpriv --reuid=65534 --regid=65534 --clear-groups "
+
+    def __init__(self):
+        self.scratch = tempfile.TemporaryDirectory()
+        self.shared = Path(self.scratch.name)
+        self.jobs = 0
+        self.qemu = subprocess.Popen(
+            [LAB / "rdma-guest", "bash", "-c", self.AGENT, "agent", BUILD],
+            cwd="/",
+            env={**os.environ, "RDMA_GUEST_OUT": self.shared, "RDMA_GUEST_TIMEOUT": "1500"},
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        (self.shared / "stop").touch()
+        self.qemu.wait()
+        self.scratch.cleanup()
+
+    def run(self, script):
+        job, out, err, status = (self.shared / f"{name}{self.jobs}" for name in ("job", "out", "err", "status"))
+        self.jobs += 1
+        job.with_suffix(".new").write_text(script)
+        job.with_suffix(".new").rename(job)
+        wait_until(lambda: status.exists() or self.qemu.poll() is not None, "the guest to run " + script, 600)
+        assert status.exists(), "the RoCE guest is not running"
+        return Run(int(status.read_text()), out.read_text(), err.read_text())
+
+    def rping(self, count=20):
+        """RDMA traffic between rxe0 and rxe1."""
+        self.run(
+            f"""rping -s -a 192.0.2.2 -C {count} & server=$!
+                     until rdma resource show cm_id | grep -q LISTEN; do sleep 0.1; done
+                     rping -c -I 192.0.2.1 -a 192.0.2.2 -C {count} && wait $server && sleep 0.5"""
+        ).ok()
+
+    def kernel_counter(self, device, name):
+        return int(self.run(f"cat /sys/class/infiniband/{device}/ports/1/hw_counters/{name}").ok().out)

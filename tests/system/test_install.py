@@ -1,0 +1,70 @@
+"""An installed tree and the Debian package, away from the checkout."""
+import os
+import re
+import subprocess
+
+import pytest
+
+from lab import BIN, BUILD, ROOT, execute
+
+TOOLS = sorted(path.name for path in BIN.iterdir())
+
+
+def output(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("prefix")
+    output("cmake", "--install", BUILD, "--prefix", directory)
+    return directory
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_each_tool_runs_and_its_manual_has_every_option(prefix, tool):
+    assert f"{prefix}/" in output("ldd", prefix / "bin" / tool)
+    manual = subprocess.run(
+        ["man", "--warnings", "-E", "ascii", "-M", prefix / "share/man", tool],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "MANWIDTH": "2000"},
+    )
+    assert manual.stderr == ""
+    options = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", execute(f"{tool} --help", prefix / "bin").out, re.M)
+    assert "--json" in options
+    assert [option for option in options if option not in manual.stdout] == []
+
+
+def test_completion(prefix):
+    script = f"""source {prefix}/share/bash-completion/completions/perfquery; complete -p perfquery >/dev/null
+                 _fabric_diags {prefix}/bin/perfquery --dg perfquery; echo "${{COMPREPLY[@]}}" """
+    assert output("bash", "-ec", script) == "--dgid\n"
+
+
+@pytest.mark.parametrize("finder", ["cmake", "pkg-config"])
+def test_an_outside_program(prefix, sysfs, tmp_path, finder):
+    source = ROOT / "tests/outside"
+    if finder == "cmake":
+        output("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+        output("cmake", "--build", tmp_path)
+    else:
+        path = next(prefix.rglob("pkgconfig"))
+        flags = output("pkg-config", "--cflags", "--libs", "libdiag", env={**os.environ, "PKG_CONFIG_PATH": str(path)})
+        output("g++", source / "main.cpp", "-o", tmp_path / "outside", *flags.split())
+    sysfs.port("mlx5_0", counters__port_xmit_data=1000)
+    assert output(tmp_path / "outside", sysfs.root) == "mlx5_0 1 transmit_data_bytes 4000\n"
+
+
+def test_the_package_shares_no_file_with_the_stock_one(tmp_path):
+    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    (package,) = tmp_path.glob("*.deb")
+    unpacked = tmp_path / "unpacked"
+    output("dpkg", "-x", package, unpacked)
+    files = {f"/{path.relative_to(unpacked)}" for path in unpacked.rglob("*") if not path.is_dir()}
+    assert not files & set(output("dpkg", "-L", "infiniband-diags").split())
+    assert {"/usr/share/bash-completion/completions/ibstat", "/opt/fabric-diags/share/man/man8/ibstat.8"} <= files
+    assert "libibumad" in output("dpkg", "-f", package, "Depends")
+    assert "fabric-diags" in output(unpacked / "opt/fabric-diags/bin/ibstat", "-V")
