@@ -41,12 +41,13 @@ find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 
 # Nearly every file includes these, and they are most of its compile time.
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
                    <unordered_map> <variant> <vector> <fmt/core.h>)
 
-set(tools ibaddr ibhosts ibnodes ibrouters ibstat ibstatus ibswitches perfquery)
+set(tools ibaddr ibcollect ibhistory ibhosts ibnodes ibrouters ibstat ibstatus ibswitches perfquery)
 
 add_subdirectory(libdiag)
 add_subdirectory(tools)

@@ -34,7 +34,7 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
     if (::fstat(file->get(), &status) == 0 && std::cmp_greater(status.st_size, limit)) return too_large();
 
     std::string content;
-    std::array<char, 16384> chunk;  // NOLINT(*-member-init): read fills it, for thousands of sysfs files
+    std::array<char, 16384> chunk;  // not zeroed: this runs for thousands of sysfs files
     for (;;) {
         const ssize_t length = ::read(file->get(), chunk.data(), chunk.size());
         if (length == 0) return content;

@@ -24,8 +24,8 @@ std::uint8_t width_in_sysfs(const CounterSpec& spec, std::uint64_t value, bool h
     return static_cast<std::uint8_t>(wide ? 64 : spec.narrow.width);
 }
 
-LocalCounters read_port(const Directory& device, PortNumber number) {
-    const Directory port = device / fmt::format("ports/{}", number);
+LocalCounters read_port(const Directory& device, const LocalPort& which) {
+    const Directory port = device / fmt::format("ports/{}", which.number);
     LocalCounters local;
     local.driver = counters_in(port / "hw_counters");
     // Some drivers count for the device, which is the port's count if there is only one.
@@ -65,10 +65,7 @@ std::string_view name_of(LocalCounters::Source source) {
 }
 
 std::vector<Result<LocalCounters>> read_local_counters(Sysfs& sysfs, const std::vector<LocalPort>& ports) {
-    std::vector<std::string> devices;
-    std::ranges::transform(ports, std::back_inserter(devices), &LocalPort::device);
-    return sysfs.read_devices(
-        devices, [&](const Directory& files, std::size_t index) { return read_port(files, ports[index].number); });
+    return read_for_each(sysfs, ports, read_port);
 }
 
 Result<LocalCounters> read_local_counters(Sysfs& sysfs, const LocalPort& port) {

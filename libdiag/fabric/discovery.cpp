@@ -153,4 +153,15 @@ Task<Result<Topology>> discover(Session& session, DiscoveryOptions options) {
     co_return topology;
 }
 
+Task<Result<Topology>> discover_quickly(Session& session, DiscoveryOptions options) {
+    if (!session.port().has_subnet()) co_return why_no_smi(session.port());
+    auto view = co_await ask_subnet_administrator(session, options);
+    if (view && view->gaps.empty() && view->origin) co_return view;
+    const Result<void> smi = co_await session.check_smi();
+    if (!smi) co_return view;
+    session.log().verbose(view ? "the subnet administrator's view is partial; walking"
+                               : view.error().message + "; walking");
+    co_return co_await walk_fabric(session.engine(), options);
+}
+
 }  // namespace diag

@@ -25,4 +25,7 @@ Task<Result<Topology>> ask_subnet_administrator(Session& session, DiscoveryOptio
 // Walks if the port has SMI; otherwise asks the subnet administrator, and logs a notice that it did.
 Task<Result<Topology>> discover(Session& session, DiscoveryOptions options = {});
 
+// The quick way round, for repeated sweeps: the subnet administrator's view, or a walk if that is missing or partial.
+Task<Result<Topology>> discover_quickly(Session& session, DiscoveryOptions options = {});
+
 }  // namespace diag

@@ -1,6 +1,7 @@
 #include "fabric/name_map.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include "core/text.hpp"
 
@@ -78,6 +79,13 @@ std::string NameMap::name_of(const Node& node) const {
     return find(node.guid()).value_or(node.description.value_or(""));
 }
 
+bool name_matches(const std::string& typed, const std::string& name) {
+    const auto fits = [&](const std::string& text) {
+        return equals_any_case(typed, text) || fnmatch(typed.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
+    };
+    return fits(name) || fits(name.substr(0, name.find(' ')));
+}
+
 std::string describe_place(const Node& node, std::optional<PortNumber> port, const NameMap& names) {
     const std::string_view kind = node.info.type() == NodeType::adapter ? "adapter" : name_of(node.info.type());
     const std::string place = fmt::format("{} \"{}\" ({})", kind, names.name_of(node), to_string(node.guid()));
@@ -87,7 +95,7 @@ std::string describe_place(const Node& node, std::optional<PortNumber> port, con
 Error describe(const Gap& gap, const Topology& topology, const NameMap& names) {
     const std::string place = describe_place(topology.nodes[gap.node], gap.port, names);
     if (gap.kind == Gap::Kind::missing_detail) return gap.error.in(place);
-    const Error error = gap.error.in("the node behind " + place);
+    Error error = gap.error.in("the node behind " + place);
     if (!error.hint.empty() || error.cause != Cause::timeout) return error;
     return error.with_hint("The link is up: check that node's firmware and driver, and its M_Key");
 }

@@ -31,6 +31,9 @@ private:
     std::unordered_map<Guid, std::string> names_;
 };
 
+// Whether what a user typed, perhaps a shell pattern, is that name or its first word, in any letter case.
+bool name_matches(const std::string& typed, const std::string& name);
+
 // 'switch "leaf07" (0x0002c90300a00070)', with " port 3" if one is given.
 std::string describe_place(const Node& node, std::optional<PortNumber> port, const NameMap& names);
 

@@ -110,8 +110,7 @@ Task<Result<Address>> resolve(Session& session, Sysfs& sysfs, Destination destin
     if (is_local(destination, port)) co_return Address{.lid = *port.usable_lid(), .gid = port.gid};
     if (const auto* lid = std::get_if<Lid>(&destination)) co_return Address{.lid = *lid};
     const auto* guid = std::get_if<Guid>(&destination);
-    const std::uint64_t prefix = port.gid ? port.gid->prefix() : default_subnet_prefix;
-    const Gid gid = guid != nullptr ? Gid::from(prefix, *guid) : std::get<Gid>(destination);
+    const Gid gid = guid != nullptr ? Gid::from(port.subnet_prefix(), *guid) : std::get<Gid>(destination);
     co_return co_await resolve_by_path(session, gid);
 }
 

@@ -1,6 +1,7 @@
 // This machine's RDMA devices and ports, and what each port can really do.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,6 +58,7 @@ struct LocalPort {
     [[nodiscard]] bool is_up() const { return state >= PortState::init || physical_state == PhysicalState::link_up; }
     [[nodiscard]] bool has_subnet() const { return technology == Technology::infiniband; }
     [[nodiscard]] Guid guid() const { return gid && !gid->is_ipv4() ? gid->guid() : Guid{}; }
+    [[nodiscard]] std::uint64_t subnet_prefix() const { return gid ? gid->prefix() : default_subnet_prefix; }
     // The LID, if it is safe to query: a down port may show a stale one.
     [[nodiscard]] std::optional<Lid> usable_lid() const;
 };
@@ -77,6 +79,15 @@ struct Inventory {
     [[nodiscard]] const LocalDevice* find(std::string_view name) const;
     [[nodiscard]] std::vector<LocalPort> data_ports() const;
 };
+
+// Runs `reader(device's directory, port)` for each port, all at once.
+template <class Reader>
+auto read_for_each(Sysfs& sysfs, const std::vector<LocalPort>& ports, const Reader& reader) {
+    std::vector<std::string> devices;
+    std::ranges::transform(ports, std::back_inserter(devices), &LocalPort::device);
+    return sysfs.read_devices(devices,
+                              [&](const Directory& files, std::size_t index) { return reader(files, ports[index]); });
+}
 
 // The devices' names, without touching any. It is an error if there is none.
 Result<std::vector<std::string>> device_names(const Sysfs& sysfs);

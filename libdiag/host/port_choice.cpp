@@ -56,4 +56,14 @@ Result<LocalPort> choose_port(Sysfs& sysfs, const PortWish& wish, Purpose purpos
     return choose_port(*inventory, wish, purpose);
 }
 
+Result<std::vector<LocalPort>> ports_matching(const Inventory& inventory, const PortWish& wish) {
+    const auto best = choose_port(inventory, wish, Purpose::local);
+    if (!best) return best.error();
+    std::vector<LocalPort> ports = inventory.data_ports();
+    std::erase_if(ports, [&](const LocalPort& port) {
+        return (!wish.device.empty() && port.device != best->device) || (wish.number && port.number != best->number);
+    });
+    return ports;
+}
+
 }  // namespace diag

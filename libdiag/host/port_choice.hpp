@@ -19,4 +19,7 @@ enum class Purpose : std::uint8_t {
 Result<LocalPort> choose_port(const Inventory& inventory, const PortWish& wish, Purpose purpose);
 Result<LocalPort> choose_port(Sysfs& sysfs, const PortWish& wish, Purpose purpose);
 
+// Every data port that the wish allows. It is an error if there is none.
+Result<std::vector<LocalPort>> ports_matching(const Inventory& inventory, const PortWish& wish);
+
 }  // namespace diag

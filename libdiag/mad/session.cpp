@@ -57,8 +57,7 @@ Result<Address> Session::sa_address() const {
     if (!sm_lid_ || !sm_lid_->is_unicast()) {
         return Error{Cause::port_down, port_.label() + " knows no subnet manager", "Check that one is running"};
     }
-    const std::uint64_t prefix = port_.gid ? port_.gid->prefix() : default_subnet_prefix;
-    return Address{.lid = *sm_lid_, .gid = Gid::from(prefix, well_known_sa_guid), .sl = port_.sm_sl};
+    return Address{.lid = *sm_lid_, .gid = Gid::from(port_.subnet_prefix(), well_known_sa_guid), .sl = port_.sm_sl};
 }
 
 }  // namespace diag

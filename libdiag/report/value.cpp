@@ -5,6 +5,8 @@ namespace diag {
 Value::Value() = default;
 Value::Value(bool flag) : state_(flag) {}
 Value::Value(double number) : state_(number) {}
+Value::Value(std::int64_t number) : state_(number) {}
+Value::Value(std::uint64_t number) : state_(number) {}
 Value::Value(std::string text) : state_(std::move(text)) {}
 Value::Value(std::string_view text) : state_(std::string(text)) {}
 Value::Value(const char* text) : state_(std::string(text)) {}
@@ -13,6 +15,7 @@ Value::Value(Object object) : state_(std::move(object)) {}
 Value::Value(Guid guid) : Value(to_string(guid)) {}
 Value::Value(Lid lid) : Value(lid.value) {}
 Value::Value(const Gid& gid) : Value(to_string(gid)) {}
+Value::Value(WallTime time) : Value(to_iso_string(time)) {}
 
 Value::Value(const Value& other) = default;
 Value::Value(Value&& other) noexcept = default;

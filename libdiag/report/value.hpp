@@ -11,6 +11,7 @@
 
 #include "core/error.hpp"
 #include "core/ids.hpp"
+#include "core/time_text.hpp"
 
 namespace diag {
 
@@ -26,6 +27,8 @@ public:
     Value();
     Value(bool flag);
     Value(double number);
+    Value(std::int64_t number);
+    Value(std::uint64_t number);
     Value(std::string text);
     Value(std::string_view text);
     Value(const char* text);
@@ -34,10 +37,11 @@ public:
     Value(Guid guid);
     Value(Lid lid);
     Value(const Gid& gid);
+    Value(WallTime time);
     template <std::unsigned_integral T>
-    Value(T number) : state_(std::uint64_t{number}) {}
+    Value(T number) : Value(std::uint64_t{number}) {}
     template <std::signed_integral T>
-    Value(T number) : state_(std::int64_t{number}) {}
+    Value(T number) : Value(std::int64_t{number}) {}
     template <class T>
     Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
 

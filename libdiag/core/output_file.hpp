@@ -1,0 +1,42 @@
+// Writing files so that a crash, a full disk or a second run does no harm.
+#pragma once
+
+#include <string>
+
+#include "core/clock.hpp"
+#include "core/files.hpp"
+
+namespace diag {
+
+// Creates the directories above `path` that are missing.
+Result<void> make_parent_directories(const std::string& path);
+
+// Where `name` is kept: below /var/lib for root, and below XDG_STATE_HOME for anyone else.
+std::string default_state_path(std::string_view name);
+std::string system_state_path(std::string_view name);
+
+// Holds PATH.lock while the descriptor is open. It fails with Cause::busy if another process keeps it past `patience`.
+Result<FileDescriptor> lock_beside(const std::string& path, milliseconds patience = {});
+
+// Readers see the old content or the new, never a part. Only the holder of the path's lock may use it.
+class ReplacementFile {
+public:
+    explicit ReplacementFile(std::string path);
+    ReplacementFile(const ReplacementFile&) = delete;
+    ReplacementFile& operator=(const ReplacementFile&) = delete;
+    ~ReplacementFile();
+
+    void write(std::string_view text);  // a failure is reported by commit
+    Result<void> commit();
+
+private:
+    void flush();
+
+    std::string path_;
+    std::string temporary_path_;
+    FileDescriptor file_;
+    std::string buffer_;
+    Result<void> outcome_;
+};
+
+}  // namespace diag

@@ -1,0 +1,115 @@
+// One look at the counters of many ports, with what identifies each.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "core/time_text.hpp"
+#include "counters/sysfs_source.hpp"
+#include "fabric/name_map.hpp"
+#include "host/port_choice.hpp"
+#include "mad/session.hpp"
+
+namespace diag {
+
+// What a port is known by, wherever its LID or its cable goes.
+struct PortId {
+    std::string host{}, device{};  // of a local port
+    Guid guid{};                   // of a fabric port: a switch's node GUID, or an adapter's port GUID
+    PortNumber number = 0;
+
+    [[nodiscard]] bool is_local() const { return !device.empty(); }
+    auto operator<=>(const PortId&) const = default;
+};
+
+// What can change about a port without making it another.
+struct PortFacts {
+    NodeType node_type = NodeType::unknown;
+    Guid node_guid{};
+    Guid guid{};
+    std::string name{};
+    Lid lid{};
+    double rate_gbps = 0;  // for data; 0 if unknown
+    Guid peer_guid{};
+    PortNumber peer_port = 0;
+    std::string peer_name{};
+
+    bool operator==(const PortFacts&) const = default;
+};
+
+struct PortSample {
+    enum class Outcome : std::uint8_t {
+        read,
+        silent,   // it was asked, in vain
+        skipped,  // the deadline came first
+    };
+
+    PortId id{};
+    PortFacts facts{};
+    Outcome outcome = Outcome::skipped;
+    CounterSet counters{};
+    std::vector<NamedCounter> driver{};
+    bool up = true;
+    std::uint64_t epoch = 0;  // when it changes, the counters have begun again
+
+    LinkRate rate{};
+    NodeType peer_type = NodeType::unknown;
+    Lid peer_lid{};
+    std::shared_ptr<const LocalPort> local{};
+    std::string netdev{};
+};
+
+struct Problem {
+    enum class Part : std::uint8_t { local, discovery, switches, adapters };
+
+    Part part;
+    Error error;
+    Guid node_guid{};
+    std::string node_name{};
+    std::optional<PortNumber> port{};
+};
+
+struct Sample {
+    WallTime time{};
+    std::string boot_id{};
+    milliseconds since_boot{};
+    milliseconds duration{};
+
+    // Who looked, and at what. A port that the same source saw before and does not list now is gone. Each is empty
+    // if that look failed or was cut short.
+    std::string local_source{}, fabric_source{};
+    std::vector<PortSample> ports{};
+    std::set<PortId> down{};  // fabric ports that are known to have no link
+    std::vector<Problem> problems{};
+};
+
+// A stable share of the nodes: share `index` of `count`, from 1.
+struct Shard {
+    unsigned index = 1;
+    unsigned count = 1;
+
+    static Result<Shard> parse(std::string_view text);  // "2/4"
+    [[nodiscard]] bool holds(Guid node_guid) const;
+};
+
+Sample begin_sample();
+
+// Every local data port that `wish` allows.
+Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortWish& wish = {});
+
+// Every linked port of the shard's nodes. `topology` says what there is.
+Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
+                        Shard shard = {});
+
+PortId id_of(const Topology& topology, PortRef at);
+
+// What one port's narrow counters read just before they were cleared.
+struct Clearing {
+    PortId id;
+    CounterSet last;
+};
+
+// Clears the narrow counters of fabric ports that are three quarters full, and only those.
+Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session);
+
+}  // namespace diag

@@ -1,0 +1,37 @@
+// Reads the counters of many ports of a fabric at once.
+#pragma once
+
+#include <functional>
+
+#include "counters/mad_source.hpp"
+#include "fabric/topology.hpp"
+#include "mad/session.hpp"
+
+namespace diag {
+
+// Ports that one agent serves: those of a switch, or one of an adapter.
+struct AgentPorts {
+    NodeIndex node;
+    std::vector<PortNumber> ports;
+    Result<Address> address;  // an error if it has no LID of its own
+};
+
+bool is_linked(const Port& port);
+
+// Groups the ports that `wanted` picks by agent, switches first: they take longest.
+std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort& local,
+                                       const std::function<bool(PortRef)>& wanted);
+
+// How many agents are worked on at once. It is more than the engine's window and overdue limit together, and few
+// enough that a deadline finds most ports either finished or untouched.
+inline constexpr std::size_t agents_at_once = 320;
+
+// All of a port's counters, each from the widest attribute that has it: one MAD, or two.
+Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfCapabilities capabilities,
+                                            PortNumber port);
+
+// Calls `deliver` once for each port, in no fixed order.
+using CounterSink = std::function<void(PortRef, const Result<CounterSet>&)>;
+Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver);
+
+}  // namespace diag

@@ -1,0 +1,104 @@
+// A thin owner of SQLite handles. Everything here throws Failure.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/bits.hpp"
+#include "core/error.hpp"
+#include "core/ids.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace diag {
+
+class Statement {
+public:
+    Statement(sqlite3* connection, const char* sql);
+
+    // Starts afresh with these parameters. Empty text and GUID 0 are NULL.
+    template <class... Values>
+    Statement& with(const Values&... values) {
+        reset();
+        [[maybe_unused]] int index = 0;
+        (bind(++index, values), ...);
+        return *this;
+    }
+    bool next();  // false after the last row
+    void run() { next(); }
+
+    [[nodiscard]] bool is_null(int column) const;
+    [[nodiscard]] std::int64_t integer(int column) const;
+    template <class T>
+    [[nodiscard]] T as(int column) const {
+        return static_cast<T>(integer(column));
+    }
+    [[nodiscard]] double real(int column) const;
+    [[nodiscard]] std::string text(int column) const;
+    [[nodiscard]] Guid guid(int column) const;
+    [[nodiscard]] Bytes blob(int column) const;
+
+private:
+    void reset();
+    void bind_integer(int index, std::int64_t value);
+    void bind(int index, std::nullopt_t /*null*/);
+    void bind(int index, double value);
+    void bind(int index, std::string_view value);
+    void bind(int index, Guid value);
+    void bind(int index, Bytes value);
+    void bind(int index, std::integral auto value) { bind_integer(index, static_cast<std::int64_t>(value)); }
+    template <class T>
+    void bind(int index, const std::optional<T>& value) {
+        value ? bind(index, *value) : bind(index, std::nullopt);
+    }
+
+    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+};
+
+// What marks a file as one of ours, and how to make one.
+struct Schema {
+    const char* what;  // "ibcollect history"
+    std::uint32_t application_id;
+    std::uint32_t version;
+    const char* sql;
+};
+
+class Database {
+public:
+    enum class Access : std::uint8_t { read, write };
+
+    // For writing, a missing or empty file is created. A foreign or newer one is refused untouched. The empty path
+    // is a database in memory.
+    Database(const std::string& path, const Schema& schema, Access access);
+
+    // The same refusal, without opening the file as a database.
+    static void check_header(const std::string& path, const Schema& schema);
+
+    void execute(const std::string& sql);
+    Statement prepare(const char* sql) { return {handle_.get(), sql}; }
+    [[nodiscard]] std::int64_t changes() const;
+
+    // Commits what `body` does, or none of it.
+    template <class Body>
+    void transact(const Body& body) {
+        execute("BEGIN IMMEDIATE");
+        try {
+            body();
+            execute("COMMIT");
+        } catch (...) {
+            roll_back();
+            throw;
+        }
+    }
+
+private:
+    void roll_back();
+
+    std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+}  // namespace diag

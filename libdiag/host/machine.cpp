@@ -1,0 +1,64 @@
+#include "host/machine.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+std::vector<std::string> netdevs_in(const Directory& device, const LocalPort& port) {
+    std::vector<std::string> names;
+    // A GID's network device is exact, also for a bond. A port without addresses has none, and IPoIB never does.
+    const Directory by_gid = device / fmt::format("ports/{}/gid_attrs/ndevs", port.number);
+    if (!port.has_subnet()) {
+        for (const std::string& slot : by_gid.names()) {
+            const std::string name = by_gid.text(slot).value_or("");
+            if (!name.empty()) return {name};
+        }
+        if (const auto parent = device.text("parent")) return {*parent};
+    }
+    const Directory siblings = device / "device/net";
+    for (const std::string& name : siblings.names()) {
+        const Directory netdev = siblings / name;
+        // Old drivers give the port in dev_id.
+        const std::uint64_t index =
+            std::max(netdev.number("dev_port").value_or(0), netdev.number("dev_id").value_or(0));
+        if (index + 1 == port.number || (device / "ports").names().size() == 1) names.push_back(name);
+    }
+    std::ranges::stable_partition(names, [&](const std::string& name) { return !(siblings / name).text("parent"); });
+    return names;
+}
+
+}  // namespace
+
+std::string host_name() {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+std::string boot_id() {
+    const auto content = read_file("/proc/sys/kernel/random/boot_id", mebibyte);
+    return content ? std::string(trim(*content)) : "";
+}
+
+milliseconds since_boot() {
+    timespec now{};
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return seconds(now.tv_sec) + milliseconds(now.tv_nsec / 1'000'000);
+}
+
+std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vector<LocalPort>& ports) {
+    std::vector<std::vector<std::string>> names;
+    for (auto& found : read_for_each(sysfs, ports, netdevs_in))
+        names.push_back(found ? std::move(*found) : std::vector<std::string>());
+    return names;
+}
+
+}  // namespace diag

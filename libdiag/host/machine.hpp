@@ -1,0 +1,19 @@
+// Facts about this machine that are not about one RDMA port.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/clock.hpp"
+#include "host/inventory.hpp"
+
+namespace diag {
+
+std::string host_name();
+std::string boot_id();      // changes with each boot; empty if unknown
+milliseconds since_boot();  // never steps, and counts suspension
+
+// For each port, the network devices on it: the plain one first, then VLANs and IPoIB children.
+std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vector<LocalPort>& ports);
+
+}  // namespace diag
