@@ -6,10 +6,10 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=${BUILD_DIR:-$root/build}
 
 build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-dev libboost-program-options-dev
-  libspdlog-dev libfmt-dev nlohmann-json3-dev)
+  libspdlog-dev libfmt-dev nlohmann-json3-dev libsqlite3-dev)
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
-bench_packages=(infiniband-diags time)
-test_packages=(catch2 python3-pytest infiniband-diags man-db dpkg-dev file bash-completion
+bench_packages=(catch2 infiniband-diags time)
+test_packages=(catch2 python3-pytest infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
   qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
@@ -29,11 +29,12 @@ need_packages() {
   done
   ((${#missing[@]})) || return 0
   echo "Installing: ${missing[*]}" >&2
-  # Debian's opensm starts a subnet manager on every port when it is installed, which a real fabric must not get.
-  if [[ " ${missing[*]} " == *' opensm '* && -d /run/systemd/system ]]; then
-    echo "Masking opensm.service, so that no subnet manager starts on this machine's own ports" >&2
-    as_root systemctl mask opensm.service
-  fi
+  # Debian starts these as services when they are installed. A real fabric must not get a second subnet manager.
+  for package in "${missing[@]}"; do
+    [[ $package =~ ^(opensm|prometheus.*)$ && -d /run/systemd/system ]] || continue
+    echo "Masking $package.service: only its program is needed" >&2
+    as_root systemctl mask "$package.service"
+  done
   as_root apt-get -qq update
   as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}" >&2
 }

@@ -12,3 +12,6 @@ target_link_libraries(perf_responder PRIVATE PkgConfig::ibumad)
 # These are built elsewhere, by with-fabric and by the test of the installation. They are listed for the linters.
 add_library(linted_only OBJECT EXCLUDE_FROM_ALL lab/wire.cpp outside/main.cpp)
 target_link_libraries(linted_only PRIVATE diag)
+
+add_executable(generate_history bench/generate_history.cpp)
+target_link_libraries(generate_history PRIVATE diag fmt::fmt)

@@ -27,12 +27,10 @@ void list_gids(Tool& tool) {
     }
     const PortWish wish = tool.port_wish();
     const Inventory inventory = read_inventory(tool.sysfs(), wish.device).or_throw();
-    choose_port(inventory, wish, Purpose::local).or_throw();  // says so if nothing matches
+    const std::vector<LocalPort> ports = ports_matching(inventory, wish).or_throw();
     Table table({"DEVICE", ">PORT", ">INDEX", "GID", "TYPE", "IP ADDRESS", "NETDEV"});
     Value::List records;
-    for (const LocalPort& port : inventory.data_ports()) {
-        if ((!wish.device.empty() && port.device != wish.device) || wish.number.value_or(port.number) != port.number)
-            continue;
+    for (const LocalPort& port : ports) {
         const auto entries = read_gid_table(tool.sysfs(), port);
         if (!entries) {
             tool.report(entries.error());

@@ -2,10 +2,11 @@
 import argparse
 import statistics
 import sys
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lab import BIN, STOCK, Fabric, fattree
+from lab import BIN, BUILD, STOCK, Fabric, execute, fattree
 
 LEAF = "0x0002c90300a00100"
 
@@ -34,7 +35,13 @@ def cases(fabric):
         f"ibaddr {lid}",
         f"ibaddr -G {LEAF}",
     ]
-    return [Case("ibnodes", 10, most_megabytes=32), *(Case(command, 1 / 1.5, runs=41) for command in single)]
+    collect = "ibcollect --fabric --db history.db --textfile fabric.prom"
+    fabric.ours(collect).ok()  # the timed runs are repeats
+    return [
+        Case("ibnodes", 10, most_megabytes=32),
+        Case(collect, 6, "ibqueryerrors --counters", most_megabytes=64),
+        *(Case(command, 1 / 1.5, runs=41) for command in single),
+    ]
 
 
 def megabytes(fabric, directory, command, settings):
@@ -76,6 +83,34 @@ def measure(fabric, case):
     return not misses
 
 
+def measure_dead_agent(fabric):
+    command = "ibcollect --fabric --db history.db"
+    healthy = fabric.ours(command).ok().seconds
+    sick = fabric.ours(command, WIRE_DEAD_PMA=fabric.lid(LEAF)).seconds
+    print(f"\n{command}: {healthy:.2f} s, and {sick:.2f} s with one switch's agent dead")
+    return sick < healthy + 4.5
+
+
+def measure_history(thinning):
+    """A week of one-minute samples of 1,000 busy ports."""
+    ports, samples = 1000, 7 * 24 * 60
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory) / "week.db"
+        execute(["generate_history", path, ports, samples, thinning], BUILD / "tests").ok()
+        size = path.stat().st_size
+        print(
+            f"\nA week of {ports} ports, {thinning}: {size / 1e6:.0f} MB, {size / ports / samples:.1f} bytes a sample"
+        )
+        times = []
+        for view in ("", "busy", "congested", "errors", "events", "port leaf007 12"):
+            runs = [execute(f"ibhistory --db {path} --since 8d {view} {form}").ok() for form in ("", "--json")]
+            times += [run.seconds for run in runs]
+            print(
+                f"  {runs[0].seconds:6.3f} s, in JSON {runs[1].seconds:6.3f} s  ibhistory --since 8d {view}", flush=True
+            )
+    return size <= 64 * ports * samples and max(times) < 1
+
+
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", default="", metavar="TEXT", help="run the cases that contain TEXT")
@@ -84,6 +119,10 @@ def main():
     print("  ours s  stock s   ratio    MADs   stock     MB  stock overruns  command")
     with Fabric(fattree(5)) as fabric:
         met = [measure(fabric, case) for case in cases(fabric) if options.only in case.title]
+        if options.only in "ibcollect":
+            met.append(measure_dead_agent(fabric))
+    if options.only in "ibhistory":
+        met += [measure_history(thinning) for thinning in ("thinned", "unthinned")]
     return 0 if all(met) else 1
 
 

@@ -6,6 +6,7 @@
 #include <boost/program_options/parsers.hpp>
 
 #include "core/text.hpp"
+#include "core/time_text.hpp"
 
 namespace diag::cli {
 namespace {
@@ -88,6 +89,15 @@ std::optional<std::string> CommandLine::value(std::string_view name) const {
 std::optional<std::uint64_t> CommandLine::number(std::string_view name, std::uint64_t least, std::uint64_t most) const {
     const auto text = value(name);
     return text ? std::optional(number_in(*text, least, most, fmt::format("--{}", name))) : std::nullopt;
+}
+
+std::optional<milliseconds> CommandLine::duration(std::string_view name) const {
+    const auto text = value(name);
+    if (!text) return std::nullopt;
+    const auto span = parse_duration(*text);
+    if (!span) fail(span.error().in(fmt::format("--{}", name)));
+    if (span->count() == 0) fail({Cause::bad_input, fmt::format("--{} must be at least a millisecond", name)});
+    return *span;
 }
 
 std::string CommandLine::last_of(std::initializer_list<std::string_view> names) const {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/clock.hpp"
 #include "core/error.hpp"
 
 namespace diag::cli {
@@ -39,6 +40,8 @@ public:
     // Throws Failure for a value that is no number in the range.
     [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name, std::uint64_t least,
                                                       std::uint64_t most) const;
+    // Throws Failure for a value that is no length of time, or is 0.
+    [[nodiscard]] std::optional<milliseconds> duration(std::string_view name) const;
     // Of several options, the one that came last; empty if none did.
     [[nodiscard]] std::string last_of(std::initializer_list<std::string_view> names) const;
 

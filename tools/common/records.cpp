@@ -85,6 +85,21 @@ Record record_of(const CounterSet& counters) {
     return {{"counters", std::move(values)}, {"saturated", std::move(saturated)}};
 }
 
+Record record_of(const PortId& id, const PortFacts& facts) {
+    return {{"name", unless_empty(facts.name)},
+            {"port", id.number},
+            {"guid", unless_zero(facts.guid)},
+            {"node_guid", unless_zero(facts.node_guid)},
+            {"node_type", unless_empty(name_of(facts.node_type))},
+            {"host", unless_empty(id.host)},
+            {"device", unless_empty(id.device)},
+            {"lid", unless_zero(facts.lid)},
+            {"rate_gbps", unless_zero(facts.rate_gbps)},
+            {"peer_name", unless_empty(facts.peer_name)},
+            {"peer_port", unless_zero(facts.peer_port)},
+            {"peer_guid", unless_zero(facts.peer_guid)}};
+}
+
 Value local_port_value(const LocalPort& port) { return Record{{"device", port.device}, {"port", port.number}}; }
 
 }  // namespace diag::cli

@@ -1,7 +1,7 @@
 // The JSON records that several tools share, so that a thing has the same fields wherever it appears.
 #pragma once
 
-#include "counters/catalogue.hpp"
+#include "counters/sample.hpp"
 #include "fabric/name_map.hpp"
 #include "host/inventory.hpp"
 #include "report/value.hpp"
@@ -17,6 +17,9 @@ Record record_of(const Node& node, const NameMap& names);
 
 // "counters" by name, and "saturated" with the names of those that are stuck at their top.
 Record record_of(const CounterSet& counters);
+
+// A sampled port and its cable, with no nesting, so that it also suits CSV.
+Record record_of(const PortId& id, const PortFacts& facts);
 
 // "device" and "port".
 Value local_port_value(const LocalPort& port);

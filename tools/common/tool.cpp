@@ -94,8 +94,9 @@ const NameMap& Tool::names() {
     return *names_;
 }
 
-PortWish Tool::port_wish() {
-    PortWish wish{args.value("Ca").value_or(config().device), config().port};
+PortWish Tool::port_wish(Defaults defaults) {
+    PortWish wish = defaults == Defaults::none ? PortWish{} : PortWish{config().device, config().port};
+    wish.device = args.value("Ca").value_or(wish.device);
     if (const auto number = args.number("Port", 0, max_port_number)) {
         wish.number = *number == 0 ? std::nullopt : std::optional(static_cast<PortNumber>(*number));
     }
@@ -105,7 +106,8 @@ PortWish Tool::port_wish() {
 EngineOptions Tool::engine_options() {
     EngineOptions options{.timeout = config().timeout, .keys = {config().m_key, config().sa_key}, .log = log};
     if (const auto timeout = args.number("timeout", 1, max_timeout_ms)) options.timeout = milliseconds(*timeout);
-    if (const auto key = args.value("m_key")) options.keys.m_key = key_from(*key, "M_Key");
+    if (const auto key = args.value("m_key"); key && !m_key_) m_key_ = key_from(*key, "M_Key");
+    options.keys.m_key = m_key_.value_or(options.keys.m_key);
     return options;
 }
 

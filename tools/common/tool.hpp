@@ -48,9 +48,12 @@ public:
     const Config& config();
     Sysfs& sysfs();
     const NameMap& names();
-    PortWish port_wish();
+    enum class Defaults : std::uint8_t { from_config, none };
+    PortWish port_wish(Defaults defaults = Defaults::from_config);
     EngineOptions engine_options();
     Session& session(Purpose purpose);
+    // The next call of session() chooses and opens the port afresh: its LID or its subnet manager may have changed.
+    void close_session() { session_.reset(); }
 
     // Text goes out only without --json, and members only with it.
     void write(std::string_view text) const;
@@ -75,6 +78,7 @@ private:
     Record members_;
     Value::List errors_;
     std::optional<Config> config_;
+    std::optional<std::uint64_t> m_key_;  // asked for only once
     std::optional<Sysfs> sysfs_;
     std::optional<NameMap> names_;
     std::unique_ptr<Session> session_;
