@@ -47,7 +47,8 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
                    <unordered_map> <variant> <vector> <fmt/core.h>)
 
-set(tools ibaddr ibcollect ibhistory ibhosts ibnodes ibrouters ibstat ibstatus ibswitches perfquery)
+set(tools ibaddr ibcollect ibhistory ibhosts iblinkinfo ibnetdiscover ibnodes ibqueryerrors
+          ibrouters ibstat ibstatus ibswitches perfquery)
 
 add_subdirectory(libdiag)
 add_subdirectory(tools)

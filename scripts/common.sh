@@ -10,7 +10,7 @@ build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
-  qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils)
+  graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
 as_root() {
@@ -45,4 +45,9 @@ build_in() {
   shift
   cmake -S "$root" -B "$directory" --log-level=WARNING "$@" >&2
   cmake --build "$directory" --parallel "$(nproc)" ${TARGET:+--target "$TARGET"} >&2
+}
+
+build_with_sanitizers() {
+  build_in "$build-asan" -DFABRIC_DIAGS_TESTS=ON -DFABRIC_DIAGS_WERROR=ON \
+    -DFABRIC_DIAGS_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1
 }

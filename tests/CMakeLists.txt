@@ -15,3 +15,7 @@ target_link_libraries(linted_only PRIVATE diag)
 
 add_executable(generate_history bench/generate_history.cpp)
 target_link_libraries(generate_history PRIVATE diag fmt::fmt)
+
+add_executable(fuzz_parsers EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+target_link_libraries(fuzz_parsers PRIVATE diag)
+target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)

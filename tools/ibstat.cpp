@@ -30,9 +30,7 @@ void print_port(const Tool& tool, const LocalPort& port, bool alone) {
     };
     tool.print("{}Port {}:\n", alone ? "" : "\t", port.number);
     line("State", word_for<6>({"", "Down", "Initializing", "Armed", "Active", "Active"}, port.state));
-    line("Physical state", word_for<8>({"", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
-                                        "LinkErrorRecovery", "PhyTest"},
-                                       port.physical_state));
+    line("Physical state", title_of(port.physical_state));
     if (port.rate_gbps)
         line("Rate", fmt::format("{:g}{}", *port.rate_gbps, port.rate.speed == Speed::fdr10 ? " (FDR10)" : ""));
     if (port.lid) line("Base lid", std::to_string(port.lid->value));

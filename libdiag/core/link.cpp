@@ -42,12 +42,25 @@ std::string_view name_of(NodeType type) {
     return entry_for(Names<8>{"", "ca", "switch", "router", "rnic", "usnic", "usnic_udp", "unspecified"}, type);
 }
 
+NodeType parse_node_type(std::string_view name) {
+    for (unsigned type = 1; type <= static_cast<unsigned>(NodeType::unspecified); ++type) {
+        if (equals_any_case(name, name_of(static_cast<NodeType>(type)))) return static_cast<NodeType>(type);
+    }
+    return NodeType::unknown;
+}
+
 std::string_view name_of(PortState state) {
     return entry_for(Names<6>{"", "down", "init", "armed", "active", "active_defer"}, state);
 }
 
 std::string_view name_of(PhysicalState state) {
     return entry_for(Names<8>{"", "sleep", "polling", "disabled", "training", "link_up", "recovery", "test"}, state);
+}
+
+std::string_view title_of(PhysicalState state) {
+    return entry_for(Names<8>{"", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
+                              "LinkErrorRecovery", "PhyTest"},
+                     state);
 }
 
 std::string_view name_of(Speed speed) { return entry_for(speeds, speed).name; }

@@ -16,8 +16,11 @@ enum class Speed : std::uint8_t { unknown, sdr, ddr, qdr, fdr10, fdr, edr, hdr, 
 
 // Lower-case names, as JSON has them. Empty for a value that is unknown.
 std::string_view name_of(NodeType type);
+NodeType parse_node_type(std::string_view name);
 std::string_view name_of(PortState state);
 std::string_view name_of(PhysicalState state);
+
+std::string_view title_of(PhysicalState state);  // as the stock tools print it
 
 std::string_view name_of(Speed speed);     // "HDR"
 Speed parse_speed(std::string_view name);  // any letter case

@@ -18,7 +18,7 @@ std::string system_state_path(std::string_view name);
 // Holds PATH.lock while the descriptor is open. It fails with Cause::busy if another process keeps it past `patience`.
 Result<FileDescriptor> lock_beside(const std::string& path, milliseconds patience = {});
 
-// Readers see the old content or the new, never a part. Only the holder of the path's lock may use it.
+// Readers see the old content or the new, never a part. Two must not work on one path at once.
 class ReplacementFile {
 public:
     explicit ReplacementFile(std::string path);

@@ -54,24 +54,13 @@ PortSample describe_fabric(const Topology& topology, PortRef at, const NameMap& 
 }
 
 // One problem for each node, however many ports it costs, and one for the deadline.
-void note_failures(Sample& sample, const Topology& topology, const NameMap& names,
-                   const std::map<PortRef, Error>& failures) {
-    std::map<NodeIndex, std::vector<PortNumber>> by_node;
-    std::size_t skipped = 0;
-    for (const auto& [at, error] : failures) {
-        if (error.cause == Cause::deadline) {
-            ++skipped;
-        } else {
-            by_node[at.node].push_back(at.port);
-        }
-    }
-    for (const auto& [index, ports] : by_node) {
-        const Node& node = topology.nodes[index];
-        const auto port = ports.size() == 1 ? std::optional(ports.front()) : std::nullopt;
-        const std::string place =
-            describe_place(node, port, names) + (port ? "" : fmt::format(", {} ports", ports.size()));
-        sample.problems.push_back({part_for(node.info.type()), failures.at({index, ports.front()}).in(place),
-                                   node.guid(), names.name_of(node), port});
+void note_failures(Sample& sample, const Topology& topology, const NameMap& names, std::map<PortRef, Error> failures) {
+    const auto skipped =
+        std::erase_if(failures, [](const auto& entry) { return entry.second.cause == Cause::deadline; });
+    for (const NodeFailure& failure : failures_by_node(topology, names, failures)) {
+        const Node& node = topology.nodes[failure.node];
+        sample.problems.push_back(
+            {part_for(node.info.type()), failure.error, node.guid(), names.name_of(node), failure.port});
     }
     if (skipped > 0) {
         sample.problems.push_back(
@@ -172,8 +161,8 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     std::map<PortRef, std::size_t> slots;
     const std::function<bool(PortRef)> wanted = [&](PortRef at) {
         const Port& port = topology.port(at);
-        if (at.port != 0 && port.info && !is_linked(port)) sample.down.insert(id_of(topology, at));
-        if (at.port == 0 || !is_linked(port) || !shard.holds(topology.nodes[at.node].guid())) return false;
+        if (at.port != 0 && port.info && !port.is_linked()) sample.down.insert(id_of(topology, at));
+        if (at.port == 0 || !port.is_linked() || !shard.holds(topology.nodes[at.node].guid())) return false;
         slots.emplace_hint(slots.end(), at, sample.ports.size() + slots.size());
         return true;
     };
@@ -193,7 +182,7 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
         }
     };
     co_await sweep_counters(session.engine(), agents, deliver);
-    note_failures(sample, topology, names, failures);
+    note_failures(sample, topology, names, std::move(failures));
 }
 
 Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session) {

@@ -28,8 +28,6 @@ Task<> read_agent(Engine& engine, const AgentPorts& agent, const CounterSink& de
 
 }  // namespace
 
-bool is_linked(const Port& port) { return port.peer || (port.info && port.info->state() > PortState::down); }
-
 std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort& local,
                                        const std::function<bool(PortRef)>& wanted) {
     std::vector<std::uint8_t> holders(0x10000);
@@ -83,6 +81,21 @@ Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfC
 Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver) {
     const auto read = [&](std::size_t at) { return read_agent(engine, agents[at], deliver); };
     co_await for_each_index(agents.size(), agents_at_once, read);
+}
+
+std::vector<NodeFailure> failures_by_node(const Topology& topology, const NameMap& names,
+                                          const std::map<PortRef, Error>& failures) {
+    std::vector<NodeFailure> grouped;
+    for (auto first = failures.begin(); first != failures.end();) {
+        const auto& [at, error] = *first;
+        const auto end = failures.lower_bound({at.node + 1, 0});
+        const auto count = std::distance(std::exchange(first, end), end);
+        const auto port = count == 1 && at.port != all_ports ? std::optional(at.port) : std::nullopt;
+        const std::string place =
+            describe_place(topology.nodes[at.node], port, names) + (count == 1 ? "" : fmt::format(", {} ports", count));
+        grouped.push_back({at.node, port, error.in(place)});
+    }
+    return grouped;
 }
 
 }  // namespace diag

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "counters/mad_source.hpp"
-#include "fabric/topology.hpp"
+#include "fabric/name_map.hpp"
 #include "mad/session.hpp"
 
 namespace diag {
@@ -15,8 +16,6 @@ struct AgentPorts {
     std::vector<PortNumber> ports;
     Result<Address> address;  // an error if it has no LID of its own
 };
-
-bool is_linked(const Port& port);
 
 // Groups the ports that `wanted` picks by agent, switches first: they take longest.
 std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort& local,
@@ -33,5 +32,15 @@ Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfC
 // Calls `deliver` once for each port, in no fixed order.
 using CounterSink = std::function<void(PortRef, const Result<CounterSet>&)>;
 Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver);
+
+struct NodeFailure {
+    NodeIndex node;
+    std::optional<PortNumber> port;  // if it was only one
+    Error error;                     // it names the place
+};
+
+// One for each node, however many ports it costs.
+std::vector<NodeFailure> failures_by_node(const Topology& topology, const NameMap& names,
+                                          const std::map<PortRef, Error>& failures);
 
 }  // namespace diag

@@ -13,6 +13,11 @@ struct DiscoveryOptions {
     };
     Detail detail = Detail::ports;
     bool ask_fdr10 = true;
+
+    // For a partial walk: the node to start at, and how many cables from it nodes are still read in full. Of the
+    // nodes just beyond, only the names and the facing ports are read.
+    DirectedRoute start{};
+    std::optional<unsigned> reach{};
 };
 
 // Fails only if the local node does not answer. Whatever else is silent becomes a gap.
@@ -24,6 +29,13 @@ Task<Result<Topology>> ask_subnet_administrator(Session& session, DiscoveryOptio
 
 // Walks if the port has SMI; otherwise asks the subnet administrator, and logs a notice that it did.
 Task<Result<Topology>> discover(Session& session, DiscoveryOptions options = {});
+
+// The surroundings of the port with this GUID, which becomes the origin. It follows the forwarding tables there, and
+// discovers everything if that fails. A node GUID will do too.
+Task<Result<Topology>> discover_around(Session& session, Sysfs& sysfs, Guid guid, DiscoveryOptions options);
+
+// Makes the port, or else the node, with this GUID the origin.
+Result<void> move_origin(Topology& topology, Guid guid);
 
 // The quick way round, for repeated sweeps: the subnet administrator's view, or a walk if that is missing or partial.
 Task<Result<Topology>> discover_quickly(Session& session, DiscoveryOptions options = {});

@@ -6,6 +6,12 @@
 
 namespace diag {
 
+bool Node::is_aggregation_node() const {
+    const bool has_its_device_id = info.vendor_id() == 0x02C9 && info.device_id() == 0xCF09;
+    return info.type() == NodeType::adapter &&
+           (has_its_device_id || description.value_or("").ends_with("Aggregation Node"));
+}
+
 void Node::set_port_info(PortNumber number, PortInfo port_info) {
     port_info.write(PortInfo::m_key_field, 0);  // topologies get saved and passed around
     Port& port = ports[number];
@@ -31,6 +37,16 @@ std::pair<NodeIndex, bool> Topology::add_node(const NodeInfo& info) {
 std::optional<NodeIndex> Topology::find(Guid node_guid) const {
     const auto found = by_guid_.find(node_guid);
     return found == by_guid_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<PortRef> Topology::find_port(Guid port_guid) const {
+    for (NodeIndex index = 0; index < nodes.size() && port_guid; ++index) {
+        const Node& node = nodes[index];
+        for (PortNumber number = 0; number <= (node.is_switch() ? 0 : node.port_count()); ++number) {
+            if (node.port_guid(number) == port_guid) return PortRef{index, number};
+        }
+    }
+    return std::nullopt;
 }
 
 bool Topology::connect(PortRef one, PortRef other) {
@@ -59,10 +75,59 @@ void Topology::sort() {
     std::ranges::sort(gaps, {}, [](const Gap& gap) { return std::tie(gap.node, gap.port, gap.error.message); });
 }
 
+std::optional<LinkRate> best_rate(const Topology& topology, PortRef at, Ability ability) {
+    const auto choices_at = [&](PortRef end) -> std::optional<PortInfo::Choices> {
+        const Port& port = topology.port(end);
+        if (!port.info || !topology.end_port(end).info) return std::nullopt;
+        const Capabilities capabilities = topology.end_port(end).info->capabilities();
+        const bool supported = ability == Ability::supported;
+        PortInfo::Choices choices = supported ? port.info->supported(capabilities) : port.info->enabled(capabilities);
+        if (supported ? port.fdr10_supported : port.fdr10_enabled)
+            choices.speeds |= 1U << static_cast<unsigned>(Speed::fdr10);
+        return choices;
+    };
+    const auto peer = topology.port(at).peer;
+    const auto near = choices_at(at);
+    const auto far = peer ? choices_at(*peer) : std::nullopt;
+    return near && far ? std::optional(near->best_with(*far)) : std::nullopt;
+}
+
+std::vector<std::optional<unsigned>> distances_from(const Topology& topology, PortRef start) {
+    std::vector<std::optional<unsigned>> distances(topology.nodes.size());
+    distances[start.node] = 0;
+    std::vector<NodeIndex> queue{start.node};
+    for (std::size_t next = 0; next < queue.size(); ++next) {
+        const Node& node = topology.nodes[queue[next]];
+        for (PortNumber number = 1; number <= node.port_count(); ++number) {
+            const auto peer = node.ports[number].peer;
+            const bool forwards = node.is_switch() || (next == 0 && number == start.port);
+            if (!forwards || !peer || distances[peer->node]) continue;
+            distances[peer->node] = *distances[queue[next]] + 1;
+            queue.push_back(peer->node);
+        }
+    }
+    return distances;
+}
+
+unsigned longest_probe(const Topology& topology) {
+    if (!topology.origin) return 0;
+    const auto distances = distances_from(topology, *topology.origin);
+    unsigned longest = 0;
+    for (NodeIndex index = 0; index < distances.size(); ++index) {
+        const Node& node = topology.nodes[index];
+        const bool leads_on = node.is_switch() && std::ranges::count_if(node.ports, [](const Port& port) {
+                                                      return port.peer.has_value();
+                                                  }) > 1;
+        if (distances[index]) longest = std::max(longest, *distances[index] + (leads_on ? 1 : 0));
+    }
+    return longest;
+}
+
 std::string_view name_of(Topology::Source source) {
     switch (source) {
         case Topology::Source::walk: return "smp";
         case Topology::Source::subnet_administrator: return "sa";
+        case Topology::Source::sysfs: return "sysfs";
         case Topology::Source::file: break;
     }
     return "file";

@@ -29,6 +29,8 @@ struct Port {
     bool fdr10_supported = false;
     bool fdr10_enabled = false;
 
+    // Saved text tells only whether there was a link.
+    [[nodiscard]] bool is_linked() const { return peer || (info && info->state() > PortState::down); }
     bool operator==(const Port&) const = default;
 };
 
@@ -41,9 +43,20 @@ struct Node {
     [[nodiscard]] Guid guid() const { return info.guid(); }
     [[nodiscard]] bool is_switch() const { return info.is_switch(); }
     [[nodiscard]] PortNumber port_count() const { return info.port_count(); }
+    // The adapter inside a switch that serves in-network reductions. It is no host, and has no cable.
+    [[nodiscard]] bool is_aggregation_node() const;
     // The port that holds the GUID, LID and capabilities for port `number`.
     [[nodiscard]] const Port& end_port(PortNumber number) const { return ports[is_switch() ? 0 : number]; }
     [[nodiscard]] bool has_enhanced_port0() const { return switch_info && switch_info->has_enhanced_port0(); }
+
+    [[nodiscard]] Guid port_guid(PortNumber number) const {
+        return end_port(number).guid || !is_switch() ? end_port(number).guid : guid();
+    }
+    [[nodiscard]] Lid lid(PortNumber number) const { return end_port(number).lid.value_or(Lid{}); }  // 0 if unknown
+    // A switch has all its ports. Of an adapter, only those are known through which it was reached.
+    [[nodiscard]] bool knows_port(PortNumber number) const {
+        return number <= port_count() && (is_switch() || ports[number].peer || ports[number].info);
+    }
 
     // Stores a port's PortInfo and what follows from it. A switch's port 0 must come first.
     void set_port_info(PortNumber number, PortInfo port_info);
@@ -65,7 +78,7 @@ struct Gap {
 
 class Topology {
 public:
-    enum class Source : std::uint8_t { walk, subnet_administrator, file };
+    enum class Source : std::uint8_t { walk, subnet_administrator, file, sysfs };
 
     Source source = Source::walk;
     std::vector<Node> nodes;
@@ -75,6 +88,8 @@ public:
     // The node with this NodeInfo's GUID, added if it is new; and whether it was.
     std::pair<NodeIndex, bool> add_node(const NodeInfo& info);
     [[nodiscard]] std::optional<NodeIndex> find(Guid node_guid) const;
+
+    [[nodiscard]] std::optional<PortRef> find_port(Guid port_guid) const;
 
     // False, with nothing changed, if a port does not exist or is cabled elsewhere.
     bool connect(PortRef one, PortRef other);
@@ -91,5 +106,15 @@ private:
 };
 
 std::string_view name_of(Topology::Source source);
+
+// The fastest and widest link that both ends of a cable support, or have enabled. None if either is not known.
+enum class Ability : std::uint8_t { supported, enabled };
+std::optional<LinkRate> best_rate(const Topology& topology, PortRef at, Ability ability);
+
+// The hops of the longest directed route that a walk from the origin needs.
+unsigned longest_probe(const Topology& topology);
+
+// How many cables lie between `start` and each node, if only switches forward. None for a node out of reach.
+std::vector<std::optional<unsigned>> distances_from(const Topology& topology, PortRef start);
 
 }  // namespace diag

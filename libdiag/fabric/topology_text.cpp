@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fabric/saved.hpp"
 #include "fabric/scanner.hpp"
 
 namespace diag {
@@ -146,17 +147,8 @@ private:
         if (preamble.guid != 0 && preamble.guid != guid.value) {
             reject(line_, fmt::format("node {} stands under GUID {}", quote(name), to_string(Guid{preamble.guid})));
         }
-        ports_ += port_count;
-        if (topology_.nodes.size() >= max_topology_nodes || ports_ > max_topology_ports) {
-            reject(line_,
-                   fmt::format("past the limit of {} nodes or {} ports", max_topology_nodes, max_topology_ports));
-        }
-        NodeInfo info;
-        info.write(NodeInfo::base_version_field, 1);
-        info.write(NodeInfo::class_version_field, 1);
-        info.write(NodeInfo::type_field, static_cast<unsigned>(type));
-        info.write(NodeInfo::port_count_field, port_count);
-        info.write(NodeInfo::guid_field, guid.value);
+        if (const auto fits = size_.add_node(port_count); !fits) reject(line_, fits.error().message);
+        NodeInfo info = NodeInfo::of(type, static_cast<PortNumber>(port_count), guid);
         info.write(NodeInfo::system_image_guid_field, preamble.system_image_guid);
         info.write(NodeInfo::vendor_id_field, preamble.vendor_id);
         info.write(NodeInfo::device_id_field, preamble.device_id);
@@ -240,7 +232,7 @@ private:
 
     std::string_view file_;
     std::size_t line_ = 0;
-    std::size_t ports_ = 0;
+    SavedSize size_;
     Topology topology_;
     Preamble preamble_;
     std::string origin_;

@@ -11,14 +11,6 @@ namespace {
 
 constexpr const char* select_sample = "SELECT * FROM sample WHERE id = ?";
 
-NodeType node_type_named(std::string_view name) {
-    for (auto type = NodeType::adapter; type <= NodeType::unspecified;
-         type = static_cast<NodeType>(static_cast<int>(type) + 1)) {
-        if (name_of(type) == name) return type;
-    }
-    return NodeType::unknown;
-}
-
 bool matches(const std::string& word, const PortId& id, const PortFacts& facts) {
     const Guid guid = parse_guid(word).value_or(Guid{});
     if (guid && (guid == facts.guid || guid == facts.node_guid)) return true;
@@ -84,7 +76,7 @@ void History::load_ports() {
         port.last_run = rows.integer(6);
         port.links.push_back({rows.integer(7),
                               WallTime(milliseconds(rows.integer(8))),
-                              {node_type_named(rows.text(9)),
+                              {parse_node_type(rows.text(9)),
                                rows.guid(10),
                                rows.guid(11),
                                rows.text(12),

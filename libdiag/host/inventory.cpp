@@ -260,7 +260,7 @@ Error why_no_smi(const LocalPort& port) {
     if (port.has_subnet()) return why_no_gsi(port);
     return {Cause::unsupported,
             fmt::format("{} is {}, which has no subnet to walk or manage", port.label(), title_of(port.technology)),
-            "These tools do work there: perfquery, ibaddr, ibstat and ibstatus"};
+            "These tools do work there: perfquery, ibaddr, ibstat, ibstatus, iblinkinfo, ibqueryerrors and ibcollect"};
 }
 
 std::optional<std::uint16_t> find_pkey_index(Sysfs& sysfs, const LocalPort& port, std::uint16_t pkey) {

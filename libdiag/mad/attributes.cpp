@@ -1,6 +1,33 @@
 #include "mad/attributes.hpp"
 
+#include <bit>
+
 namespace diag {
+namespace {
+
+constexpr unsigned bit_of(Speed speed) { return static_cast<unsigned>(speed); }
+
+PortInfo::Choices choices_in(std::uint64_t widths, std::uint64_t basic, std::uint64_t extended, std::uint64_t extended2,
+                             Capabilities capabilities) {
+    std::uint64_t speeds = (basic & 7) << bit_of(Speed::sdr);
+    if (capabilities.has_extended_speeds()) speeds |= (extended & 15) << bit_of(Speed::fdr);
+    if (capabilities.has_extended_speeds2()) speeds |= (extended2 & 1) << bit_of(Speed::xdr);
+    unsigned lanes = 0;
+    for (unsigned bit = 1; bit <= 16; bit *= 2) lanes |= (widths & bit) != 0 ? 1U << lanes_of(bit) : 0;
+    return {static_cast<unsigned>(speeds), lanes};
+}
+
+}  // namespace
+
+NodeInfo NodeInfo::of(NodeType type, PortNumber port_count, Guid guid) {
+    NodeInfo info;
+    info.write(base_version_field, 1);
+    info.write(class_version_field, 1);
+    info.write(type_field, static_cast<unsigned>(type));
+    info.write(port_count_field, port_count);
+    info.write(guid_field, guid.value);
+    return info;
+}
 
 bool NodeInfo::is_plausible() const {
     return read(base_version_field) == 1 && type() >= NodeType::adapter && type() <= NodeType::router && guid() &&
@@ -9,7 +36,8 @@ bool NodeInfo::is_plausible() const {
 }
 
 bool SwitchInfo::is_plausible() const {
-    return read(linear_capacity_field) <= 0xC000 && read(linear_top_field) < 0xC000 &&
+    const bool has_one_kind_of_table = read(linear_capacity_field) == 0 || read(random_capacity_field) == 0;
+    return has_one_kind_of_table && read(linear_capacity_field) <= 0xC000 && read(linear_top_field) < 0xC000 &&
            read(multicast_capacity_field) <= 0x4000 &&
            (read(multicast_top_field) == 0 || read(multicast_top_field) >= 0xBFFF);
 }
@@ -34,6 +62,36 @@ LinkRate PortInfo::active_rate(Capabilities capabilities) const {
         speed = speed_in(ext2_active_field, Speed::xdr, 1);
     }
     return {lanes_of(read(width_active_field)), speed};
+}
+
+LinkRate PortInfo::Choices::best_with(Choices other) const {
+    const auto highest = [](unsigned bits) { return static_cast<std::uint8_t>(std::bit_width(bits | 1) - 1); };
+    return {highest(lanes & other.lanes), static_cast<Speed>(highest(speeds & other.speeds))};
+}
+
+PortInfo::Choices PortInfo::supported(Capabilities capabilities) const {
+    return choices_in(read(width_supported_field), read(speed_supported_field), read(ext_supported_field),
+                      read(ext2_supported_field), capabilities);
+}
+
+PortInfo::Choices PortInfo::enabled(Capabilities capabilities) const {
+    constexpr std::uint64_t extended_speeds_off = 30;
+    const std::uint64_t extended = read(ext_enabled_field) == extended_speeds_off ? 0 : read(ext_enabled_field);
+    const Choices asked = choices_in(read(width_enabled_field), read(speed_enabled_field), extended,
+                                     read(ext2_enabled_field), capabilities);
+    const Choices possible = supported(capabilities);
+    return {asked.speeds & possible.speeds, asked.lanes & possible.lanes};
+}
+
+void PortInfo::write_active_rate(LinkRate rate) {
+    for (unsigned bit = 1; bit <= 16; bit *= 2) {
+        if (lanes_of(bit) == rate.lanes) write(width_active_field, bit);
+    }
+    if (rate.speed == Speed::unknown) return;
+    write(speed_active_field, 1U << (bit_of(std::min(rate.speed, Speed::qdr)) - bit_of(Speed::sdr)));
+    if (rate.speed >= Speed::fdr)
+        write(ext_active_field, 1U << (bit_of(std::min(rate.speed, Speed::ndr)) - bit_of(Speed::fdr)));
+    if (rate.speed == Speed::xdr) write(ext2_active_field, 1);
 }
 
 bool PortInfo::is_plausible() const {

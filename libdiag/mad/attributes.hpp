@@ -41,6 +41,8 @@ struct NodeInfo : WireBytes<40> {
         port_count_field{24, 8}, system_image_guid_field{32, 64}, guid_field{96, 64}, port_guid_field{160, 64},
         device_id_field{240, 16}, local_port_field{288, 8}, vendor_id_field{296, 24};
 
+    static NodeInfo of(NodeType type, PortNumber port_count, Guid guid);
+
     [[nodiscard]] NodeType type() const { return read<NodeType>(type_field); }
     [[nodiscard]] PortNumber port_count() const { return read<PortNumber>(port_count_field); }
     [[nodiscard]] Guid system_image_guid() const { return {read(system_image_guid_field)}; }
@@ -55,8 +57,9 @@ struct NodeInfo : WireBytes<40> {
 
 struct SwitchInfo : WireBytes<20> {
     static constexpr Attribute attribute{0x12, "SwitchInfo"};
-    static constexpr Field linear_capacity_field{0, 16}, multicast_capacity_field{32, 16}, linear_top_field{48, 16},
-        enhanced_port0_field{132, 1}, multicast_top_field{144, 16};
+    static constexpr Field linear_capacity_field{0, 16}, random_capacity_field{16, 16},
+        multicast_capacity_field{32, 16}, linear_top_field{48, 16}, enhanced_port0_field{132, 1},
+        multicast_top_field{144, 16};
 
     [[nodiscard]] bool has_enhanced_port0() const { return read<bool>(enhanced_port0_field); }
     [[nodiscard]] bool is_plausible() const;
@@ -90,9 +93,27 @@ struct PortInfo : WireBytes<64> {
     [[nodiscard]] PortState state() const { return read<PortState>(state_field); }
     [[nodiscard]] PhysicalState physical_state() const { return read<PhysicalState>(physical_state_field); }
     [[nodiscard]] Capabilities capabilities() const;
+    // One bit for each Speed, and for each number of lanes.
+    struct Choices {
+        unsigned speeds = 0;
+        unsigned lanes = 0;
+
+        // The best that both ends have.
+        [[nodiscard]] LinkRate best_with(Choices other) const;
+    };
+    [[nodiscard]] Choices supported(Capabilities capabilities) const;
+    [[nodiscard]] Choices enabled(Capabilities capabilities) const;
+    // The reverse of active_rate, for a port of which little else is known.
+    void write_active_rate(LinkRate rate);
     // FDR10 reads as QDR here: VendorPortInfo tells them apart.
     [[nodiscard]] LinkRate active_rate(Capabilities capabilities) const;
     [[nodiscard]] bool is_plausible() const;
+};
+
+// The port to leave a switch by, for each of 64 LIDs. The modifier is the block's number.
+struct ForwardingBlock : WireBytes<64> {
+    static constexpr Attribute attribute{0x19, "LinearForwardingTable"};
+    static constexpr PortNumber no_route = 255;
 };
 
 // Mellanox's ExtendedPortInfo.

@@ -58,7 +58,7 @@ struct LinkRecord : WireBytes<6> {
 struct PathRecord : WireBytes<64> {
     static constexpr Attribute attribute{0x35, "PathRecord"};
     static constexpr Component by_dgid{2, {64, 128}}, by_sgid{3, {192, 128}}, by_dlid{4, {320, 16}},
-        by_slid{5, {336, 16}}, by_path_count{12, {393, 7}};
+        by_slid{5, {336, 16}}, by_reversible{11, {392, 1}}, by_path_count{12, {393, 7}};
 
     [[nodiscard]] Gid dgid() const { return decode<Gid>(bytes, by_dgid.field.offset / 8); }
     [[nodiscard]] Lid dlid() const { return {read<std::uint16_t>(by_dlid.field)}; }

@@ -1,5 +1,7 @@
 #include "report/value.hpp"
 
+#include <algorithm>
+
 namespace diag {
 
 Value::Value() = default;
@@ -22,6 +24,22 @@ Value::Value(Value&& other) noexcept = default;
 Value& Value::operator=(const Value& other) = default;
 Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
+
+const Value* Value::find(std::string_view name) const {
+    const auto* members = as<Object>();
+    if (members == nullptr) return nullptr;
+    const auto found = std::ranges::find(*members, name, &Member::name);
+    return found == members->end() ? nullptr : &found->value;
+}
+
+Record operator+(Record first, Record second) {
+    first.insert(first.end(), std::make_move_iterator(second.begin()), std::make_move_iterator(second.end()));
+    return first;
+}
+
+Record record_of(LinkRate rate) {
+    return {{"width_lanes", unless_zero(rate.lanes)}, {"speed", unless_empty(name_of(rate.speed))}};
+}
 
 Record record_of(const Error& error) {
     return {{"cause", name_of(error.cause)}, {"message", error.message}, {"hint", unless_empty(error.hint)}};

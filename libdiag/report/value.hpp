@@ -11,6 +11,7 @@
 
 #include "core/error.hpp"
 #include "core/ids.hpp"
+#include "core/link.hpp"
 #include "core/time_text.hpp"
 
 namespace diag {
@@ -55,6 +56,13 @@ public:
     [[nodiscard]] bool known() const { return state_.index() != 0; }
     [[nodiscard]] const State& state() const { return state_; }
 
+    // Null unless it holds a T; or unless it is an object with that member.
+    template <class T>
+    [[nodiscard]] const T* as() const {
+        return std::get_if<T>(&state_);
+    }
+    [[nodiscard]] const Value* find(std::string_view name) const;
+
     template <class Range, class Convert>
     static Value list_of(const Range& items, const Convert& convert) {
         List list;
@@ -80,6 +88,10 @@ Value unless_zero(T value) {
     return value == T{} ? Value() : Value(value);
 }
 
+inline Value if_unicast(std::optional<Lid> lid) { return lid && lid->is_unicast() ? Value(*lid) : Value(); }
+
+Record operator+(Record first, Record second);
 Record record_of(const Error& error);
+Record record_of(LinkRate rate);
 
 }  // namespace diag

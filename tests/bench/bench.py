@@ -9,6 +9,7 @@ from pathlib import Path
 from lab import BIN, BUILD, STOCK, Fabric, execute, fattree
 
 LEAF = "0x0002c90300a00100"
+SHALLOW = {"WIRE_QUEUE": 4}
 
 
 @dataclass
@@ -19,6 +20,8 @@ class Case:
     settings: dict = field(default_factory=dict)
     most_megabytes: float = None
     runs: int = 3
+    slow: bool = False  # stock takes minutes
+    same_as: str = None  # our command on a healthy wire, which must print the same
 
     @property
     def title(self):
@@ -39,15 +42,19 @@ def cases(fabric):
     fabric.ours(collect).ok()  # the timed runs are repeats
     return [
         Case("ibnodes", 10, most_megabytes=32),
+        *(Case(command, 4.5, settings=SHALLOW) for command in ("ibnetdiscover", "iblinkinfo")),
+        *(Case(command, 5, settings=SHALLOW) for command in ("ibqueryerrors", "ibqueryerrors --counters")),
+        Case("ibnetdiscover -p", 50, settings={**SHALLOW, "WIRE_LOSS": 1}, slow=True, same_as="ibnetdiscover -p"),
+        Case("ibqueryerrors", 50, settings={**SHALLOW, "WIRE_DEAD_PMA": lid}, slow=True),
         Case(collect, 6, "ibqueryerrors --counters", most_megabytes=64),
         *(Case(command, 1 / 1.5, runs=41) for command in single),
     ]
 
 
-def megabytes(fabric, directory, command, settings):
-    """Peak resident memory, from a run of its own: a child of Python would inherit Python's peak."""
+def timed(fabric, directory, command, settings):
+    """A run, and its peak resident memory in MB. A direct child of Python would inherit Python's peak."""
     run = fabric.ours(f"time -f %M {directory}/{command}", Path("/usr/bin"), **settings)
-    return int(run.err.split()[-1]) / 1024
+    return run, int(run.err.split()[-1]) / 1024
 
 
 def mads(run):
@@ -56,13 +63,13 @@ def mads(run):
 
 def measure(fabric, case):
     stock_command = case.stock or case.ours
-    ours, stock = [], []
+    ours, our_memory = [], timed(fabric, BIN, case.ours, case.settings)[1]
+    first, stock_memory = timed(fabric, STOCK, stock_command, case.settings)
+    stock = [first] if case.slow else []
     for _ in range(case.runs):
         ours.append(fabric.ours(case.ours, **case.settings).ok())
-        stock.append(fabric.stock(stock_command, **case.settings))
+        stock += [] if case.slow else [fabric.stock(stock_command, **case.settings)]
     our_time, stock_time = (statistics.median(run.seconds for run in runs) for runs in (ours, stock))
-    our_memory = megabytes(fabric, BIN, case.ours, case.settings)
-    stock_memory = megabytes(fabric, STOCK, stock_command, case.settings)
     overruns = sum(run.wire.get("overruns", 0) for run in ours)
     misses = [
         reason
@@ -70,6 +77,7 @@ def measure(fabric, case):
             f"ratio under {case.least_ratio:.2f}": stock_time / our_time < case.least_ratio,
             f"over {case.most_megabytes} MB": case.most_megabytes and our_memory >= case.most_megabytes,
             "overruns": overruns,
+            "another result": case.same_as and {run.out for run in ours} != {fabric.ours(case.same_as).out},
             "sent a Set": any(run.wire.get("sets") for run in ours),
         }.items()
         if missed
@@ -111,16 +119,38 @@ def measure_history(thinning):
     return size <= 64 * ports * samples and max(times) < 1
 
 
+def measure_scale():
+    """Discovery of ten times as many nodes, without a subnet manager."""
+    print("\nibnetdiscover without a subnet manager")
+    costs = []
+    for size in ((5,), (20, 64)):
+        topology = fattree(*size)
+        ports = topology.count("\n[")
+        with Fabric(topology, FABRIC_SM="0") as fabric:
+            ours = [timed(fabric, BIN, "ibnetdiscover", {}) for _ in range(3)]
+            stock, stock_memory = timed(fabric, STOCK, "ibnetdiscover", {})
+        seconds, memory = statistics.median(run.seconds for run, _ in ours), ours[0][1]
+        print(
+            f"  {ports:7} ports: {seconds:.2f} s, {memory:.1f} MB; stock {stock.seconds:.2f} s, {stock_memory:.1f} MB"
+        )
+        costs.append((seconds / ports, memory / ports))
+    return memory <= stock_memory and all(large <= 1.5 * small for small, large in zip(*costs))
+
+
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", default="", metavar="TEXT", help="run the cases that contain TEXT")
+    parser.add_argument("--slow", action="store_true", help="add the cases in which stock takes minutes")
     options = parser.parse_args()
     print("Median wall time on 'fattree 5' in ibsim. The wire's timing is a model, not hardware.\n")
     print("  ours s  stock s   ratio    MADs   stock     MB  stock overruns  command")
     with Fabric(fattree(5)) as fabric:
-        met = [measure(fabric, case) for case in cases(fabric) if options.only in case.title]
+        chosen = [case for case in cases(fabric) if options.only in case.title and (options.slow or not case.slow)]
+        met = [measure(fabric, case) for case in chosen]
         if options.only in "ibcollect":
             met.append(measure_dead_agent(fabric))
+    if options.only in "scale" and options.slow:
+        met.append(measure_scale())
     if options.only in "ibhistory":
         met += [measure_history(thinning) for thinning in ("thinned", "unthinned")]
     return 0 if all(met) else 1

@@ -95,6 +95,10 @@ class Fabric:
     def stock(self, command, **settings):
         return self.ours(command, STOCK, **settings)
 
+    def on_terminal(self, command, **settings):
+        """What one of our tools writes to a terminal."""
+        return self.ours(["script", "-qec", f"{BIN}/{command}", "/dev/null"], Path("/usr/bin"), **settings).out
+
     def console(self, *commands):
         """Runs ibsim commands, and waits until they have taken effect."""
         log = Path(self.env["WIRE_SPOOL"]) / "ibsim.log"

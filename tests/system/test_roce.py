@@ -75,3 +75,14 @@ def test_there_is_no_subnet_to_walk(guest):
 def test_as_stock(guest, command):
     ours, stock = guest.run(command), guest.run("/usr/sbin/" + command)
     assert (ours.status, ours.out) == (stock.status, "" if stock.status else stock.out)
+
+
+@USERS
+def test_sweeps_report_the_local_ports(guest, user):
+    links = guest.run(user + "iblinkinfo").ok()
+    assert "local ports" in links.err and links.out.count("Active/  LinkUp") == 2
+    counters = guest.run(user + "ibqueryerrors --counters --json").ok()
+    assert counters.json["source"] == "sysfs"
+    assert counters.json["ports"][0]["counters"]["transmit_packets"] == guest.kernel_counter("rxe0", "sent_pkts")
+    refusal = guest.run(user + "ibnetdiscover")
+    assert refusal.status == 255 and "RoCE" in refusal.err

@@ -45,6 +45,8 @@ public:
     // Of several options, the one that came last; empty if none did.
     [[nodiscard]] std::string last_of(std::initializer_list<std::string_view> names) const;
 
+    [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& in_order() const { return given_; }
+
     // Adds an option as if it stood before all others.
     void add_default(std::string name, std::string value);
 

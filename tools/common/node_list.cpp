@@ -4,7 +4,7 @@
 #include "common/tool.hpp"
 #include "core/text.hpp"
 #include "fabric/discovery.hpp"
-#include "fabric/topology_text.hpp"
+#include "fabric/saved.hpp"
 
 namespace diag::cli {
 namespace {
@@ -14,9 +14,7 @@ Topology load(Tool& tool) {
         Session& session = tool.session(Purpose::subnet);
         return session.run(discover(session, {.detail = DiscoveryOptions::Detail::nodes})).or_throw();
     }
-    const std::string& name = tool.args.operands.front();
-    const std::string path = name == "-" ? "/dev/stdin" : name;
-    return parse_topology_text(read_file(path, max_topology_size).or_throw(), name).or_throw();
+    return load_topology(tool.args.operands.front()).or_throw();
 }
 
 std::string line_of(const Node& node, const NameMap& names) {

@@ -5,19 +5,9 @@
 namespace diag::cli {
 namespace {
 
-Value if_unicast(std::optional<Lid> lid) { return lid && lid->is_unicast() ? Value(*lid) : Value(); }
 Value if_text(const std::optional<std::string>& text) { return unless_empty(text.value_or("")); }
 
 }  // namespace
-
-Record operator+(Record first, const Record& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
-
-Record record_of(LinkRate rate) {
-    return {{"width_lanes", unless_zero(rate.lanes)}, {"speed", unless_empty(name_of(rate.speed))}};
-}
 
 Record record_of(const LocalPort& port) {
     Record record{
@@ -54,23 +44,6 @@ Record record_of(const LocalDevice& device) {
         {"system_image_guid", unless_zero(device.system_image_guid.value_or(Guid{}))},
         {"ports", Value::list_of(device.ports, [](const LocalPort& port) { return record_of(port); })},
     };
-}
-
-Record record_of(const Node& node, const NameMap& names) {
-    Record record{
-        {"guid", node.guid()},
-        {"type", name_of(node.info.type())},
-        {"name", unless_empty(names.name_of(node))},
-        {"description", node.description},
-        {"port_count", node.port_count()},
-        {"system_image_guid", unless_zero(node.info.system_image_guid())},
-        {"vendor_id", unless_zero(node.info.vendor_id())},
-        {"device_id", unless_zero(node.info.device_id())},
-    };
-    if (!node.is_switch()) return record;
-    return record + Record{{"lid", if_unicast(node.ports[0].lid)},
-                           {"lmc", node.ports[0].lmc},
-                           {"enhanced_port0", node.switch_info ? Value(node.has_enhanced_port0()) : Value()}};
 }
 
 Record record_of(const CounterSet& counters) {

@@ -2,18 +2,14 @@
 #pragma once
 
 #include "counters/sample.hpp"
-#include "fabric/name_map.hpp"
+#include "fabric/topology_json.hpp"
 #include "host/inventory.hpp"
 #include "report/value.hpp"
 
 namespace diag::cli {
 
-Record operator+(Record first, const Record& second);
-
-Record record_of(LinkRate rate);
 Record record_of(const LocalPort& port);
 Record record_of(const LocalDevice& device);  // with its ports
-Record record_of(const Node& node, const NameMap& names);
 
 // "counters" by name, and "saturated" with the names of those that are stuck at their top.
 Record record_of(const CounterSet& counters);

@@ -8,7 +8,7 @@ namespace {
 
 Record record_of(const PortSample& port, const Totals& totals) {
     const bool answered = port.outcome == PortSample::Outcome::read;
-    Record record = cli::record_of(port.id, port.facts) + cli::record_of(port.rate) +
+    Record record = cli::record_of(port.id, port.facts) + diag::record_of(port.rate) +
                     Record{{"up", port.up}, {"answered", answered}};
     if (!answered) return record;
     Record standard_totals;

@@ -68,7 +68,13 @@ Options name_map_option() { return {{Option::stock, "node-name-map", "FILE", "na
 
 Tool::Tool(const ToolSpec& spec, CommandLine command_line)
     : args(std::move(command_line)),
-      log(Log::to_standard_error(spec.name, log_level(args))),
+      progress(spec.name),
+      log(
+          [this, sink = Log::to_standard_error(spec.name, log_level(args))](std::string_view line) {
+              progress.erase();
+              sink.notice(line);
+          },
+          log_level(args)),
       spec_(spec),
       json_(args.has("json")) {}
 
@@ -106,6 +112,8 @@ PortWish Tool::port_wish(Defaults defaults) {
 EngineOptions Tool::engine_options() {
     EngineOptions options{.timeout = config().timeout, .keys = {config().m_key, config().sa_key}, .log = log};
     if (const auto timeout = args.number("timeout", 1, max_timeout_ms)) options.timeout = milliseconds(*timeout);
+    if (const auto window = args.number("outstanding_smps", 0, 4096); window > 0U)
+        options.smp_window = static_cast<unsigned>(*window);
     if (const auto key = args.value("m_key"); key && !m_key_) m_key_ = key_from(*key, "M_Key");
     options.keys.m_key = m_key_.value_or(options.keys.m_key);
     return options;
@@ -118,11 +126,13 @@ Session& Tool::session(Purpose purpose) {
         if (const auto lid = args.number("sm_port", 1, 0xBFFF)) sm_lid = Lid{static_cast<std::uint16_t>(*lid)};
         const LocalPort port = choose_port(sysfs(), port_wish(), purpose).or_throw();
         session_ = Session::open(sysfs(), port, std::move(options), sm_lid);
+        progress.follow(session_->engine());
     }
     return *session_;
 }
 
 void Tool::write(std::string_view text) const {
+    progress.erase();
     if (!json_) write_out(text);
 }
 
@@ -140,16 +150,21 @@ void Tool::report(const Error& error, const Record& place) {
     errors_.emplace_back(std::move(record));
 }
 
-void Tool::report_gaps(const Topology& topology) {
+void Tool::report(const Error& error, const Node& node, std::optional<PortNumber> port) {
+    report(
+        error,
+        {{"node_guid", unless_zero(node.guid())}, {"node_name", unless_empty(names().name_of(node))}, {"port", port}});
+}
+
+void Tool::report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters) {
     for (const Gap& gap : topology.gaps) {
-        const Node& node = topology.nodes[gap.node];
-        report(describe(gap, topology, names()),
-               {{"node_guid", node.guid()}, {"node_name", unless_empty(names().name_of(node))}, {"port", gap.port}});
+        if (!matters || matters(gap.node)) report(describe(gap, topology, names()), topology.nodes[gap.node], gap.port);
     }
 }
 
 void Tool::flush_json(bool one_line) {
     if (!json_) return;
+    progress.erase();
     Record document{{"schema", json_schema}, {"tool", spec_.name}, {"complete", errors_.empty()}};
     document.push_back({"errors", std::exchange(errors_, {})});
     std::ranges::move(members_, std::back_inserter(document));
@@ -197,6 +212,7 @@ int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<vo
     } catch (const std::exception& exception) {
         give_up({Cause::io, exception.what()});
     }
+    tool.progress.erase();
     if (tool.has_unflushed_json()) tool.flush_json();
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) give_up(system_error("standard output", errno));
     return tool.status;

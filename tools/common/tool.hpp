@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "common/command_line.hpp"
+#include "common/progress.hpp"
 #include "core/config.hpp"
 #include "fabric/name_map.hpp"
 #include "host/port_choice.hpp"
@@ -19,6 +20,7 @@ struct ExitStatuses {
     int help, usage, failure, partial;
 };
 inline constexpr ExitStatuses stock_program{.help = 2, .usage = 2, .failure = 255, .partial = 255};
+inline constexpr ExitStatuses stock_sweep{.help = 2, .usage = 2, .failure = 255, .partial = 0};
 inline constexpr ExitStatuses stock_script{.help = 255, .usage = 255, .failure = 255, .partial = 0};
 inline constexpr ExitStatuses new_tool{.help = 0, .usage = 2, .failure = 2, .partial = 1};
 
@@ -41,6 +43,7 @@ public:
     Tool(const ToolSpec& spec, CommandLine command_line);
 
     CommandLine args;
+    Progress progress;
     const Log log;
     int status = 0;  // raised to the spec's `partial` by report()
 
@@ -65,7 +68,8 @@ public:
 
     // A problem that leaves the result incomplete. `place` adds members to its JSON record.
     void report(const Error& error, const Record& place = {});
-    void report_gaps(const Topology& topology);
+    void report(const Error& error, const Node& node, std::optional<PortNumber> port);
+    void report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters = {});
 
     // Prints what has been added and reported as one JSON object, and starts afresh.
     void flush_json(bool one_line = false);

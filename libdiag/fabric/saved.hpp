@@ -1,0 +1,24 @@
+// A saved fabric in any of its forms: the stock tools' cache, our JSON, or ibnetdiscover's text.
+#pragma once
+
+#include "core/files.hpp"
+#include "fabric/topology.hpp"
+
+namespace diag {
+
+inline constexpr std::size_t max_topology_size = 512 * mebibyte;
+
+// Keeps a small file from claiming a huge fabric.
+class SavedSize {
+public:
+    Result<void> add_node(std::size_t port_count);
+
+private:
+    std::size_t nodes_ = 0;
+    std::size_t ports_ = 0;
+};
+
+Result<Topology> parse_topology(std::string_view content, std::string_view file);
+Result<Topology> load_topology(const std::string& path);  // "-" is standard input
+
+}  // namespace diag

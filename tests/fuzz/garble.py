@@ -1,0 +1,41 @@
+"""The body of scripts/garble."""
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from lab import BIN, Fabric, fattree
+
+LEAF = "0x0002c90300a00010"
+COMMANDS = [
+    "ibnetdiscover -g -f",
+    "iblinkinfo --json",
+    f"iblinkinfo -G {LEAF} -a",
+    "ibqueryerrors -r --data --details",
+    "ibnodes",
+    "ibcollect --fabric --json",
+    f"perfquery -l -x -G {LEAF} 255",
+]
+
+
+def main(seeds):
+    asan = subprocess.run(["g++", "-print-file-name=libasan.so"], capture_output=True, text=True).stdout.strip()
+    failures = 0
+    with Fabric(fattree(2, 8)) as fabric:
+        preload = f"LD_PRELOAD={asan} {fabric.env['LD_PRELOAD']}"
+        # The simulator's own library leaks.
+        settings = {"WIRE_GARBLE": 2, "ASAN_OPTIONS": "detect_leaks=0:exitcode=99"}
+        plain = {"LD_PRELOAD": ""}
+        for seed in range(1, seeds + 1):
+            for command in COMMANDS:
+                line = ["timeout", "60", "env", preload, *f"{BIN}/{command} -t 30".split()]
+                run = fabric.ours(line, Path("/usr/bin"), WIRE_SEED=seed, **settings, **plain)
+                if run.status not in (0, 1, 2, 3, 255) or re.search("Sanitizer|runtime error", run.err) or not run.wire:
+                    failures += 1
+                    print(f"seed {seed}: {command}: exit {run.status}\n{run.err[:3000]}")
+    print(f"{failures} of {seeds * len(COMMANDS)} runs crashed or hung")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1])))

@@ -1,0 +1,46 @@
+// libFuzzer's entry to the parser that FUZZ_PARSER names. scripts/fuzz runs it.
+#include <cstdlib>
+
+#include "core/config.hpp"
+#include "counters/error_rules.hpp"
+#include "fabric/saved.hpp"
+#include "fabric/topology_cache.hpp"
+#include "fabric/topology_json.hpp"
+#include "fabric/topology_printer.hpp"
+#include "fabric/topology_text.hpp"
+
+namespace diag {
+namespace {
+
+// Whatever is accepted must also print, and must read back from a cache with all its nodes.
+void exercise(const Result<Topology>& topology) {
+    if (!topology || topology->nodes.empty()) return;
+    const NameMap names;
+    const TopologyPrinter printer(*topology, names, {.grouped = true, .full = true});
+    const TextSink discard = [](std::string_view) {};
+    printer.print_records(discard);
+    printer.print_ports(discard);
+    printer.print_dot(discard);
+    printer.print_walk(discard);
+    const auto again = parse_topology(to_topology_cache(*topology), "again");
+    if (again && again->nodes.size() != topology->nodes.size()) std::abort();
+}
+
+void parse(std::string_view parser, std::string_view input) {
+    if (parser == "text") return exercise(parse_topology_text(input, "f"));
+    if (parser == "cache") return exercise(parse_topology_cache(input, "f"));
+    if (parser == "json") return exercise(parse_topology_json(input, "f"));
+    if (parser == "names") return static_cast<void>(NameMap::parse(input, "f"));
+    if (parser == "thresholds") return static_cast<void>(parse_thresholds(input, "f", {}));
+    if (parser == "config") return static_cast<void>(parse_config(input, "f", {}));
+    std::abort();
+}
+
+}  // namespace
+}  // namespace diag
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    const char* parser = std::getenv("FUZZ_PARSER");
+    diag::parse(parser == nullptr ? "" : parser, {reinterpret_cast<const char*>(data), size});
+    return 0;
+}

@@ -1,0 +1,23 @@
+// A line on the terminal that shows that a long sweep is alive.
+#pragma once
+
+#include <string>
+
+#include "mad/engine.hpp"
+
+namespace diag::cli {
+
+class Progress {
+public:
+    explicit Progress(std::string program) : program_(std::move(program)) {}
+
+    // From a second on, and only if standard error is a terminal.
+    void follow(Engine& engine);
+    void erase() const;
+
+private:
+    std::string program_;
+    mutable bool shown_ = false;
+};
+
+}  // namespace diag::cli
