@@ -37,6 +37,8 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ibumad REQUIRED IMPORTED_TARGET libibumad)
 pkg_check_modules(ibmad REQUIRED IMPORTED_TARGET libibmad)
+pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
+pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
@@ -47,7 +49,7 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
                    <unordered_map> <variant> <vector> <fmt/core.h>)
 
-set(tools ibaddr ibcollect ibhistory ibhosts iblinkinfo ibnetdiscover ibnodes ibqueryerrors
+set(tools ibaddr ibcollect ibhistory ibhosts iblinkinfo ibnetdiscover ibnodes ibprobe ibqueryerrors ibreach ibres
           ibrouters ibstat ibstatus ibswitches perfquery)
 
 add_subdirectory(libdiag)

@@ -7,7 +7,7 @@ target_include_directories(diag PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad PkgConfig::sqlite fmt::fmt spdlog::spdlog
-  nlohmann_json::nlohmann_json)
+  nlohmann_json::nlohmann_json PkgConfig::verbs PkgConfig::mnl)
 target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions)
 target_precompile_headers(diag PRIVATE ${common_headers})
 

@@ -19,3 +19,9 @@ target_link_libraries(generate_history PRIVATE diag fmt::fmt)
 add_executable(fuzz_parsers EXCLUDE_FROM_ALL fuzz/parsers.cpp)
 target_link_libraries(fuzz_parsers PRIVATE diag)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
+
+add_executable(verbs_user lab/verbs_user.cpp)
+target_link_libraries(verbs_user PRIVATE diag PkgConfig::verbs)
+
+add_executable(send_set lab/send_set.cpp)
+target_link_libraries(send_set PRIVATE diag)

@@ -74,4 +74,8 @@ Speed parse_speed(std::string_view name) {
     return Speed::unknown;
 }
 
+std::string to_string(LinkRate rate) {
+    return rate.known() ? std::to_string(rate.lanes) + "X " + std::string(name_of(rate.speed)) : "an unknown rate";
+}
+
 }  // namespace diag

@@ -37,4 +37,6 @@ struct LinkRate {
     bool operator==(const LinkRate&) const = default;
 };
 
+std::string to_string(LinkRate rate);  // "4X HDR"
+
 }  // namespace diag

@@ -189,4 +189,11 @@ std::string normalize_text(std::string_view content) {
     return text;
 }
 
+std::vector<std::string_view> words_in(std::string_view line) {
+    std::vector<std::string_view> words;
+    for (line = trim(line); !line.empty(); line = trim(line.substr(words.back().size())))
+        words.push_back(line.substr(0, line.find_first_of(" \t")));
+    return words;
+}
+
 }  // namespace diag

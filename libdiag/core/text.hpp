@@ -11,6 +11,7 @@ namespace diag {
 
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+std::vector<std::string_view> words_in(std::string_view line);  // what stands between blanks
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string lower_case(std::string_view text);
 bool equals_any_case(std::string_view left, std::string_view right);

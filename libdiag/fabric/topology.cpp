@@ -49,6 +49,17 @@ std::optional<PortRef> Topology::find_port(Guid port_guid) const {
     return std::nullopt;
 }
 
+std::optional<PortRef> Topology::find_lid(Lid lid) const {
+    for (NodeIndex index = 0; index < nodes.size() && lid.is_unicast(); ++index) {
+        for (PortNumber number = 0; number <= (nodes[index].is_switch() ? 0 : nodes[index].port_count()); ++number) {
+            const Port& each = port({index, number});
+            const unsigned lmc = each.lmc.value_or(0);
+            if (each.lid && each.lid->value >> lmc == lid.value >> lmc) return PortRef{index, number};
+        }
+    }
+    return std::nullopt;
+}
+
 bool Topology::connect(PortRef one, PortRef other) {
     const auto is_free_for = [&](PortRef at, PortRef peer) {
         return at.port >= 1 && at.port <= nodes[at.node].port_count() && port(at).peer.value_or(peer) == peer;

@@ -91,6 +91,8 @@ public:
 
     [[nodiscard]] std::optional<PortRef> find_port(Guid port_guid) const;
 
+    [[nodiscard]] std::optional<PortRef> find_lid(Lid lid) const;  // any of a port's LIDs
+
     // False, with nothing changed, if a port does not exist or is cabled elsewhere.
     bool connect(PortRef one, PortRef other);
 

@@ -1,0 +1,286 @@
+#include "host/resources.hpp"
+
+#include <fmt/core.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <rdma/rdma_netlink.h>
+#include <unistd.h>
+
+#include "core/files.hpp"
+#include "core/ids.hpp"
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+using Form = ResourceField::Form;
+
+struct FieldSpec {
+    std::string_view name;
+    unsigned attribute;
+    Form form = Form::number;
+    std::string_view words{};  // by value
+};
+
+struct TypeSpec {
+    std::string_view name;
+    unsigned command, table;
+    std::vector<FieldSpec> fields;
+};
+
+const TypeSpec& spec_of(ResourceType type) {
+    constexpr std::string_view qp_types = "SMI GSI RC UC UD RAW_IPV6 RAW_ETHERTYPE UNKNOWN RAW_PACKET XRC_INI XRC_TGT";
+    constexpr FieldSpec lqpn{"lqpn", RDMA_NLDEV_ATTR_RES_LQPN};
+    constexpr FieldSpec pdn{"pdn", RDMA_NLDEV_ATTR_RES_PDN};
+    constexpr FieldSpec cqn{"cqn", RDMA_NLDEV_ATTR_RES_CQN};
+    constexpr FieldSpec ctxn{"ctxn", RDMA_NLDEV_ATTR_RES_CTXN};
+    constexpr FieldSpec users{"users", RDMA_NLDEV_ATTR_RES_USECNT};
+    static const std::array<TypeSpec, all_resource_types.size()> specs{{
+        {"qp",
+         RDMA_NLDEV_CMD_RES_QP_GET,
+         RDMA_NLDEV_ATTR_RES_QP,
+         {lqpn,
+          {"rqpn", RDMA_NLDEV_ATTR_RES_RQPN},
+          {"type", RDMA_NLDEV_ATTR_RES_TYPE, Form::word, qp_types},
+          {"state", RDMA_NLDEV_ATTR_RES_STATE, Form::word, "RESET INIT RTR RTS SQD SQE ERR"},
+          {"rq-psn", RDMA_NLDEV_ATTR_RES_RQ_PSN},
+          {"sq-psn", RDMA_NLDEV_ATTR_RES_SQ_PSN},
+          {"path-mig-state", RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE, Form::word, "MIGRATED REARM ARMED"},
+          pdn}},
+        {"cm_id",
+         RDMA_NLDEV_CMD_RES_CM_ID_GET,
+         RDMA_NLDEV_ATTR_RES_CM_ID,
+         {{"cm-idn", RDMA_NLDEV_ATTR_RES_CM_IDN},
+          lqpn,
+          {"qp-type", RDMA_NLDEV_ATTR_RES_TYPE, Form::word, qp_types},
+          {"state", RDMA_NLDEV_ATTR_RES_STATE, Form::word,
+           "IDLE ADDR_QUERY ADDR_RESOLVED ROUTE_QUERY ROUTE_RESOLVED CONNECT DISCONNECT ADDR_BOUND LISTEN "
+           "DEVICE_REMOVAL DESTROYING"},
+          {"ps", RDMA_NLDEV_ATTR_RES_PS, Form::word},
+          {"src-addr", RDMA_NLDEV_ATTR_RES_SRC_ADDR, Form::address},
+          {"dst-addr", RDMA_NLDEV_ATTR_RES_DST_ADDR, Form::address}}},
+        {"cq",
+         RDMA_NLDEV_CMD_RES_CQ_GET,
+         RDMA_NLDEV_ATTR_RES_CQ,
+         {cqn,
+          {"cqe", RDMA_NLDEV_ATTR_RES_CQE},
+          users,
+          {"poll-ctx", RDMA_NLDEV_ATTR_RES_POLL_CTX, Form::word, "DIRECT SOFTIRQ WORKQUEUE UNBOUND_WORKQUEUE"},
+          {"adaptive-moderation", RDMA_NLDEV_ATTR_DEV_DIM, Form::flag},
+          ctxn}},
+        {"mr",
+         RDMA_NLDEV_CMD_RES_MR_GET,
+         RDMA_NLDEV_ATTR_RES_MR,
+         {{"mrn", RDMA_NLDEV_ATTR_RES_MRN},
+          {"rkey", RDMA_NLDEV_ATTR_RES_RKEY, Form::key},
+          {"lkey", RDMA_NLDEV_ATTR_RES_LKEY, Form::key},
+          {"mrlen", RDMA_NLDEV_ATTR_RES_MRLEN},
+          pdn}},
+        {"pd",
+         RDMA_NLDEV_CMD_RES_PD_GET,
+         RDMA_NLDEV_ATTR_RES_PD,
+         {pdn,
+          {"local_dma_lkey", RDMA_NLDEV_ATTR_RES_LOCAL_DMA_LKEY, Form::key},
+          users,
+          {"unsafe_global_rkey", RDMA_NLDEV_ATTR_RES_UNSAFE_GLOBAL_RKEY, Form::key},
+          ctxn}},
+        {"ctx", RDMA_NLDEV_CMD_RES_CTX_GET, RDMA_NLDEV_ATTR_RES_CTX, {ctxn}},
+        {"srq",
+         RDMA_NLDEV_CMD_RES_SRQ_GET,
+         RDMA_NLDEV_ATTR_RES_SRQ,
+         {{"srqn", RDMA_NLDEV_ATTR_RES_SRQN},
+          {"type", RDMA_NLDEV_ATTR_RES_TYPE, Form::word, "BASIC XRC TM"},
+          {"lqpn", RDMA_NLDEV_ATTR_RES_QP, Form::ranges},
+          pdn,
+          cqn}},
+    }};
+    return specs.at(static_cast<std::size_t>(type));
+}
+
+std::string word_for(const FieldSpec& spec, std::uint64_t value) {
+    if (spec.attribute == RDMA_NLDEV_ATTR_RES_PS) {
+        for (const auto& [code, word] :
+             {std::pair{0x002U, "IPoIB"}, {0x13FU, "IB"}, {0x106U, "TCP"}, {0x111U, "UDP"}}) {
+            if (code == value) return word;
+        }
+        return "UNKNOWN";
+    }
+    if (spec.attribute == RDMA_NLDEV_ATTR_RES_TYPE && value == 0xFF) return "DRIVER";
+    const auto words = split(spec.words, ' ');
+    return std::string(value < words.size() ? words[value] : "UNKNOWN");
+}
+
+std::optional<ResourceField> decode_field(const FieldSpec& spec, const NetlinkAttributes& entry) {
+    ResourceField field{spec.name, spec.form};
+    if (spec.form == Form::ranges) {
+        for (const NetlinkAttributes& range : entry.entries(spec.attribute)) {
+            const std::uint64_t only = range.number(RDMA_NLDEV_ATTR_RES_LQPN).value_or(0);
+            field.ranges.emplace_back(range.number(RDMA_NLDEV_ATTR_MIN_RANGE).value_or(only),
+                                      range.number(RDMA_NLDEV_ATTR_MAX_RANGE).value_or(only));
+        }
+        return field.ranges.empty() ? std::nullopt : std::optional(field);
+    }
+    if (spec.form == Form::address) {
+        const Bytes socket = entry.bytes(spec.attribute).value_or(Bytes());
+        const auto family = struct_in<sa_family_t>(socket);
+        if (family != AF_INET && family != AF_INET6) return std::nullopt;
+        field.number = get(socket, {16, 16});
+        field.text = family == AF_INET ? ip_address_of(Gid::from(0, {0xFFFFULL << 32 | get(socket, {32, 32})}))
+                                       : to_string(Gid::from(get(socket, {64, 64}), {get(socket, {128, 64})}));
+        return field;
+    }
+    const auto number = entry.number(spec.attribute);
+    if (!number) return std::nullopt;
+    field.number = *number;
+    if (spec.form == Form::word) field.text = word_for(spec, *number);
+    return field;
+}
+
+// The kernel names the thread that made an object. /proc says which process that is.
+class Owners {
+public:
+    void complete(Resource& resource) {
+        if (!resource.thread) return;
+        const auto [entry, is_new] = threads_.try_emplace(*resource.thread);
+        if (is_new) entry->second = {proc_text(*resource.thread, "comm"), process_of(*resource.thread)};
+        std::tie(resource.thread_name, resource.process) = entry->second;
+    }
+
+private:
+    static std::string proc_text(std::uint32_t pid, const char* name) {
+        const auto content = read_file(fmt::format("/proc/{}/{}", pid, name), mebibyte);
+        return content ? std::string(trim(*content)) : "";
+    }
+
+    std::shared_ptr<const Process> process_of(std::uint32_t thread) {
+        const std::string status = proc_text(thread, "status");
+        auto pid = thread;
+        for (const std::string_view line : split(status, '\n')) {
+            if (line.starts_with("Tgid:"))
+                pid = static_cast<std::uint32_t>(parse_decimal(trim(line.substr(5))).value_or(thread));
+        }
+        std::shared_ptr<const Process>& known = processes_[pid];
+        if (known) return known;
+        Process process{pid, proc_text(pid, "comm")};
+        const auto descriptors = list_directory(fmt::format("/proc/{}/fd", pid));
+        for (const std::string& fd : descriptors ? *descriptors : std::vector<std::string>()) {
+            std::array<char, 64> target{};
+            if (readlink(fmt::format("/proc/{}/fd/{}", pid, fd).c_str(), target.data(), target.size() - 1) < 0)
+                continue;
+            if (std::string_view(target.data()).starts_with("/dev/infiniband/uverbs"))
+                process.uverbs.emplace(static_cast<unsigned>(parse_decimal(fd).value_or(0)), target.data());
+        }
+        return known = std::make_shared<Process>(std::move(process));
+    }
+
+    std::map<std::uint32_t, std::pair<std::string, std::shared_ptr<const Process>>> threads_;
+    std::map<std::uint32_t, std::shared_ptr<const Process>> processes_;
+};
+
+unsigned message_type(unsigned command) { return (RDMA_NL_NLDEV << 10) + command; }
+
+void read_device(Netlink& netlink, RdmaDevice found, std::span<const ResourceType> types, ResourceTables& tables) {
+    const auto device = std::make_shared<RdmaDevice>(std::move(found));
+    const auto ask = [&](unsigned command, std::string_view what,
+                         const std::function<void(const NetlinkAttributes&)>& each) {
+        const auto outcome = netlink.ask({message_type(command),
+                                          command != RDMA_NLDEV_CMD_RES_GET,
+                                          {},
+                                          {{RDMA_NLDEV_ATTR_DEV_INDEX, bytes_of(device->index)}}},
+                                         [&](Bytes payload) { each(NetlinkAttributes(payload)); });
+        if (!outcome)
+            tables.errors.push_back(outcome.error().in(fmt::format("{}: reading its {}", device->name, what)));
+    };
+    ask(RDMA_NLDEV_CMD_RES_GET, "summary", [&](const NetlinkAttributes& message) {
+        for (const NetlinkAttributes& entry : message.entries(RDMA_NLDEV_ATTR_RES_SUMMARY)) {
+            const auto name = entry.text(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME);
+            const auto count = entry.number(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR);
+            if (name && count) device->counts.emplace_back(*name, *count);
+        }
+    });
+    for (const ResourceType type : types) {
+        ask(spec_of(type).command, name_of(type), [&](const NetlinkAttributes& message) {
+            for (const NetlinkAttributes& entry : message.entries(spec_of(type).table))
+                tables.resources.emplace_back(decode_resource(type, entry)).device = device;
+        });
+    }
+    tables.devices.push_back(device);
+}
+
+}  // namespace
+
+std::string_view name_of(ResourceType type) { return spec_of(type).name; }
+
+const ResourceField* Resource::field(std::string_view name) const {
+    const auto found = std::ranges::find(fields, name, &ResourceField::name);
+    return found == fields.end() ? nullptr : &*found;
+}
+
+std::optional<std::uint64_t> Resource::number(std::string_view name) const {
+    const ResourceField* found = field(name);
+    return found == nullptr ? std::nullopt : std::optional(found->number);
+}
+
+std::optional<std::uint64_t> Resource::id() const { return number(spec_of(type).fields.front().name); }
+
+Resource decode_resource(ResourceType type, const NetlinkAttributes& entry) {
+    Resource resource{.type = type, .port = entry.number(RDMA_NLDEV_ATTR_PORT_INDEX)};
+    resource.fields.reserve(spec_of(type).fields.size());
+    for (const FieldSpec& spec : spec_of(type).fields) {
+        if (auto field = decode_field(spec, entry)) resource.fields.push_back(std::move(*field));
+    }
+    resource.module = entry.text(RDMA_NLDEV_ATTR_RES_KERN_NAME).value_or("");
+    if (const auto pid = entry.number(RDMA_NLDEV_ATTR_RES_PID); pid > 0U)
+        resource.thread = static_cast<std::uint32_t>(*pid);
+    return resource;
+}
+
+std::vector<std::optional<std::size_t>> parents_of(const std::vector<Resource>& resources) {
+    std::map<std::tuple<const RdmaDevice*, ResourceType, std::optional<std::uint64_t>>, std::size_t> by_id;
+    for (std::size_t at = 0; at < resources.size(); ++at) {
+        if (resources[at].id()) by_id[{resources[at].device.get(), resources[at].type, resources[at].id()}] = at;
+    }
+    std::vector<std::optional<std::size_t>> parents;
+    for (const Resource& resource : resources) {
+        ResourceType type = ResourceType::pd;
+        if (resource.type == ResourceType::cm_id) type = ResourceType::qp;
+        if (resource.type == ResourceType::pd || resource.type == ResourceType::cq) type = ResourceType::ctx;
+        const auto found =
+            by_id.find({resource.device.get(), type, resource.number(spec_of(type).fields.front().name)});
+        parents.push_back(found == by_id.end() ? std::nullopt : std::optional(found->second));
+    }
+    return parents;
+}
+
+Result<ResourceTables> read_resources(std::span<const ResourceType> types,
+                                      const std::function<bool(const std::string&)>& wanted) {
+    auto netlink = Netlink::open(NETLINK_RDMA);
+    if (!netlink) return netlink.error().in("the kernel's RDMA interface").with_hint("Check that ib_core is loaded");
+    std::vector<RdmaDevice> devices;
+    const auto listed = netlink->ask({message_type(RDMA_NLDEV_CMD_GET)}, [&](Bytes payload) {
+        const NetlinkAttributes message(payload);
+        const auto index = message.number(RDMA_NLDEV_ATTR_DEV_INDEX);
+        const auto name = message.text(RDMA_NLDEV_ATTR_DEV_NAME);
+        if (index && name && wanted(*name))
+            devices.push_back(
+                {static_cast<std::uint32_t>(*index), *name, message.text(RDMA_NLDEV_ATTR_DEV_PROTOCOL).value_or("")});
+    });
+    if (!listed) return listed.error();
+
+    ResourceTables tables;
+    for (RdmaDevice& device : devices) read_device(*netlink, std::move(device), types, tables);
+    Owners owners;
+    for (Resource& resource : tables.resources) owners.complete(resource);
+    if (types.size() == 1) return tables;
+
+    // The thread that made an object may have ended. It then belongs to whoever holds its context.
+    const auto parents = parents_of(tables.resources);
+    for (std::size_t at = 0; at < parents.size(); ++at) {
+        Resource& resource = tables.resources[at];
+        for (auto above = parents[at]; above && !resource.process && resource.module.empty(); above = parents[*above])
+            resource.process = tables.resources[*above].process;
+    }
+    return tables;
+}
+
+}  // namespace diag

@@ -1,0 +1,32 @@
+// Finds out what verbs really do on a port, by doing it.
+#pragma once
+
+#include "verbs/loopback.hpp"
+
+namespace diag {
+
+// What a work completion says about immediate data.
+struct ImmediateSeen {
+    bool flag = false;
+    bool value = false;  // it is the one that was sent
+};
+
+struct OperationResult {
+    enum class Outcome : std::uint8_t { working, unsupported, broken };
+
+    std::string_view name;
+    Outcome outcome = Outcome::broken;
+    std::optional<Error> error{};
+    double latency_us = 0;  // from posting to the sender's completion: the median
+    std::optional<ImmediateSeen> sender{}, receiver{}, wrapper{};
+};
+
+std::string_view name_of(OperationResult::Outcome outcome);
+
+// The GID to use, or why verbs cannot work on this port.
+Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> gid_index);
+
+// Each operation runs in a child process, which is abandoned after `patience`: a call into a driver may never return.
+Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, milliseconds patience);
+
+}  // namespace diag

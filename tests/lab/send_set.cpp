@@ -1,0 +1,32 @@
+// Sends one Set, to plant what ibsim's console cannot: forwarding entries, group members, services.
+// Usage: send_set sa|ROUTE ATTRIBUTE MASK-OR-MODIFIER HEX-PAYLOAD
+#include "core/text.hpp"
+#include "host/port_choice.hpp"
+#include "mad/session.hpp"
+#include "mad/smp.hpp"
+
+namespace diag {
+namespace {
+
+Task<> send(Engine& engine, Request request) { (co_await engine.ask(request)).or_throw(); }
+
+void run(const std::vector<std::string>& words) {
+    Sysfs sysfs;
+    const auto session = Session::open(sysfs, choose_port(sysfs, {}, Purpose::subnet).or_throw(), {});
+    const Attribute attribute{static_cast<std::uint16_t>(*parse_number(words.at(2)))};
+    const std::uint64_t number = *parse_number(words.at(3));
+    Request request =
+        words[1] == "sa"
+            ? Request{session->sa_address().or_throw(), MadClass::administration, Method::set, attribute, 0, number}
+            : smp_request({.route = DirectedRoute::parse(words[1]).or_throw()}, attribute,
+                          static_cast<std::uint32_t>(number));
+    request.method = Method::set;
+    for (std::size_t at = 0; 2 * at < words.at(4).size(); ++at)
+        request.payload.at(at) = static_cast<std::uint8_t>(*parse_hex(words[4].substr(2 * at, 2)));
+    session->run(send(session->engine(), request));
+}
+
+}  // namespace
+}  // namespace diag
+
+int main(int argc, char** argv) { diag::run({argv, argv + argc}); }
