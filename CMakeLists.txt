@@ -49,8 +49,8 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
                    <unordered_map> <variant> <vector> <fmt/core.h>)
 
-set(tools ibaddr ibcollect ibhistory ibhosts iblinkinfo ibnetdiscover ibnodes ibprobe ibqueryerrors ibreach ibres
-          ibrouters ibstat ibstatus ibswitches perfquery)
+file(GLOB tools CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools tools/*.cpp)
+list(TRANSFORM tools REPLACE "[.]cpp$" "")
 
 add_subdirectory(libdiag)
 add_subdirectory(tools)

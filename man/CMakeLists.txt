@@ -8,6 +8,9 @@ foreach(fragment ${fragments})
 endforeach()
 
 # A tool without a page of its own shares another's.
+set(page_of_dump_fts ibroute)
+set(page_of_dump_lfts ibroute)
+set(page_of_dump_mfts ibroute)
 set(page_of_ibhosts ibnodes)
 set(page_of_ibrouters ibnodes)
 set(page_of_ibswitches ibnodes)

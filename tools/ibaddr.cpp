@@ -1,5 +1,5 @@
 #include "common/records.hpp"
-#include "common/tool.hpp"
+#include "common/target.hpp"
 #include "core/text.hpp"
 #include "fabric/resolve.hpp"
 #include "host/gid_table.hpp"
@@ -13,12 +13,11 @@ ToolSpec spec() {
         {Option::stock, "gid_show,g", "", "show the GID"},
         {Option::stock, "lid_show,l", "", "show the range of LIDs, in hex"},
         {Option::stock, "Lid_show,L", "", "show the range of LIDs, in decimal"},
-        {Option::stock, "Direct,D", "", "the destination is a directed route, such as 0,1,4"},
-        {Option::stock, "Guid,G", "", "the destination is a port GUID"},
+
         {Option::ours, "gids", "", "list every GID of the local ports"},
     };
     return {"ibaddr", "[LID|ROUTE|GUID]", "Shows a port's GID and LIDs. With no destination, or LID 0, this port's.",
-            stock_program, own + sm_port_option() + port_options()};
+            stock_program, own + target_options("DG") + sm_port_option() + port_options()};
 }
 
 void list_gids(Tool& tool) {
@@ -56,12 +55,13 @@ void list_gids(Tool& tool) {
     for (const Error& error : inventory.errors) tool.report(error);
 }
 
-Destination destination_of(const CommandLine& args) {
-    if (args.operands.empty()) return ThisPort{};
-    const std::string flag = args.last_of({"Direct", "Guid"});
-    if (flag.empty() && parse_number(args.operands[0]) == 0) return ThisPort{};
-    const Notation given = flag == "Guid" ? Notation::guid : Notation::route;
-    return parse_destination(args.operands[0], flag.empty() ? Notation::lid : given).or_throw();
+Destination destination_of(Tool& tool) {
+    std::vector<std::string>& operands = tool.args.operands;
+    if (operands.empty() || tool.args.has("node") || notation_of(tool.args) != Notation::lid ||
+        parse_number(operands[0]) != 0)
+        return take_destination(tool).value_or(ThisPort{});
+    operands.erase(operands.begin());
+    return ThisPort{};
 }
 
 struct Addresses {
@@ -86,11 +86,11 @@ Addresses find_addresses(Tool& tool, Session& session, const Destination& destin
 void ibaddr(Tool& tool) {
     const CommandLine& args = tool.args;
     if (args.has("gids")) return list_gids(tool);
-    const Destination destination = destination_of(args);
+    const Destination destination = destination_of(tool);
     Session& session = tool.session(std::holds_alternative<ThisPort>(destination) ? Purpose::local : Purpose::subnet);
     const Addresses found = find_addresses(tool, session, destination);
-    if (args.operands.size() > 1) {
-        const auto port = number_in(args.operands[1], 0, max_port_number, "the port");
+    if (!args.operands.empty()) {
+        const auto port = number_in(args.operands[0], 0, max_port_number, "the port");
         if (port != 0 && port != found.port)
             fail({Cause::not_found, fmt::format("that address belongs to port {}, not {}", found.port, port)});
     }

@@ -3,6 +3,7 @@
 #include "common/metrics.hpp"
 #include "common/options_file.hpp"
 #include "common/sample_output.hpp"
+#include "common/stop_signals.hpp"
 #include "core/output_file.hpp"
 #include "core/settings_file.hpp"
 #include "fabric/discovery.hpp"
@@ -179,16 +180,6 @@ private:
     Recorder recorder_;
 };
 
-// False if one of `signals` came first. They are blocked, so a sample is never torn by one.
-bool wait_until(Instant when, const sigset_t& signals) {
-    for (;;) {
-        const auto left = std::max<std::chrono::nanoseconds>(when - Clock::now(), {}).count();
-        const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
-        if (sigtimedwait(&signals, nullptr, &timeout) > 0) return false;
-        if (errno == EAGAIN) return true;
-    }
-}
-
 void ibcollect(Tool& tool) {
     apply_options_file(tool);
     const CommandLine& args = tool.args;
@@ -206,11 +197,8 @@ void ibcollect(Tool& tool) {
 
     std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then a full disk like any other
     Collector collector(tool);
-    sigset_t stop_signals;
-    sigemptyset(&stop_signals);
-    sigaddset(&stop_signals, SIGINT);
-    sigaddset(&stop_signals, SIGTERM);
-    if (interval) sigprocmask(SIG_BLOCK, &stop_signals, nullptr);
+    std::optional<StopSignals> signals;
+    if (interval) signals.emplace();
     if (args.has("csv")) tool.write(sample_csv_heading());
     const Instant start = Clock::now();
     for (std::uint64_t taken = 1;; ++taken) {
@@ -219,7 +207,7 @@ void ibcollect(Tool& tool) {
         tool.flush_json(true);
         // The next beat of the original rhythm: a slow sample skips beats, and shifts none.
         const Instant next = start + ((Clock::now() - start) / *interval + 1) * *interval;
-        if (std::fflush(stdout) != 0 || taken == count || !wait_until(next, stop_signals)) return;
+        if (std::fflush(stdout) != 0 || taken == count || !signals->wait_until(next)) return;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "common/link_text.hpp"
 #include "common/sweep_options.hpp"
+#include "common/target.hpp"
 #include "core/text.hpp"
 #include "fabric/saved.hpp"
 #include "fabric/topology_json.hpp"
@@ -25,7 +26,7 @@ ToolSpec spec() {
         {Option::ours, "debug", "", "log each MAD on standard error"},
     };
     return {"iblinkinfo", "", "Shows each port's link: its state, width, speed and far end.", stock_sweep,
-            own + sm_port_option() + sweep_options()};
+            own + sm_port_option() + sweep_options() + node_option()};
 }
 
 class LinkPrinter {

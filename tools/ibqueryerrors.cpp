@@ -1,6 +1,7 @@
 #include "common/link_text.hpp"
 #include "common/records.hpp"
 #include "common/sweep_options.hpp"
+#include "common/target.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
 #include "counters/error_scan.hpp"
@@ -30,7 +31,7 @@ ToolSpec spec() {
         {Option::stock, "GNDN,R", "", "does nothing"},
     };
     return {"ibqueryerrors", "", "Shows the ports whose error counters are above their thresholds.", stock_sweep,
-            own + sweep_options()};
+            own + sweep_options() + node_option()};
 }
 
 ErrorRules rules_of(const Tool& tool) {

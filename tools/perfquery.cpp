@@ -1,5 +1,5 @@
 #include "common/records.hpp"
-#include "common/tool.hpp"
+#include "common/target.hpp"
 #include "core/text.hpp"
 #include "counters/query.hpp"
 #include "report/table.hpp"
@@ -19,15 +19,14 @@ ToolSpec spec() {
         {Option::stock, "loop_ports,l", "", "show each of those ports instead of a sum"},
         {Option::stock, "reset_after_read,r", "", "clear the counters after showing them"},
         {Option::stock, "Reset_only,R", "", "clear the counters and show nothing"},
-        {Option::stock, "Lid,L", "", "the destination is a LID (the default)"},
-        {Option::stock, "Guid,G", "", "the destination is a port GUID"},
+
         {Option::ours, "dgid", "GID", "ask the port with this GID; the operands then start at PORTS"},
         {Option::ours, "source", "mad|sysfs", "use only this source"},
         {Option::ours, "hw", "", "list the driver's own counters of the local port"},
     };
     return {"perfquery", "[LID|GUID [PORTS [RESET-MASK]]]",
             "Shows or clears a port's counters, on any kind of RDMA port.", stock_program,
-            groups + own + sm_port_option() + port_options()};
+            groups + own + target_options("LG") + sm_port_option() + port_options()};
 }
 
 CounterQuery::Source source_of(const CommandLine& args) {
@@ -53,7 +52,11 @@ CounterQuery query_of(Tool& tool) {
     if (chosen != optional_groups().end()) query.group = &*chosen;
 
     std::vector<std::string> operands = args.operands;
-    Notation notation = args.last_of({"Lid", "Guid"}) == "Guid" ? Notation::guid : Notation::lid;
+    Notation notation = notation_of(args);
+    if (const auto name = args.value("node")) {
+        query.destination = destination_named(tool, *name);
+        operands.insert(operands.begin(), *name);
+    }
     if (const auto gid = args.value("dgid")) {
         operands.insert(operands.begin(), *gid);
         notation = Notation::gid;
@@ -62,7 +65,7 @@ CounterQuery query_of(Tool& tool) {
     if (operands.size() > 2) query.clear_mask = number_in(operands[2], 0, UINT64_MAX, "the reset mask");
     // Off InfiniBand, 0 is the LID that ibstat shows for the port itself.
     const bool names_lid_0 = !operands.empty() && notation == Notation::lid && parse_number(operands[0]) == 0;
-    if (!operands.empty() && !(names_lid_0 && !tool.session(Purpose::local).port().has_subnet())) {
+    if (!operands.empty() && !args.has("node") && !(names_lid_0 && !tool.session(Purpose::local).port().has_subnet())) {
         query.destination = parse_destination(operands[0], notation).or_throw();
     }
     return query;

@@ -78,4 +78,10 @@ std::string to_string(LinkRate rate) {
     return rate.known() ? std::to_string(rate.lanes) + "X " + std::string(name_of(rate.speed)) : "an unknown rate";
 }
 
+std::string_view title_of(NodeType type) {
+    if (type == NodeType::adapter) return "Channel Adapter";
+    if (type == NodeType::switch_node) return "Switch";
+    return type == NodeType::router ? "Router" : "UNKNOWN";
+}
+
 }  // namespace diag

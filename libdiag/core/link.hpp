@@ -16,6 +16,7 @@ enum class Speed : std::uint8_t { unknown, sdr, ddr, qdr, fdr10, fdr, edr, hdr, 
 
 // Lower-case names, as JSON has them. Empty for a value that is unknown.
 std::string_view name_of(NodeType type);
+std::string_view title_of(NodeType type);  // as the stock tools print it
 NodeType parse_node_type(std::string_view name);
 std::string_view name_of(PortState state);
 std::string_view name_of(PhysicalState state);

@@ -10,13 +10,13 @@ namespace diag {
 namespace {
 
 struct Words {
-    std::string_view letter, record, guid_key, list, ports, walk;
+    std::string_view letter, record, guid_key, list, ports;
 };
 
 const Words& words_for(const Node& node) {
-    static constexpr Words adapter{"H", "Ca", "caguid", "Ca", "CA", "Channel Adapter"};
-    static constexpr Words switch_node{"S", "Switch", "switchguid", "Switch", "SW", "Switch"};
-    static constexpr Words router{"R", "Rt", "rtguid", "Router", "RT", "Router"};
+    static constexpr Words adapter{"H", "Ca", "caguid", "Ca", "CA"};
+    static constexpr Words switch_node{"S", "Switch", "switchguid", "Switch", "SW"};
+    static constexpr Words router{"R", "Rt", "rtguid", "Router", "RT"};
     if (node.is_switch()) return switch_node;
     return node.info.type() == NodeType::router ? router : adapter;
 }
@@ -169,9 +169,9 @@ void TopologyPrinter::print_walk(const TextSink& out) const {
         const Node& node = topology_.nodes[at.node];
         const unsigned lid = node.lid(at.port).value;
         out(fmt::format("DR path slid 0; dlid 0; {} -> {} {} {{{:016x}}} portnum {} lid {}-{} \"{}\"\n",
-                        to_string(route), seen[at.node] ? "known" : "new", words_for(node).walk, node.guid().value,
-                        node.is_switch() ? 0 : at.port, lid, lid + (1U << node.end_port(at.port).lmc.value_or(0)) - 1,
-                        name(at.node)));
+                        to_string(route), seen[at.node] ? "known" : "new", title_of(node.info.type()),
+                        node.guid().value, node.is_switch() ? 0 : at.port, lid,
+                        lid + (1U << node.end_port(at.port).lmc.value_or(0)) - 1, name(at.node)));
         if (seen[at.node] || route.is_full()) continue;
         seen[at.node] = true;
         for (PortNumber port = 1; port <= node.port_count(); ++port) {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "mad/attributes.hpp"
+#include "fabric/topology.hpp"
 #include "mad/engine.hpp"
 
 namespace diag {
@@ -21,5 +21,23 @@ struct Trace {
 
 // The way of a packet for `lid` that starts at the node at the end of `start`.
 Task<Trace> follow_lid(Engine& engine, DirectedRoute start, Lid lid);
+
+// The directed route to an address, and then on by `rest`.
+Task<Result<DirectedRoute>> route_onward(Engine& engine, Address start, DirectedRoute rest);
+
+struct NamedHop {
+    Node node;  // its NodeInfo, as seen from the hop before, and its description
+    Lid lid{};
+    std::uint8_t lmc = 0;
+    PortNumber out_port = 0;
+};
+
+struct NamedTrace {
+    std::vector<NamedHop> hops;
+    std::optional<Error> fault;  // why it ends at the last hop, unless that is the destination
+};
+
+// The way between two ports; with `group`, that of a packet for this multicast LID.
+Task<NamedTrace> trace_between(Engine& engine, Lid from, Lid to, std::optional<Lid> group = {});
 
 }  // namespace diag

@@ -8,6 +8,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "host/resources.hpp"
 
 namespace diag {
 namespace {
@@ -56,9 +57,24 @@ milliseconds since_boot() {
 
 std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vector<LocalPort>& ports) {
     std::vector<std::vector<std::string>> names;
-    for (auto& found : read_for_each(sysfs, ports, netdevs_in))
+    for (auto& found : read_for_each(sysfs, ports, netdevs_in)) {
+        const LocalPort& port = ports[names.size()];
         names.push_back(found ? std::move(*found) : std::vector<std::string>());
+        // Software iWARP shows its network device only over netlink.
+        if (!found || !names.back().empty() || port.technology != Technology::iwarp || sysfs.options().root != "/sys")
+            continue;
+        if (const std::string name = netdev_of(port.device, port.number); !name.empty()) names.back().push_back(name);
+    }
     return names;
+}
+
+std::string pci_address_in(const Directory& device) {
+    constexpr std::string_view key = "PCI_SLOT_NAME=";
+    const std::string event = device.text("device/uevent").value_or("");
+    for (const std::string_view line : split(event, '\n')) {
+        if (line.starts_with(key)) return std::string(line.substr(key.size()));
+    }
+    return "";
 }
 
 }  // namespace diag

@@ -16,4 +16,7 @@ milliseconds since_boot();  // never steps, and counts suspension
 // For each port, the network devices on it: the plain one first, then VLANs and IPoIB children.
 std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vector<LocalPort>& ports);
 
+// Of the device whose directory this is. Empty if it is not on PCI.
+std::string pci_address_in(const Directory& device);
+
 }  // namespace diag

@@ -7,6 +7,7 @@
 namespace diag {
 
 NetlinkAttributes::NetlinkAttributes(Bytes payload) {
+    all_.reserve(16);
     while (payload.size() >= sizeof(nlattr)) {
         const auto header = struct_in<nlattr>(payload);
         if (header.nla_len < sizeof header || header.nla_len > payload.size()) break;

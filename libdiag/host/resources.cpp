@@ -106,8 +106,9 @@ std::string word_for(const FieldSpec& spec, std::uint64_t value) {
         return "UNKNOWN";
     }
     if (spec.attribute == RDMA_NLDEV_ATTR_RES_TYPE && value == 0xFF) return "DRIVER";
-    const auto words = split(spec.words, ' ');
-    return std::string(value < words.size() ? words[value] : "UNKNOWN");
+    std::string_view rest = spec.words;
+    for (; value > 0 && !rest.empty(); --value) rest.remove_prefix(std::min(rest.find(' '), rest.size() - 1) + 1);
+    return std::string(rest.empty() ? "UNKNOWN" : rest.substr(0, rest.find(' ')));
 }
 
 std::optional<ResourceField> decode_field(const FieldSpec& spec, const NetlinkAttributes& entry) {
@@ -281,6 +282,22 @@ Result<ResourceTables> read_resources(std::span<const ResourceType> types,
             resource.process = tables.resources[*above].process;
     }
     return tables;
+}
+
+std::string netdev_of(const std::string& device, unsigned port) {
+    const auto tables = read_resources({}, [&](const std::string& name) { return name == device; });
+    auto netlink = Netlink::open(NETLINK_RDMA);
+    if (!netlink || !tables || tables->devices.empty()) return "";
+    std::string netdev;
+    const Netlink::Query query{message_type(RDMA_NLDEV_CMD_PORT_GET),
+                               false,
+                               {},
+                               {{RDMA_NLDEV_ATTR_DEV_INDEX, bytes_of(tables->devices[0]->index)},
+                                {RDMA_NLDEV_ATTR_PORT_INDEX, bytes_of(port)}}};
+    const auto asked = netlink->ask(query, [&](Bytes payload) {
+        netdev = NetlinkAttributes(payload).text(RDMA_NLDEV_ATTR_NDEV_NAME).value_or("");
+    });
+    return asked ? netdev : "";
 }
 
 }  // namespace diag

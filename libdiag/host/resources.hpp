@@ -72,4 +72,7 @@ Resource decode_resource(ResourceType type, const NetlinkAttributes& entry);
 // For each resource, what it lives in: a connection in its QP, that in its PD, and that in its context.
 std::vector<std::optional<std::size_t>> parents_of(const std::vector<Resource>& resources);
 
+// The network device that the kernel has tied to a port. Empty if there is none.
+std::string netdev_of(const std::string& device, unsigned port);
+
 }  // namespace diag

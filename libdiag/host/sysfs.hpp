@@ -58,11 +58,11 @@ public:
     // Runs `reader(directory, index)` for each of `devices`, all at once.
     template <class Reader>
     auto read_devices(const std::vector<std::string>& devices, const Reader& reader) {
-        using Value = std::invoke_result_t<Reader, const Directory&, std::size_t>;
-        std::vector<Result<Value>> values;
+        using Outcome = std::invoke_result_t<Reader, const Directory&, std::size_t>;
+        std::vector<Result<Outcome>> values;
         const auto rehearse = [&](const Directory& directory, std::size_t index) { reader(directory, index); };
         for (const Result<Directory>& files : record(devices, rehearse)) {
-            values.push_back(files ? Result<Value>(reader(*files, values.size())) : files.error());
+            values.push_back(files ? Result<Outcome>(reader(*files, values.size())) : files.error());
         }
         return values;
     }

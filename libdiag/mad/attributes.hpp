@@ -82,14 +82,17 @@ struct PortInfo : WireBytes<64> {
         capability_mask_field{160, 32}, local_port_field{224, 8}, width_enabled_field{232, 8},
         width_supported_field{240, 8}, width_active_field{248, 8}, speed_supported_field{256, 4}, state_field{260, 4},
         physical_state_field{264, 4}, lmc_field{277, 3}, speed_active_field{280, 4}, speed_enabled_field{284, 4},
-        vl_cap_field{296, 4}, vl_stall_field{336, 3}, hoq_life_field{339, 5}, ext2_active_field{449, 2},
-        ext2_supported_field{451, 2}, ext2_enabled_field{453, 3}, capability_mask2_field{480, 16},
-        ext_active_field{496, 4}, ext_supported_field{500, 4}, ext_enabled_field{507, 5};
+        neighbour_mtu_field{288, 4}, vl_cap_field{296, 4}, vl_stall_field{336, 3}, hoq_life_field{339, 5},
+        ext2_active_field{449, 2}, ext2_supported_field{451, 2}, ext2_enabled_field{453, 3},
+        capability_mask2_field{480, 16}, ext_active_field{496, 4}, ext_supported_field{500, 4},
+        ext_enabled_field{507, 5};
+    static constexpr std::uint32_t knows_extended_speeds = 1U << 31;  // in the modifier
 
     [[nodiscard]] std::uint64_t subnet_prefix() const { return read(subnet_prefix_field); }
     [[nodiscard]] Lid lid() const { return {read<std::uint16_t>(lid_field)}; }
     [[nodiscard]] Lid sm_lid() const { return {read<std::uint16_t>(sm_lid_field)}; }
     [[nodiscard]] std::uint8_t lmc() const { return read<std::uint8_t>(lmc_field); }
+    [[nodiscard]] bool holds(Lid other) const { return other.value >> lmc() == lid().value >> lmc(); }
     [[nodiscard]] PortState state() const { return read<PortState>(state_field); }
     [[nodiscard]] PhysicalState physical_state() const { return read<PhysicalState>(physical_state_field); }
     [[nodiscard]] Capabilities capabilities() const;
@@ -116,10 +119,19 @@ struct ForwardingBlock : WireBytes<64> {
     static constexpr PortNumber no_route = 255;
 };
 
+struct ManagerInfo : WireBytes<21> {
+    static constexpr Attribute attribute{0x20, "SMInfo"};
+    static constexpr Field activity_field{128, 32}, priority_field{160, 4}, state_field{164, 4};
+
+    [[nodiscard]] Guid guid() const { return {read({0, 64})}; }
+    [[nodiscard]] bool is_master() const { return read(state_field) == 3; }
+};
+
 // Mellanox's ExtendedPortInfo.
 struct VendorPortInfo : WireBytes<16> {
     static constexpr Attribute attribute{0xFF90, "MlnxExtPortInfo"};
-    static constexpr Field fdr10_supported_field{63, 1}, fdr10_enabled_field{95, 1}, fdr10_active_field{127, 1};
+    static constexpr Field change_enabled_field{24, 8}, fdr10_supported_field{63, 1}, fdr10_enabled_field{95, 1},
+        fdr10_active_field{127, 1};
 
     static bool is_known_to(const NodeInfo& node) { return node.vendor_id() == 0x02C9 || node.vendor_id() == 0x119F; }
     [[nodiscard]] bool runs_fdr10() const { return read<bool>(fdr10_active_field); }

@@ -96,4 +96,7 @@ private:
     std::unique_ptr<Scheduler> scheduler_;
 };
 
+// One request as a task.
+inline Task<Result<Reply>> ask(Engine& engine, Request request) { co_return co_await engine.ask(request); }
+
 }  // namespace diag

@@ -32,6 +32,7 @@ Mad encode(const Request& request, std::uint32_t transaction, const Keys& keys) 
     const auto body = std::span(mad).subspan(payload_offset(request.mad_class));
     copy_from(request.payload, 0, is_smp(request.mad_class) ? body.first(64) : body);
     if (is_smp(request.mad_class)) put(mad, mad_field::m_key, keys.m_key);
+    if (is_vendor_class_with_oui(request.mad_class)) put(mad, mad_field::oui, request.oui);
     if (request.mad_class == MadClass::subnet_directed && request.to.route) {
         put(mad, mad_field::hop_count, request.to.route->hops().size());
         put(mad, mad_field::directed_lids, all_ones(32));

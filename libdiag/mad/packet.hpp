@@ -20,6 +20,7 @@ constexpr bool is_smp(MadClass mad_class) {
 std::uint8_t version_of(MadClass mad_class);
 std::size_t payload_offset(MadClass mad_class);
 
+inline constexpr std::uint32_t openib_oui = 0x001405;
 inline constexpr std::size_t mad_size = 256;
 inline constexpr std::size_t mad_header_size = 24;
 using Mad = std::array<std::uint8_t, mad_size>;
@@ -37,6 +38,7 @@ inline constexpr Field attribute{128, 16};
 inline constexpr Field modifier{160, 32};
 inline constexpr Field m_key{192, 64};
 inline constexpr Field directed_lids{256, 32};
+inline constexpr Field oui{296, 24};
 inline constexpr Field sa_key{288, 64};
 inline constexpr Field sa_record_words{352, 16};
 inline constexpr Field sa_component_mask{384, 64};
@@ -65,6 +67,9 @@ struct Request {
     bool (*is_plausible)(const Request&, Bytes payload) = nullptr;
     // The whole time to wait, if less than the engine's. Silence then says nothing about the agent.
     Duration patience = Duration::max();
+    std::uint32_t oui = openib_oui;  // of a vendor class
+    bool single = false;             // no second copy when it is overdue
+    bool any_status = false;         // an error status is an answer too
 };
 static_assert(std::is_trivially_copyable_v<Request>);
 

@@ -20,4 +20,16 @@ Error explain_sa_failure(const Error& error) {
     return error.with_hint("Check that a subnet manager is running");
 }
 
+Task<Result<std::vector<SaRow>>> sa_rows(Engine& engine, Request request, std::size_t record_size) {
+    const Result<Reply> reply = co_await engine.ask(request);
+    std::vector<SaRow> copies;
+    if (!reply && reply.error().cause == Cause::not_found) co_return copies;
+    if (!reply) co_return explain_sa_failure(reply.error());
+    auto rows = split_table(*reply, record_size);
+    if (request.method == Method::get && reply->payload().size() >= record_size) rows = {{reply->payload()}};
+    if (!rows) co_return Error{Cause::bad_reply, "the table is cut short or garbled"}.in(to_string(request));
+    for (const Bytes row : *rows) copies.emplace_back(row.begin(), row.end());
+    co_return copies;
+}
+
 }  // namespace diag

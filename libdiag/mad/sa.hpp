@@ -93,6 +93,10 @@ private:
 // table ends inside a record.
 std::optional<std::vector<Bytes>> split_table(const Reply& reply, std::size_t record_size);
 
+// The records that answer a request, each of at least `record_size` bytes, for a caller that decodes them itself.
+using SaRow = std::vector<std::uint8_t>;
+Task<Result<std::vector<SaRow>>> sa_rows(Engine& engine, Request request, std::size_t record_size);
+
 // Adds the next step to a failed SA request.
 Error explain_sa_failure(const Error& error);
 

@@ -245,7 +245,7 @@ void Scheduler::on_answer(Exchange& exchange, Bytes mad) {
     if ((status & status_redirect) != 0 && whole && !is_smp(request.mad_class)) {
         return on_redirect(exchange, reply.payload());
     }
-    if (status != 0) return finish(exchange, status_error(request.mad_class, status));
+    if (status != 0 && !request.any_status) return finish(exchange, status_error(request.mad_class, status));
     if (whole && get(mad, mad_field::attribute) == request.attribute.id &&
         (request.is_plausible == nullptr || request.is_plausible(request, reply.payload()))) {
         return finish(exchange, std::move(reply));
@@ -317,7 +317,8 @@ void Scheduler::on_timer(std::uint32_t transaction) {
     --kind.in_window;
     set_timer(transaction, attempt, attempt.give_up);
     if (exchange != nullptr && exchange->request_.method == Method::get && !exchange->queued_ &&
-        exchange->request_.mad_class != MadClass::administration && exchange->copies_ < most_copies) {
+        !exchange->request_.single && exchange->request_.mad_class != MadClass::administration &&
+        exchange->copies_ < most_copies) {
         enqueue(*exchange);
     }
 }

@@ -27,4 +27,20 @@ Task<Result<Wire>> smp_get(Engine& engine, Address to, std::uint32_t modifier = 
     co_return decode<Wire>(reply->payload());
 }
 
+// Sent once. The answer is the attribute as it now is.
+template <class Wire>
+Task<Result<Wire>> smp_set(Engine& engine, Address to, std::uint32_t modifier, Wire value) {
+    Request request = smp_request(to, Wire::attribute, modifier);
+    request.method = Method::set;
+    copy_from(value.bytes, 0, request.payload);
+    const Result<Reply> reply = co_await engine.ask(request);
+    if (!reply) co_return reply.error();
+    co_return decode<Wire>(reply->payload());
+}
+
+// The blocks of a table, one for each modifier.
+using SmpBlock = WireBytes<64>;
+Task<Result<std::vector<SmpBlock>>> smp_get_blocks(Engine& engine, Address to, Attribute attribute,
+                                                   const std::vector<std::uint32_t>& modifiers);
+
 }  // namespace diag

@@ -15,7 +15,6 @@ namespace {
 constexpr std::size_t header_size = sizeof(ib_user_mad_t);
 constexpr std::size_t packet_words = (header_size + mad_size) / 8;
 constexpr std::size_t largest_answer = 1024 * mebibyte;
-constexpr std::array<std::uint8_t, 3> openib_oui{0x00, 0x14, 0x05};
 
 // Until umad_open_port has succeeded, libibumad assumes an older, shorter header. For a node that we opened ourselves,
 // the lengths that it is given must make up the difference.
@@ -76,7 +75,7 @@ Result<int> UmadTransport::descriptor_for(const UmadNode& node) {
     return open_nodes_.at(node.name).get();
 }
 
-Result<UmadTransport::Agent> UmadTransport::agent_for(MadClass mad_class, bool serving) {
+Result<UmadTransport::Agent> UmadTransport::agent_for(MadClass mad_class, std::uint32_t oui, bool serving) {
     const auto register_agent = [&]() -> Result<Agent> {
         const std::optional<UmadNode>& node = is_smp(mad_class) ? port_.smi : port_.gsi;
         if (!node) return is_smp(mad_class) ? why_no_smi(port_) : why_no_gsi(port_);
@@ -87,9 +86,10 @@ Result<UmadTransport::Agent> UmadTransport::agent_for(MadClass mad_class, bool s
         if (serving) methods[0] = 1L << static_cast<int>(Method::get) | 1L << static_cast<int>(Method::set);
         const int number = static_cast<int>(mad_class);
         const std::uint8_t rmpp = mad_class == MadClass::administration ? 1 : 0;
-        auto oui = openib_oui;
+        std::array<std::uint8_t, 3> vendor{};
+        put(vendor, {0, 24}, oui);
         const int id = payload_offset(mad_class) == 40
-                           ? umad_register_oui(*fd, number, rmpp, oui.data(), methods.data())
+                           ? umad_register_oui(*fd, number, rmpp, vendor.data(), methods.data())
                            : umad_register(*fd, number, version_of(mad_class), rmpp, methods.data());
         if (id >= 0) return Agent{*fd, id};
         if (errno == EPROTONOSUPPORT && is_smp(mad_class)) {
@@ -108,14 +108,14 @@ Result<void> UmadTransport::enable(MadClass mad_class) {
     return agent ? Result<void>() : agent.error();
 }
 
-Result<void> UmadTransport::serve(MadClass mad_class) {
-    const auto agent = agent_for(mad_class, true);
+Result<void> UmadTransport::serve(MadClass mad_class, std::uint32_t oui) {
+    const auto agent = agent_for(mad_class, oui, true);
     return agent ? Result<void>() : agent.error();
 }
 
 Result<void> UmadTransport::send(const Address& to, Bytes mad, milliseconds timeout, unsigned retries) {
     const auto mad_class = get_as<MadClass>(mad, mad_field::mad_class);
-    const auto agent = agent_for(mad_class);
+    const auto agent = agent_for(mad_class, get_as<std::uint32_t>(mad, mad_field::oui));
     if (!agent) return agent.error();
 
     std::array<std::uint64_t, packet_words> words{};

@@ -21,7 +21,7 @@ public:
     Result<std::optional<Arrival>> receive(Instant until) override;
 
     // Also receives other ports' Gets and Sets of a class. It must come before the class is first used.
-    Result<void> serve(MadClass mad_class);
+    Result<void> serve(MadClass mad_class, std::uint32_t oui);
 
 private:
     struct Agent {
@@ -30,7 +30,7 @@ private:
     };
 
     Result<int> descriptor_for(const UmadNode& node);
-    Result<Agent> agent_for(MadClass mad_class, bool serving = false);
+    Result<Agent> agent_for(MadClass mad_class, std::uint32_t oui = openib_oui, bool serving = false);
     Result<std::optional<Arrival>> read_from(int fd);
 
     LocalPort port_;

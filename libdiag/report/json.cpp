@@ -9,26 +9,66 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Converter {
-    Json operator()(std::monostate /*unknown*/) const { return nullptr; }
-    Json operator()(const std::string& text) const { return valid_utf8(text); }
+// Walks the tree itself: a copy of it in nlohmann's form would take most of a large tool's time and memory.
+class Writer {
+public:
+    explicit Writer(JsonLayout layout) : indented_(layout == JsonLayout::indented) {}
 
-    Json operator()(const Value::List& list) const {
-        Json array = Json::array();
-        for (const Value& item : list) array.push_back(std::visit(*this, item.state()));
-        return array;
+    std::string out;
+
+    void operator()(std::monostate /*unknown*/) { out += "null"; }
+    void operator()(bool flag) { out += flag ? "true" : "false"; }
+    void operator()(double number) { out += Json(number).dump(); }
+    void operator()(std::integral auto number) { out += std::to_string(number); }
+    void operator()(const std::string& text) {
+        const bool plain =
+            std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+        plain ? out.append(1, '"').append(text).append(1, '"') : out.append(Json(valid_utf8(text)).dump(-1, ' ', true));
     }
-
-    Json operator()(const Value::Object& members) const {
-        Json object = Json::object();
-        object.get_ref<Json::object_t&>().reserve(members.size());  // growing would copy every member
-        for (const auto& [name, value] : members) {
-            if (value.known()) object[valid_utf8(name)] = std::visit(*this, value.state());
+    void operator()(const Value::List& list) {
+        open('[');
+        for (const Value& item : list) {
+            next_item();
+            std::visit(*this, item.state());
         }
-        return object;
+        close(']');
+    }
+    void operator()(const Value::Object& members) {
+        open('{');
+        for (auto member = members.begin(); member != members.end(); ++member) {
+            const auto replaces_it = [&](const Member& later) {
+                return later.name == member->name && later.value.known();
+            };
+            if (!member->value.known() || std::any_of(member + 1, members.end(), replaces_it)) continue;
+            next_item();
+            (*this)(member->name);
+            out += indented_ ? ": " : ":";
+            std::visit(*this, member->value.state());
+        }
+        close('}');
     }
 
-    Json operator()(const auto& scalar) const { return scalar; }
+private:
+    [[nodiscard]] bool just_opened() const { return out.back() == '[' || out.back() == '{'; }
+    void new_line() {
+        if (indented_) out.append(1, '\n').append(2 * depth_, ' ');
+    }
+    void open(char bracket) {
+        out += bracket;
+        ++depth_;
+    }
+    void next_item() {
+        if (!just_opened()) out += ',';
+        new_line();
+    }
+    void close(char bracket) {
+        --depth_;
+        if (!just_opened()) new_line();
+        out += bracket;
+    }
+
+    bool indented_;
+    std::size_t depth_ = 0;
 };
 
 // Builds a Value from the parser's events, without a tree of nlohmann's in between.
@@ -97,7 +137,9 @@ Result<Value> parse_json(std::string_view text) {
 }
 
 std::string to_json(const Value& value, JsonLayout layout) {
-    return std::visit(Converter{}, value.state()).dump(layout == JsonLayout::indented ? 2 : -1, ' ', true) + '\n';
+    Writer writer(layout);
+    std::visit(writer, value.state());
+    return std::move(writer.out) + '\n';
 }
 
 }  // namespace diag

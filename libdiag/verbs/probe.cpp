@@ -133,15 +133,17 @@ void run_operation(const ProbeTarget& target, const Operation& operation, Findin
     const Loopback pair(target);
     findings.connected = true;
     if (operation.is_atomic() && !pair.has_atomics()) fail({Cause::unsupported, "the device has no atomics"});
-    std::array<Duration, 15> latencies{};
-    for (std::uint32_t round = 0; round < latencies.size(); ++round)
-        latencies.at(round) = run_once(pair, operation, round, nullptr, findings);
-    std::ranges::sort(latencies);
-    findings.latency_us = std::chrono::duration<double, std::micro>(latencies[latencies.size() / 2]).count();
+    run_once(pair, operation, 0, nullptr, findings);  // the first pays for what is set up lazily
+    // A mean over some time is right even where the clock ticks in milliseconds.
+    Duration total{};
+    std::uint32_t rounds = 0;
+    while (total < milliseconds(40) && rounds < 100'000)
+        total += run_once(pair, operation, ++rounds, nullptr, findings);
+    findings.latency_us = std::chrono::duration<double, std::micro>(total).count() / rounds;
     if (!operation.has_immediate()) return;
     SendTracker tracker(pair.sender()->send_cq);
     tracker.add(pair.sender(), Loopback::depth);
-    run_once(pair, operation, latencies.size(), &tracker, findings);
+    run_once(pair, operation, rounds + 1, &tracker, findings);
 }
 
 Result<Findings> run_in_child(const ProbeTarget& target, const Operation& operation, milliseconds patience) {

@@ -17,7 +17,7 @@ struct OperationResult {
     std::string_view name;
     Outcome outcome = Outcome::broken;
     std::optional<Error> error{};
-    double latency_us = 0;  // from posting to the sender's completion: the median
+    double latency_us = 0;  // from posting to the sender's completion: the mean
     std::optional<ImmediateSeen> sender{}, receiver{}, wrapper{};
 };
 

@@ -37,6 +37,13 @@ def cases(fabric):
         "ibaddr",
         f"ibaddr {lid}",
         f"ibaddr -G {LEAF}",
+        f"smpquery portinfo {lid} 1",
+        f"smpdump {lid} 0x11",
+        "sminfo",
+        f"saquery NR {lid}",
+        "ibportstate -D 0,1 3",
+        f"ibroute -n {lid}",
+        f"ibtracert {lid} {fabric.lid('0x0002c90300107001')}",
     ]
     collect = "ibcollect --fabric --db history.db --textfile fabric.prom"
     fabric.ours(collect).ok()  # the timed runs are repeats
@@ -46,6 +53,11 @@ def cases(fabric):
         *(Case(command, 5, settings=SHALLOW) for command in ("ibqueryerrors", "ibqueryerrors --counters")),
         Case("ibnetdiscover -p", 50, settings={**SHALLOW, "WIRE_LOSS": 1}, slow=True, same_as="ibnetdiscover -p"),
         Case("ibqueryerrors", 50, settings={**SHALLOW, "WIRE_DEAD_PMA": lid}, slow=True),
+        Case("dump_fts", 4),
+        Case(f"ibroute {lid}", 5),
+        Case("saquery", 1 / 1.5),
+        Case("ibdoctor", 2, "ibqueryerrors"),
+        Case("ibdoctor --routes", 1, "dump_fts"),
         Case(collect, 6, "ibqueryerrors --counters", most_megabytes=64),
         *(Case(command, 1 / 1.5, runs=41) for command in single),
     ]

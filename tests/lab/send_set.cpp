@@ -8,8 +8,6 @@
 namespace diag {
 namespace {
 
-Task<> send(Engine& engine, Request request) { (co_await engine.ask(request)).or_throw(); }
-
 void run(const std::vector<std::string>& words) {
     Sysfs sysfs;
     const auto session = Session::open(sysfs, choose_port(sysfs, {}, Purpose::subnet).or_throw(), {});
@@ -23,7 +21,7 @@ void run(const std::vector<std::string>& words) {
     request.method = Method::set;
     for (std::size_t at = 0; 2 * at < words.at(4).size(); ++at)
         request.payload.at(at) = static_cast<std::uint8_t>(*parse_hex(words[4].substr(2 * at, 2)));
-    session->run(send(session->engine(), request));
+    session->run(ask(session->engine(), request)).or_throw();
 }
 
 }  // namespace

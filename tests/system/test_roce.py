@@ -86,3 +86,21 @@ def test_sweeps_report_the_local_ports(guest, user):
     assert counters.json["ports"][0]["counters"]["transmit_packets"] == guest.kernel_counter("rxe0", "sent_pkts")
     refusal = guest.run(user + "ibnetdiscover")
     assert refusal.status == 255 and "RoCE" in refusal.err
+
+
+@pytest.mark.parametrize("oui", ["", "-o 0x2c9"])
+def test_ibping(guest, oui):
+    run = guest.run(
+        f""": >serving; ibping -S -v -C rxe1 {oui} 2>serving & until grep -q answering serving; do sleep 0.1; done
+            ibping -c 1 {oui} --dgid fe80::ff:fe00:2 && ibping -f -c 20 {oui} --dgid fe80::ff:fe00:2
+            kill $!; wait $!"""
+    ).ok()
+    assert run.out.count("Pong from ") == 1 and "20 packets transmitted, 20 received, 0% packet loss" in run.out
+    alone = guest.run("ibping -c 1 -t 100 --dgid fe80::ff:fe00:2 --json").ok().json
+    assert (alone["sent"], alone["received"]) == (1, 0) and "ibping -S" in alone["errors"][0]["hint"]
+
+
+def test_ibdev2netdev_and_a_tool_that_needs_smi(guest):
+    assert guest.run("ibdev2netdev").ok().out == "rxe0 port 1 ==> ve0 (Up)\nrxe1 port 1 ==> ve1 (Up)\n"
+    run = guest.run("smpquery ni -D 0")
+    assert run.status == 255 and "RoCE" in run.err and "use ibstat" in run.err

@@ -6,11 +6,13 @@ import pytest
 
 from lab import Guest
 
+# iproute2 lets an object without a migration state or an address pass those filters, so they come with another.
 FILTERS = {
     "qp": "link rxe0/1, link rxe0/-, lqpn 1,17-19, rqpn 0-99999, sq-psn 0-999, rq-psn 0, type rc,ud, state RTS, "
-    "path-mig-state migrated, pdn 0-999",
+    "type rc path-mig-state migrated, pdn 0-999",
     "cm_id": "link rxe1/1, link rxe0/-, cm-idn 0-999, lqpn 2-99999, qp-type RC, state listen, ps TCP, src-port 7175, "
-    "src-addr 192.0.2.2, dst-addr 192.0.2.2, dst-port 7174, dst-port 0,7000-7200, dev-type roce, transport-type ib",
+    "src-addr 192.0.2.2, state connect dst-addr 192.0.2.2, dst-port 7174, dst-port 0,7000-7200, "
+    "dev-type roce, transport-type ib",
     "cq": "dev rxe1, cqn 0, users 2, poll-ctx WORKQUEUE, ctxn 0-999",
     "mr": "dev rxe0, mrn 0-9999, mrlen 16,4096, pdn 0-999, rkey 0-999999, lkey 1-999999",
     "pd": "dev rxe1, pdn 0, users 1-3, ctxn 0-999",
@@ -113,7 +115,9 @@ def test_an_unknown_filter_lists_the_valid_ones(guest):
 
 def test_ibprobe_on_rxe(guest):
     operations = guest.run("ibprobe --json").ok().json["operations"]
-    assert [each["result"] for each in operations] == ["working"] * 7
+    assert [each["result"] for each in operations] == ["working"] * 7 and all(
+        each["latency_us"] > 0 for each in operations
+    )
     for each in operations[-2:]:
         assert each["sender"] == {"flag": True, "value_right": False}
         assert each["receiver"] == each["wrapper"] == {"flag": True, "value_right": True}

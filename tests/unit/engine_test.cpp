@@ -13,8 +13,6 @@ Request get_from(unsigned lid, MadClass mad_class = MadClass::performance, std::
             .modifier = modifier};
 }
 
-Task<Result<Reply>> ask(Engine& engine, Request request) { co_return co_await engine.ask(request); }
-
 // Asks `agents` agents `each` times, all at once, and counts the answers.
 std::size_t ask_many(Bench& bench, MadClass mad_class, unsigned agents, unsigned each) {
     std::vector<Task<Result<Reply>>> tasks;

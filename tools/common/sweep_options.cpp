@@ -1,5 +1,6 @@
 #include "common/sweep_options.hpp"
 
+#include "common/target.hpp"
 #include "core/text.hpp"
 #include "fabric/discovery.hpp"
 #include "fabric/resolve.hpp"
@@ -21,7 +22,7 @@ Topology whole_fabric(Tool& tool) {
     return session.run(discover(session, {.ask_fdr10 = tool.config().ask_fdr10})).or_throw();
 }
 
-bool is_partial(const CommandLine& args) { return args.has("port-guid") || args.has("Direct"); }
+bool is_partial(const CommandLine& args) { return args.has("port-guid") || args.has("Direct") || args.has("node"); }
 
 Result<Topology> part_of_fabric(Tool& tool, unsigned reach) {
     DiscoveryOptions options{.ask_fdr10 = tool.config().ask_fdr10, .reach = reach};
@@ -31,6 +32,11 @@ Result<Topology> part_of_fabric(Tool& tool, unsigned reach) {
         options.start = DirectedRoute::parse(*route).or_throw();
         Session& session = tool.session(Purpose::subnet);
         return session.run(discover(session, options));
+    }
+    if (const auto name = tool.args.value("node")) {
+        Topology topology = whole_fabric(tool);
+        topology.origin = port_named(topology, *name, tool.names());
+        return topology;
     }
     const Guid guid = std::get<Guid>(parse_destination(*tool.args.value("port-guid"), Notation::guid).or_throw());
     if (tool.args.has("load-cache")) {

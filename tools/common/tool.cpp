@@ -64,6 +64,8 @@ Options port_options() {
 
 Options sm_port_option() { return {{Option::stock, "sm_port,s", "LID", "ask the subnet administrator at this LID"}}; }
 
+Options show_keys_option() { return {{Option::stock, "show_keys,K", "", "show keys instead of hiding them"}}; }
+
 Options name_map_option() { return {{Option::stock, "node-name-map", "FILE", "name nodes as FILE says"}}; }
 
 Tool::Tool(const ToolSpec& spec, CommandLine command_line)
@@ -116,6 +118,7 @@ EngineOptions Tool::engine_options() {
         options.smp_window = static_cast<unsigned>(*window);
     if (const auto key = args.value("m_key"); key && !m_key_) m_key_ = key_from(*key, "M_Key");
     options.keys.m_key = m_key_.value_or(options.keys.m_key);
+    if (const auto key = args.value("smkey")) options.keys.sa_key = key_from(*key, "SM_Key");
     return options;
 }
 
@@ -202,7 +205,7 @@ int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<vo
         const bool is_usage = error.cause == Cause::usage;
         if (is_usage && error.hint.empty()) error.hint = fmt::format("See '{} --help'", spec.name);
         tool.report(error);
-        tool.status = is_usage ? spec.statuses.usage : spec.statuses.failure;
+        tool.status = is_usage ? spec.statuses.usage : tool.failure_status.value_or(spec.statuses.failure);
     };
     try {
         if (!parsed) fail(parsed.error());

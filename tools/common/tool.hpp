@@ -33,9 +33,10 @@ struct ToolSpec {
 };
 
 // Sets of options that Tool acts on by itself.
-Options port_options();     // -C, -P, -t, -y and -e
-Options sm_port_option();   // -s
-Options name_map_option();  // --node-name-map
+Options port_options();      // -C, -P, -t, -y and -e
+Options sm_port_option();    // -s
+Options show_keys_option();  // -K, which the tool acts on
+Options name_map_option();   // --node-name-map
 
 // A tool's body reports failure by throwing Failure, most often through Result::or_throw.
 class Tool {
@@ -46,6 +47,8 @@ public:
     Progress progress;
     const Log log;
     int status = 0;  // raised to the spec's `partial` by report()
+
+    std::optional<int> failure_status;  // in place of the spec's
 
     [[nodiscard]] bool json() const { return json_; }
     const Config& config();

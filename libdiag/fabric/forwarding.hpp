@@ -1,0 +1,42 @@
+// Switches' forwarding tables.
+#pragma once
+
+#include <bitset>
+
+#include "fabric/topology.hpp"
+#include "mad/engine.hpp"
+
+namespace diag {
+
+// The port to leave by, for each LID from 0 to `last`. LIDs below `first` are not read, and have no route.
+using UnicastTable = std::vector<PortNumber>;
+Task<Result<UnicastTable>> read_unicast_table(Engine& engine, Address address, unsigned first, unsigned last);
+
+// The ports to copy to, for each multicast LID from `first` to `last`.
+inline constexpr unsigned first_multicast_lid = 0xC000;
+using PortSet = std::bitset<256>;
+Task<Result<std::vector<PortSet>>> read_multicast_table(Engine& engine, Address address, PortNumber port_count,
+                                                        unsigned first, unsigned last);
+
+// A shortest directed route from the origin to each node. None for a node out of reach.
+std::vector<std::optional<DirectedRoute>> routes_to_nodes(const Topology& topology);
+
+// The table of each switch, by node. It is empty for all other nodes.
+using UnicastTables = std::vector<Result<UnicastTable>>;
+Task<UnicastTables> read_unicast_tables(Engine& engine, const Topology& topology, unsigned first = 0,
+                                        unsigned last = first_multicast_lid - 1);
+
+// Who has a LID.
+struct LidOwner {
+    Node node;  // its NodeInfo and description only
+    Guid port_guid;
+    Lid base;
+    std::uint8_t lmc = 0;
+};
+using LidOwners = std::vector<std::optional<LidOwner>>;  // by LID
+
+LidOwners lid_owners_in(const Topology& topology);
+// Asks each LID that `table` routes.
+Task<LidOwners> ask_lid_owners(Engine& engine, const UnicastTable& table, PortNumber port_count);
+
+}  // namespace diag

@@ -1,0 +1,44 @@
+#include "common/table_dump.hpp"
+#include "common/target.hpp"
+#include "mad/smp.hpp"
+
+namespace diag::cli {
+namespace {
+
+ToolSpec spec() {
+    return {"ibroute", "DESTINATION [FIRST-LID [LAST-LID]]", "Prints a switch's forwarding table.", stock_sweep,
+            table_options() + target_options() + sm_port_option() + port_options()};
+}
+
+void ibroute(Tool& tool) {
+    const Destination destination = take_required_destination(tool);
+    TableDump dump(tool);
+    Session& session = smi_session(tool, "saquery LFTRecord or MFTRecord");
+    Engine& engine = session.engine();
+    const Address address = address_of(tool, destination);
+    Node node{engine.run(smp_get<NodeInfo>(engine, address)).or_throw()};
+    if (!node.is_switch()) fail({Cause::bad_input, fmt::format("the node at {} is not a switch", to_string(address))});
+    node.description = engine.run(smp_get<NodeDescription>(engine, address)).or_throw().text();
+    node.switch_info = engine.run(smp_get<SwitchInfo>(engine, address)).or_throw();
+    const auto [first, last] = dump.range(node);
+    if (dump.multicast()) {
+        dump.add(node, stock_text(address),
+                 engine.run(read_multicast_table(engine, address, node.port_count(), first, last)).or_throw());
+        return dump.finish();
+    }
+    const UnicastTable table = engine.run(read_unicast_table(engine, address, first, last)).or_throw();
+    const LidOwners owners =
+        dump.names_destinations() ? engine.run(ask_lid_owners(engine, table, node.port_count())) : LidOwners();
+    if (dump.names_destinations()) dump.set_owners(owners, "unknown node and type");
+    dump.add(node, stock_text(address), table);
+    dump.finish();
+    for (std::size_t lid = 1; lid < owners.size(); ++lid) {
+        if (!owners[lid] && table[lid] <= node.port_count())
+            tool.report({Cause::timeout, fmt::format("LID {} has a route, but does not answer", lid)});
+    }
+}
+
+}  // namespace
+}  // namespace diag::cli
+
+int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::ibroute); }

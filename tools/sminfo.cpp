@@ -1,0 +1,55 @@
+#include "common/target.hpp"
+#include "mad/smp.hpp"
+
+namespace diag::cli {
+namespace {
+
+ToolSpec spec() {
+    const Options own{{Option::stock, "state,s", "0-3", "the state to send with a modifier"},
+                      {Option::stock, "priority,p", "0-15", "the priority to send with a modifier"},
+                      {Option::stock, "activity,a", "N", "the activity count to send with a modifier"}};
+    return {"sminfo", "[DESTINATION [MODIFIER]]",
+            "Shows a subnet manager's state. With a modifier, it sends that manager a command.", stock_program,
+            own + target_options() + port_options()};
+}
+
+void sminfo(Tool& tool) {
+    const CommandLine& args = tool.args;
+    ManagerInfo ours;
+    ours.write(ManagerInfo::state_field, args.number("state", 0, 3).value_or(2));
+    ours.write(ManagerInfo::priority_field, args.number("priority", 0, 15).value_or(0));
+    ours.write(ManagerInfo::activity_field, args.number("activity", 0, UINT32_MAX).value_or(0));
+    const auto destination = take_destination(tool);
+    const auto modifier = static_cast<std::uint32_t>(
+        args.operands.empty() ? 0 : number_in(args.operands[0], 0, UINT32_MAX, "the modifier"));
+    if (modifier == 0 && !args.last_of({"state", "priority", "activity"}).empty())
+        tool.log.notice("without a modifier, nothing is set");
+
+    Session& session = smi_session(tool, "saquery SMInfoRecord");
+    const Address address =
+        destination ? address_of(tool, *destination) : Address{.lid = session.sa_address().or_throw().lid};
+    const ManagerInfo info = session
+                                 .run(modifier == 0 ? smp_get<ManagerInfo>(session.engine(), address)
+                                                    : smp_set(session.engine(), address, modifier, ours))
+                                 .or_throw();
+    constexpr std::array<std::pair<const char*, const char*>, 5> states{{{"SMINFO_NOTACT", "not_active"},
+                                                                         {"SMINFO_DISCOVER", "discovering"},
+                                                                         {"SMINFO_STANDBY", "standby"},
+                                                                         {"SMINFO_MASTER", "master"},
+                                                                         {"???", ""}}};
+    const std::uint64_t state = info.read(ManagerInfo::state_field);
+    const auto& [title, name] = states.at(std::min<std::size_t>(state, 4));
+    tool.print("sminfo: sm lid {} sm guid 0x{:x}, activity count {} priority {} state {} {}\n", address.lid.value,
+               info.guid().value, info.read(ManagerInfo::activity_field), info.read(ManagerInfo::priority_field), state,
+               title);
+    tool.add("address", record_of(address));
+    tool.add("guid", info.guid());
+    tool.add("activity_count", info.read(ManagerInfo::activity_field));
+    tool.add("priority", info.read(ManagerInfo::priority_field));
+    tool.add("state", unless_empty(name));
+}
+
+}  // namespace
+}  // namespace diag::cli
+
+int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::sminfo); }
