@@ -3,5 +3,5 @@ foreach(tool ${tools})
 endforeach()
 
 # Examples only: installing changes no configuration and starts nothing.
-install(FILES ibdiag.conf ibcollect.conf ibcollect.cron ibcollect.service ibcollect.timer alerts.yml
+install(FILES ibdiag.conf ibdoctor.conf ibcollect.conf ibcollect.cron ibcollect.service ibcollect.timer alerts.yml
         DESTINATION ${CMAKE_INSTALL_DATADIR}/fabric-diags)

@@ -8,6 +8,10 @@ target_include_directories(diag PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad PkgConfig::sqlite fmt::fmt spdlog::spdlog
   nlohmann_json::nlohmann_json PkgConfig::verbs PkgConfig::mnl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS health/ticket.html)
+file(READ health/ticket.html page)
+file(CONFIGURE OUTPUT ticket_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
+target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions)
 target_precompile_headers(diag PRIVATE ${common_headers})
 

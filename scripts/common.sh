@@ -10,7 +10,7 @@ build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
-  graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux)
+  graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
 as_root() {

@@ -1,7 +1,7 @@
 file(GLOB front_end_sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(front_end STATIC ${front_end_sources})
 target_include_directories(front_end PUBLIC .)
-target_link_libraries(front_end PUBLIC diag fmt::fmt PRIVATE Boost::program_options)
+target_link_libraries(front_end PUBLIC diag fmt::fmt PRIVATE Boost::program_options ${curses_LINK_LIBRARIES})
 set_source_files_properties(common/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(front_end PRIVATE ${common_headers})
 

@@ -5,7 +5,6 @@
 #include "common/sample_output.hpp"
 #include "common/stop_signals.hpp"
 #include "core/output_file.hpp"
-#include "core/settings_file.hpp"
 #include "fabric/discovery.hpp"
 #include "history/recorder.hpp"
 #include "host/machine.hpp"
@@ -44,10 +43,6 @@ ToolSpec spec() {
 // The command line wins. If it names any output, the file's outputs are another job's, and so is its clearing.
 void apply_options_file(Tool& tool) {
     CommandLine& args = tool.args;
-    const std::string path = args.value("options").value_or(default_options_path);
-    const auto content = read_file(path, max_settings_size);
-    if (!content && !args.has("options") && content.error().cause == Cause::not_found) return;
-    if (!content) fail(content.error());
     const Options allowed = file_options() + name_map_option() +
                             Options{{Option::ours, "exclude", "X", ""},
                                     {Option::ours, "sysfs-root", "X", ""},
@@ -58,7 +53,7 @@ void apply_options_file(Tool& tool) {
         args.has("db") || args.has("textfile") || (!args.has("options") && (tool.json() || args.has("csv")));
     const bool has_scope = args.has("local") || args.has("fabric");
     const bool local_only = has_scope && !args.has("fabric");
-    auto given = parse_options_file(*content, path, allowed, tool.log);
+    auto given = read_options_file(tool, default_options_path, allowed);
     for (auto next = given.rbegin(); next != given.rend(); ++next) {
         const std::string& name = next->first;
         if (has_output && (name == "db" || name == "textfile" || (name == "clear-saturating" && !args.has("options"))))

@@ -31,6 +31,8 @@ Result<Config> parse_config(std::string_view content, std::string_view file, con
                 const auto enabled = parse_boolean(setting.value);
                 if (!enabled) fail(setting.error(file, "MLX_EPI must be true or false"));
                 config.ask_fdr10 = *enabled;
+            } else if (key == "host_pattern") {
+                config.host_pattern = setting.value;
             } else if (key == "m_key") {
                 config.m_key = number(UINT64_MAX);
             } else if (key == "sa_key") {

@@ -23,6 +23,7 @@ struct Config {
     bool ask_fdr10 = true;
     std::uint64_t m_key = 0;
     std::uint64_t sa_key = 0;
+    std::string host_pattern;
 };
 
 // Lines that set nothing we know are passed over with a notice. A bad value is an error, and is never echoed.

@@ -26,4 +26,8 @@ inline Growth growth_between(Reading before, Reading now, bool restarted = false
 // Whether a driver's counter counts trouble, to judge by its name.
 bool counts_trouble(std::string_view driver_name);
 
+// The same for packets that were sent again or came out of order, and for RoCE's congestion signals.
+bool counts_retransmissions(std::string_view driver_name);
+bool counts_congestion(std::string_view driver_name);
+
 }  // namespace diag

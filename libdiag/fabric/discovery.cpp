@@ -167,9 +167,9 @@ private:
         const NodeInfo& known = topology_.nodes[node].info;
         const bool already_linked = topology_.port(from).peer.has_value();
         if (known.type() != info.type() || known.port_count() != info.port_count() || !topology_.connect(from, at)) {
-            return note(Gap::Kind::duplicate_guid, from.node, from.port,
-                        Error{Cause::inconsistent, "it has GUID " + to_string(info.guid()) + ", as another node does",
-                              "Give one of the two a GUID of its own"});
+            const Error error{Cause::inconsistent, "it has GUID " + to_string(info.guid()) + ", as another node does",
+                              "Give one of the two a GUID of its own"};
+            return topology_.gaps.push_back({Gap::Kind::duplicate_guid, from.node, from.port, error, info.guid()});
         }
         topology_.nodes[node].ports[info.is_switch() ? 0 : at.port].guid = info.port_guid();
         if (is_new) tasks_.add(read_description(node, route));

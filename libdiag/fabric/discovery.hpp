@@ -27,6 +27,9 @@ Task<Result<Topology>> walk_fabric(Engine& engine, DiscoveryOptions options = {}
 // QDR.
 Task<Result<Topology>> ask_subnet_administrator(Session& session, DiscoveryOptions options = {});
 
+// Its view of only the local port and the one that faces it: a few single records.
+Task<Result<Topology>> ask_about_own_link(Session& session);
+
 // Walks if the port has SMI; otherwise asks the subnet administrator, and logs a notice that it did.
 Task<Result<Topology>> discover(Session& session, DiscoveryOptions options = {});
 

@@ -113,4 +113,35 @@ Task<Result<Topology>> ask_subnet_administrator(Session& session, DiscoveryOptio
     co_return std::move(assembly).finish(session.port(), options.detail);
 }
 
+Task<Result<Topology>> ask_about_own_link(Session& session) {
+    const auto sa = session.sa_address();
+    if (!sa) co_return sa.error();
+    Engine& engine = session.engine();
+    const auto links = co_await sa_table<LinkRecord>(
+        engine, *sa, Selection().where(LinkRecord::by_from_lid, session.port().lid->value));
+    if (!links) co_return links.error();
+    if (links->empty()) co_return Error{Cause::not_found, "the subnet administrator shows no link there"};
+    const LinkRecord link = links->front();
+    Assembly assembly;
+    for (const bool near : {true, false}) {
+        const std::uint16_t lid = (near ? link.from_lid() : link.to_lid()).value;
+        const auto node = co_await sa_get<NodeRecord>(engine, *sa, Selection().where(NodeRecord::by_lid, lid));
+        if (!node) co_return node.error();
+        assembly.add(*node);
+        for (const bool end_port : {true, false}) {
+            if (end_port && !node->info().is_switch()) continue;
+            const PortNumber linked = near ? link.from_port() : link.to_port();
+            const auto port = co_await sa_get<PortInfoRecord>(
+                engine, *sa,
+                Selection().where(PortInfoRecord::by_lid, lid).where(PortInfoRecord::by_port, end_port ? 0 : linked));
+            if (!port) co_return port.error();
+            assembly.add(*port);
+        }
+    }
+    assembly.add(link);
+    Topology topology = std::move(assembly).finish(session.port(), DiscoveryOptions::Detail::nodes);
+    topology.gaps.clear();  // the rest was not asked for
+    co_return topology;
+}
+
 }  // namespace diag

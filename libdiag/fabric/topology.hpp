@@ -45,6 +45,7 @@ struct Node {
     [[nodiscard]] PortNumber port_count() const { return info.port_count(); }
     // The adapter inside a switch that serves in-network reductions. It is no host, and has no cable.
     [[nodiscard]] bool is_aggregation_node() const;
+    [[nodiscard]] bool is_host_adapter() const { return info.type() == NodeType::adapter && !is_aggregation_node(); }
     // The port that holds the GUID, LID and capabilities for port `number`.
     [[nodiscard]] const Port& end_port(PortNumber number) const { return ports[is_switch() ? 0 : number]; }
     [[nodiscard]] bool has_enhanced_port0() const { return switch_info && switch_info->has_enhanced_port0(); }
@@ -74,6 +75,7 @@ struct Gap {
     NodeIndex node;
     std::optional<PortNumber> port;
     Error error;
+    Guid claimed{};  // the duplicate GUID
 };
 
 class Topology {

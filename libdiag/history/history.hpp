@@ -63,8 +63,9 @@ public:
 
     Result<std::vector<Traffic>> traffic();                     // one for each port that has two samples
     Result<std::vector<Traffic>> series(const PortId& wanted);  // one for each pair of its samples
-    Result<std::vector<ErrorGrowth>> errors();                  // worst first
-    Result<std::vector<HistoryEvent>> events();                 // in order of time
+    Result<std::vector<std::pair<WallTime, std::uint64_t>>> error_series(const PortId& wanted);  // new errors by sample
+    Result<std::vector<ErrorGrowth>> errors();                                                   // worst first
+    Result<std::vector<HistoryEvent>> events();                                                  // in order of time
 
 private:
     struct Run {
@@ -93,6 +94,7 @@ private:
     static Traffic between(const StoredPort& port, const Row& first, const Row& last);
     [[nodiscard]] std::span<const Run> runs_of(const StoredPort& port) const;
     [[nodiscard]] bool in_window(WallTime time) const { return time >= filter_.since && time <= filter_.until; }
+    [[nodiscard]] bool counts_errors(std::int64_t counter);
     Statement events_in_window(const char* kinds);
     void add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>>& events) const;
 

@@ -25,6 +25,29 @@ Statement History::events_in_window(const char* kinds) {
     return rows;
 }
 
+bool History::counts_errors(std::int64_t counter) {
+    return std::cmp_less(counter, counter_count) ? spec_of(static_cast<Counter>(counter)).unit == Unit::errors
+                                                 : counts_trouble(counter_names_[counter]);
+}
+
+Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(const PortId& wanted) {
+    return capture([&] {
+        std::map<WallTime, std::uint64_t> sums;
+        for (const auto& [row, port] : ports_) {
+            if (port.id != wanted) continue;
+            for (Statement rows = events_in_window(fmt::format("port = {} AND amount > 0 AND counter >= 0 AND kind IN "
+                                                               "('grew', 'cleared', 'reset', 'saturated')",
+                                                               row)
+                                                       .c_str());
+                 rows.next();) {
+                if (counts_errors(rows.integer(counter_column)))
+                    sums[time_in(rows)] += rows.as<std::uint64_t>(amount_column);
+            }
+        }
+        return std::vector<std::pair<WallTime, std::uint64_t>>(sums.begin(), sums.end());
+    });
+}
+
 Result<std::vector<ErrorGrowth>> History::errors() {
     if (runs_.empty()) return std::vector<ErrorGrowth>();
     return capture([&] {
@@ -32,10 +55,7 @@ Result<std::vector<ErrorGrowth>> History::errors() {
         std::map<std::tuple<std::int64_t, std::int64_t, Guid, PortNumber>, ErrorGrowth> found;
         const auto entry_for = [&](std::int64_t row, std::int64_t counter, std::int64_t run) -> ErrorGrowth* {
             const auto port = ports_.find(row);
-            const bool is_error = std::cmp_less(counter, counter_count)
-                                      ? spec_of(static_cast<Counter>(counter)).unit == Unit::errors
-                                      : counts_trouble(counter_names_[counter]);
-            if (port == ports_.end() || !is_error) return nullptr;
+            if (port == ports_.end() || !counts_errors(counter)) return nullptr;
             const PortFacts& facts = port->second.link_at(run).facts;
             const auto [entry, is_new] = found.try_emplace({row, counter, facts.peer_guid, facts.peer_port});
             if (is_new) entry->second = {{port->second.id, facts}, counter_names_[counter]};

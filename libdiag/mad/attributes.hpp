@@ -82,8 +82,8 @@ struct PortInfo : WireBytes<64> {
         capability_mask_field{160, 32}, local_port_field{224, 8}, width_enabled_field{232, 8},
         width_supported_field{240, 8}, width_active_field{248, 8}, speed_supported_field{256, 4}, state_field{260, 4},
         physical_state_field{264, 4}, lmc_field{277, 3}, speed_active_field{280, 4}, speed_enabled_field{284, 4},
-        neighbour_mtu_field{288, 4}, vl_cap_field{296, 4}, vl_stall_field{336, 3}, hoq_life_field{339, 5},
-        ext2_active_field{449, 2}, ext2_supported_field{451, 2}, ext2_enabled_field{453, 3},
+        neighbour_mtu_field{288, 4}, vl_cap_field{296, 4}, mtu_cap_field{332, 4}, vl_stall_field{336, 3},
+        hoq_life_field{339, 5}, ext2_active_field{449, 2}, ext2_supported_field{451, 2}, ext2_enabled_field{453, 3},
         capability_mask2_field{480, 16}, ext_active_field{496, 4}, ext_supported_field{500, 4},
         ext_enabled_field{507, 5};
     static constexpr std::uint32_t knows_extended_speeds = 1U << 31;  // in the modifier

@@ -112,6 +112,9 @@ class Fabric:
             *(f'PerformanceSet "{node}"[{port}] {attribute}.{name}={value}' for name, value in counters.items())
         )
 
+    def send_set(self, arguments, **settings):
+        self.ours("send_set " + arguments, BUILD / "tests", **settings).ok()
+
     def lid(self, port_guid):
         return int(self.stock(f"ibaddr -L -G {port_guid}").ok().out.split()[2])
 

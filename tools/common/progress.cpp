@@ -8,12 +8,16 @@
 
 namespace diag::cli {
 
-void Progress::follow(Engine& engine) {
+bool takes_colour(int fd) {
     const auto variable = [](const char* name) {
         const char* value = std::getenv(name);
         return std::string_view(value == nullptr ? "" : value);
     };
-    if (isatty(STDERR_FILENO) == 0 || !variable("NO_COLOR").empty() || variable("TERM") == "dumb") return;
+    return isatty(fd) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+void Progress::follow(Engine& engine) {
+    if (!takes_colour(STDERR_FILENO)) return;
     engine.set_heartbeat([this, &engine, start = engine.now()] {
         const auto elapsed = std::chrono::floor<seconds>(engine.now() - start).count();
         if (elapsed < 1) return;

@@ -20,4 +20,7 @@ private:
     mutable bool shown_ = false;
 };
 
+// Whether it is a terminal on which colour and cursor movement are welcome.
+bool takes_colour(int fd);
+
 }  // namespace diag::cli

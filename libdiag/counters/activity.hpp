@@ -1,0 +1,39 @@
+// What ports did between two samples.
+#pragma once
+
+#include <map>
+
+#include "counters/sample.hpp"
+#include "counters/tally.hpp"
+
+namespace diag {
+
+struct Activity {
+    PortSample port;     // as it is now
+    double seconds = 0;  // 0 if it was not read both times
+    std::array<std::optional<Growth>, counter_count> growth{};
+    std::vector<NamedCounter> driver_growth{};  // only those that grew
+    bool from_history = false;
+
+    [[nodiscard]] std::uint64_t grown(Counter counter) const {
+        return growth.at(static_cast<std::size_t>(counter)).value_or(Growth{}).amount;
+    }
+    // None if the counter is absent, was reset, or is saturated.
+    [[nodiscard]] std::optional<double> per_second(Counter counter) const;
+    // The growth of the driver's counters that `counts` picks. None if it has no such counter.
+    [[nodiscard]] std::optional<std::uint64_t> driver_sum(bool (*counts)(std::string_view)) const;
+};
+
+// One for each port of `now`.
+std::vector<Activity> activity_between(const Sample& before, const Sample& now);
+
+// Adds the packets that each local port's network device has dropped, as a driver's counter.
+inline constexpr std::string_view netdev_drops = "netdev_dropped";
+void add_netdev_drops(Sample& sample, const Sysfs& sysfs);
+
+// A sample's counters in a small file, for the next run to count from.
+std::string to_baseline(const Sample& sample);
+// None if it is from before the last boot, which takes links down and restarts counters.
+Result<std::optional<Sample>> parse_baseline(std::string_view content, const Sample& now);
+
+}  // namespace diag

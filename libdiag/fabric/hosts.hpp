@@ -1,0 +1,38 @@
+// Adapters grouped into hosts, by their names. A system image GUID tells only which ports share a card.
+#pragma once
+
+#include "fabric/name_map.hpp"
+
+namespace diag {
+
+struct Host {
+    std::string name;
+    std::vector<PortRef> ports;  // those that are cabled
+};
+
+class Hosts {
+public:
+    // `pattern` is an extended regular expression whose first group, or else whole match, is the host in an adapter's
+    // name. Without one, the host is the first word, less its domain.
+    static Result<Hosts> group(const Topology& topology, const NameMap& names, const std::string& pattern = "");
+
+    std::vector<Host> all;                // in natural order
+    std::vector<NodeIndex> unidentified;  // adapters whose names tell no host
+
+    // In any letter case, with or without a domain. Null if there is none.
+    [[nodiscard]] const Host* find(std::string_view name) const;
+
+private:
+    std::unordered_map<std::string, std::size_t> by_name_;
+};
+
+// What an adapter is called until its host names it.
+bool is_factory_name(std::string_view description);
+
+// Each switch's tier: 1 for a leaf, and one more for each cable above. 0 for other nodes, or if there is no leaf.
+std::vector<unsigned> tiers_of(const Topology& topology);
+
+// The switches that a node is cabled to, once for each cable.
+std::vector<NodeIndex> switches_beside(const Topology& topology, NodeIndex node);
+
+}  // namespace diag

@@ -1,0 +1,23 @@
+// Takes the snapshot that the checks look at. It only reads.
+#pragma once
+
+#include "health/snapshot.hpp"
+#include "history/history.hpp"
+
+namespace diag {
+
+// A host without RDMA devices has no ports; only a device that was asked for by name must exist.
+Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortWish& wish);
+
+// Asks each port that says it has a subnet manager.
+Task<std::vector<Manager>> find_managers(Session& session, const Topology& topology);
+
+// The whole subnet, without counters and routes.
+Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);
+// Only the local port's own link: about ten SMPs.
+Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10);
+
+// Adds the errors and the waiting that a history has seen, unless the port has got another cable since.
+Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span);
+
+}  // namespace diag

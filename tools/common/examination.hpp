@@ -1,0 +1,18 @@
+// Gathers what ibdoctor's options ask for into a snapshot.
+#pragma once
+
+#include "common/tool.hpp"
+#include "health/snapshot.hpp"
+#include "history/history.hpp"
+
+namespace diag::cli {
+
+struct Examination {
+    Snapshot snapshot;
+    std::optional<History> history;
+};
+
+// What could not be gathered is reported to the tool; the rest is still there.
+Examination examine(Tool& tool);
+
+}  // namespace diag::cli
