@@ -54,7 +54,7 @@ std::string where(const Activity& each) {
 std::string period(const Activity& each) {
     const std::string span = each.seconds < 90 ? fmt::format("{:.2g} s", each.seconds)
                                                : to_rough_string(seconds(static_cast<long>(each.seconds)));
-    return each.from_history ? "in the history of " + span : "in " + span;
+    return "in " + span + (each.from_history ? " of history" : "");
 }
 
 // The largest growth that one look at one end shows, and all of it in words.

@@ -49,8 +49,7 @@ std::optional<std::pair<LinkRate, std::string>> rate_of_its_like(const Topology&
     if (usual && usual->second >= 2 && (alike.size() - usual->second) * 8 <= alike.size()) {
         const LinkRate rate{usual->first.first, usual->first.second};
         if (rate.data_gbps() > port.rate.data_gbps())
-            return std::pair(
-                rate, fmt::format("{} of the {} comparable links on that switch run", usual->second, alike.size()));
+            return std::pair(rate, fmt::format("{} comparable links on that switch run", usual->second));
     }
     if (wider) return std::pair(*wider, "comparable links on that switch run");
     return std::nullopt;

@@ -144,10 +144,12 @@ Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span
                 entry_for(growth.port).driver_growth.push_back({growth.counter, growth.amount});
         }
         for (const Traffic& traffic : history.traffic().or_throw()) {
-            if (traffic.wait_ticks.value_or(0) == 0 || traffic.seconds <= 0) continue;
+            const bool has_errors =
+                past.contains({traffic.port.id, traffic.port.facts.peer_guid, traffic.port.facts.peer_port});
+            if ((traffic.wait_ticks.value_or(0) == 0 && !has_errors) || traffic.seconds <= 0) continue;
             Activity& activity = entry_for(traffic.port);
             activity.seconds = traffic.seconds;
-            activity.growth[static_cast<std::size_t>(Counter::xmit_wait)] = Growth{*traffic.wait_ticks};
+            activity.growth[static_cast<std::size_t>(Counter::xmit_wait)] = Growth{traffic.wait_ticks.value_or(0)};
         }
         const bool only_this_host = std::ranges::none_of(snapshot.fabrics, &FabricSnapshot::whole);
         for (auto& [key, activity] : past) {

@@ -315,7 +315,7 @@ def test_history_and_the_page_with_hostile_names():
             fabric.ours("ibcollect --fabric --db history.db").ok()
         run = doctor(fabric, "--db history.db --html page.html")
         assert warnings(run) == [("link-errors", hostile + ":5", "pod00-spine00:2")]
-        assert "SymbolErrorCounter +70 in the history" in run.json["findings"][0]["evidence"]
+        assert re.match(r"SymbolErrorCounter \+70 in [\d.]+ s of history", run.json["findings"][0]["evidence"])
         page = fabric.directory / "page.html"
         assert not re.search(r"(src|href)=[\"']|url\(|@import", page.read_text())
         seen = in_chromium(

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <clocale>
+#include <csignal>
 
 #include "common/progress.hpp"
 #include "core/text.hpp"
@@ -37,7 +38,7 @@ TopScreen::TopScreen(TopView& view) : view_(view) {
     std::setlocale(LC_CTYPE, "");
     if (newterm(nullptr, stdout, stdin) == nullptr)
         fail({Cause::unsupported, "this type of terminal is not known", "Set TERM, or use --plain"});
-    cbreak();
+    raw();  // Ctrl-C is then a key, and cannot reach ncurses' own handler, which exits
     noecho();
     keypad(stdscr, true);
     set_escdelay(50);
@@ -68,6 +69,8 @@ void TopScreen::move_by(long rows) {
 }
 
 void TopScreen::on_key(int key) {
+    if (key == ('Z' & 31)) kill(0, SIGTSTP);
+    leaving_ = leaving_ || key == ('C' & 31);
     const bool enter = key == '\n' || key == KEY_ENTER;
     if (typing_ && key != KEY_UP && key != KEY_DOWN) {
         if (key == escape) view_.filter.clear();
