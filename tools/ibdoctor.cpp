@@ -139,6 +139,9 @@ void run(Tool& tool) {
 
     auto [snapshot, history] = examine(tool);
     const Diagnosis diagnosis = diagnose(snapshot, tuning, choice);
+    if (diagnosis.checked.empty())
+        fail({Cause::bad_input, "none of the chosen checks can run",
+              "Routing needs --routes, and most of cabling --expect"});
     if (diagnosis.count(Severity::warning) != 0) tool.status = 1;
     if (diagnosis.count(Severity::critical) != 0) tool.status = 2;
     if (args.has("brief")) {

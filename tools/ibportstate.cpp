@@ -90,8 +90,9 @@ void show_peer(Tool& tool, Session& session, const PortView& port) {
 }
 
 void refuse_to_cut_own_way(Session& session, const PortView& port) {
-    const auto used = session.run(travels_over(session.engine(), port.address, session.port().lid.value_or(Lid{}),
-                                               port.node.guid(), port.number));
+    const auto used =
+        session.run(travels_over(session.engine(), port.address, session.port().lid.value_or(Lid{}), port.node.guid(),
+                                 port.number == 0 && !port.node.is_switch() ? port.node.local_port() : port.number));
     if (used && !*used) return;
     const Error error =
         used ? Error{Cause::refused, "this command travels over that link, and could not enable it again"}

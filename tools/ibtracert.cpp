@@ -74,7 +74,7 @@ Record trace_pair(Tool& tool, Lid from, Lid to) {
 
 // A line that does not start with a digit is a title or a comment.
 std::vector<Destination> addresses_in_file(const std::string& path, Notation notation) {
-    const std::string text = normalize_text(read_file(path, 64 * mebibyte).or_throw());
+    const std::string text = normalize_pasted_text(read_file(path, 64 * mebibyte).or_throw());
     std::vector<Destination> addresses;
     std::size_t number = 0;
     for (const std::string_view line : split(text, '\n')) {
@@ -99,6 +99,7 @@ void ibtracert(Tool& tool) {
     if (ends.empty() && tool.args.count("node") == 1) ends.emplace_back(ThisPort{});
     for (const std::string& name : tool.args.values("node")) ends.push_back(destination_named(tool, name));
     if (!file && ends.size() != 2) fail({Cause::usage, "it needs a source and a destination"});
+    if (!file && tool.args.has("node") && tool.args.operand_after_node) std::swap(ends[0], ends[1]);
     if (file) ends = addresses_in_file(*file, notation_of(tool.args));
 
     smi_session(tool, "saquery --src-to-dst, which says whether there is a path");

@@ -167,9 +167,8 @@ private:
             const bool known = names.contains(gid.guid());
             const std::string name = known ? printable(names[gid.guid()]) : "<unknown>";
             Page page = sa_view(SaView::member).page(row, keys_);
-            page += {fmt::format("\t\t{:.<24}{}\n", "NodeDescription", name),
-                     {{"name", known ? Value(names[gid.guid()]) : Value()}}};
-            if (only != 0) page.text = fmt::format("\t\t{:.<24}{} ({})\n", "PortGid", to_string(gid), name);
+            page += {sa_line("NodeDescription", name, 24), {{"name", known ? Value(names[gid.guid()]) : Value()}}};
+            if (only != 0) page.text = sa_line("PortGid", to_string(gid) + " (" + name + ")", 24);
 
             emit(std::move(page));
         }

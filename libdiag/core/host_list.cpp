@@ -104,8 +104,9 @@ std::string to_host_list(std::vector<std::string> names) {
         for (auto next = all.begin(); next != all.end();) {
             const std::string& first = next->second;
             const std::string* last = &first;
-            while (++next != all.end() &&
-                   next->second == fmt::format("{:0{}}", *parse_decimal(*last) + 1, first.size()))
+            for (++next;
+                 next != all.end() && next->second == fmt::format("{:0{}}", *parse_decimal(*last) + 1, first.size());
+                 ++next)
                 last = &next->second;
             ranges.push_back(last == &first ? first : first + "-" + *last);
         }

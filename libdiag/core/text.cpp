@@ -196,4 +196,25 @@ std::vector<std::string_view> words_in(std::string_view line) {
     return words;
 }
 
+std::string without_escape_sequences(std::string text) {
+    if (text.find('\x1B') == std::string::npos) return text;
+    std::string plain;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text.compare(at, 2, "\x1B[") != 0) {
+            plain += text[at];
+            continue;
+        }
+        at = std::min(text.find_first_not_of("0123456789;?", at + 2), text.size());
+        if (at < text.size() && text[at] == '\n') plain += '\n';
+    }
+    return plain;
+}
+
+std::string normalize_pasted_text(std::string_view content) {
+    std::string text = without_escape_sequences(normalize_text(content));
+    for (auto at = text.find("\u00A0"); at != std::string::npos; at = text.find("\u00A0", at))
+        text.replace(at, 2, "  ");
+    return text;
+}
+
 }  // namespace diag

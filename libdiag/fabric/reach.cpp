@@ -33,6 +33,12 @@ void judge_roce(Reach& reach) {
 // An alias GUID is unknown to discovery, but the subnet administrator has its LID.
 Task<Result<PortRef>> locate(Reach& reach, Session& session, Sysfs& sysfs, const Topology& topology) {
     if (const auto at = topology.find_port(reach.guid)) co_return *at;
+    const auto node = reach.evidence == Evidence::given ? topology.find(reach.guid) : std::nullopt;
+    for (PortNumber port = 0; node && port <= topology.nodes[*node].port_count(); ++port) {
+        if (!topology.port({*node, port}).guid) continue;
+        reach.guid = topology.port({*node, port}).guid;
+        co_return PortRef{*node, port};
+    }
     // IPv6 sets this bit, whatever it was.
     const Guid other{reach.guid.value | 2ULL << 56};
     if (const auto at = reach.evidence == Evidence::link_local_address ? topology.find_port(other) : std::nullopt) {
@@ -52,7 +58,10 @@ void judge_present(Reach& reach, const Topology& topology) {
             reach, Verdict::not_connected,
             fmt::format("its link is up but in state {}: check the subnet manager", name_of(info->state())));
     const bool from_memory = reach.evidence == Evidence::remembered || reach.evidence == Evidence::link_local_address;
-    if (reach.facts.answer == Answer::silent || (from_memory && reach.facts.answer == Answer::untested))
+    if (from_memory && reach.facts.answer == Answer::untested)
+        return conclude(reach, Verdict::not_answering_ip,
+                        "the port answers, but the neighbour table has no entry for the address, which was not tried");
+    if (reach.facts.answer == Answer::silent)
         return conclude(reach, Verdict::not_answering_ip,
                         "the port answers, but the address does not resolve: check IPoIB on that node, or whether the "
                         "address has moved");

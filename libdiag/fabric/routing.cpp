@@ -78,6 +78,7 @@ private:
         const Port& port = topology_.port({node, step.port});
         if (step.port == 0) return end_with(Kind::wrong_node);
         if (!port.peer) return end_with(port.is_linked() || !port.info ? Kind::out_of_sight : Kind::dead_port);
+        if (port.is_stuck() || topology_.port(*port.peer).is_stuck()) return end_with(Kind::out_of_sight);
         if (port.peer == destination) return std::nullopt;
         if (!topology_.nodes[port.peer->node].is_switch()) return end_with(Kind::wrong_node);
         const Step& next = steps_[port.peer->node];

@@ -13,7 +13,7 @@ struct RouteFault {
         dead_port,   // it leaves by a port without a link
         wrong_node,  // it is handed to a port that does not have the LID
         loop,
-        out_of_sight,  // it enters a node that did not answer, so nobody knows
+        out_of_sight,  // it meets a silent node or a link that is not active: no fault of the tables
     };
 
     Kind kind;

@@ -42,7 +42,7 @@ std::optional<NodeIndex> Topology::find(Guid node_guid) const {
 std::optional<PortRef> Topology::find_port(Guid port_guid) const {
     for (NodeIndex index = 0; index < nodes.size() && port_guid; ++index) {
         const Node& node = nodes[index];
-        for (PortNumber number = 0; number <= (node.is_switch() ? 0 : node.port_count()); ++number) {
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
             if (node.port_guid(number) == port_guid) return PortRef{index, number};
         }
     }
@@ -51,7 +51,7 @@ std::optional<PortRef> Topology::find_port(Guid port_guid) const {
 
 std::optional<PortRef> Topology::find_lid(Lid lid) const {
     for (NodeIndex index = 0; index < nodes.size() && lid.is_unicast(); ++index) {
-        for (PortNumber number = 0; number <= (nodes[index].is_switch() ? 0 : nodes[index].port_count()); ++number) {
+        for (PortNumber number = 0; number <= nodes[index].last_end_port(); ++number) {
             const Port& each = port({index, number});
             const unsigned lmc = each.lmc.value_or(0);
             if (each.lid && each.lid->value >> lmc == lid.value >> lmc) return PortRef{index, number};

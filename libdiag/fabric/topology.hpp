@@ -31,6 +31,10 @@ struct Port {
 
     // Saved text tells only whether there was a link.
     [[nodiscard]] bool is_linked() const { return peer || (info && info->state() > PortState::down); }
+    // Up, but not yet taken into service by the subnet manager.
+    [[nodiscard]] bool is_stuck() const {
+        return info && (info->state() == PortState::init || info->state() == PortState::armed);
+    }
     bool operator==(const Port&) const = default;
 };
 
@@ -46,6 +50,7 @@ struct Node {
     // The adapter inside a switch that serves in-network reductions. It is no host, and has no cable.
     [[nodiscard]] bool is_aggregation_node() const;
     [[nodiscard]] bool is_host_adapter() const { return info.type() == NodeType::adapter && !is_aggregation_node(); }
+    [[nodiscard]] PortNumber last_end_port() const { return is_switch() ? PortNumber{0} : port_count(); }
     // The port that holds the GUID, LID and capabilities for port `number`.
     [[nodiscard]] const Port& end_port(PortNumber number) const { return ports[is_switch() ? 0 : number]; }
     [[nodiscard]] bool has_enhanced_port0() const { return switch_info && switch_info->has_enhanced_port0(); }

@@ -136,7 +136,7 @@ private:
             if (const auto lmc = number(record, "lmc", 7)) port.lmc = static_cast<std::uint8_t>(*lmc);
         }
         if (const auto lanes = number(record, "width_lanes", 12))
-            port.rate = {static_cast<std::uint8_t>(*lanes), parse_speed(text(record, "speed"))};
+            port.rate = {static_cast<std::uint8_t>(*lanes), parse_speed(trim(text(record, "speed")))};
         port.fdr10_supported = flag(record, "fdr10_supported");
         port.fdr10_enabled = flag(record, "fdr10_enabled");
         const Value* peer = record.find("peer");

@@ -21,21 +21,6 @@ struct Cable {
     PortNumber peer_port;
 };
 
-// Removes what a terminal recording adds: colour and cursor sequences.
-std::string without_escape_sequences(std::string text) {
-    if (text.find('\x1B') == std::string::npos) return text;
-    std::string plain;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (text.compare(at, 2, "\x1B[") != 0) {
-            plain += text[at];
-            continue;
-        }
-        at = std::min(text.find_first_not_of("0123456789;?", at + 2), text.size());
-        if (at < text.size() && text[at] == '\n') plain += '\n';
-    }
-    return plain;
-}
-
 LinkRate rate_in(Scanner& scan) {
     const auto lanes = scan.decimal();
     if (!lanes || *lanes > 12 || !scan.word("x")) return {};

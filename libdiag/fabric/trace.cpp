@@ -93,10 +93,14 @@ Task<Result<Hop>> locate(Engine& engine, Lid lid) {
     co_return Hop{*route, *info};
 }
 
-Task<> name_hop(Engine& engine, Hop hop, NamedHop& named) {
+Task<> name_hop(Engine& engine, Hop hop, NamedHop& named, PortNumber& blocked) {
     auto description = smp_get<NodeDescription>(engine, {.route = hop.route});
     const auto port = co_await smp_get<PortInfo>(engine, {.route = hop.route});
     const auto text = co_await description;
+    if (hop.out_port != 0) {
+        const auto out = co_await smp_get<PortInfo>(engine, {.route = hop.route}, hop.out_port);
+        if (out && out->state() < PortState::active) blocked = hop.out_port;
+    }
     named = {{hop.info, text ? text->text() : ""},
              port ? port->lid() : Lid{},
              port ? port->lmc() : std::uint8_t{0},
@@ -167,8 +171,15 @@ Task<NamedTrace> trace_between(Engine& engine, Lid from, Lid to, std::optional<L
         trace = co_await follow_lid(engine, source->route, to);
     }
     NamedTrace named{std::vector<NamedHop>(trace.hops.size()), trace.fault};
-    const auto name = [&](std::size_t at) { return name_hop(engine, trace.hops[at], named.hops[at]); };
+    std::vector<PortNumber> blocked(trace.hops.size());  // our SMPs cross a link that is not active, but data does not
+    const auto name = [&](std::size_t at) { return name_hop(engine, trace.hops[at], named.hops[at], blocked[at]); };
     co_await for_each_index(trace.hops.size(), trace.hops.size(), name);
+    for (std::size_t at = 0; at < named.hops.size(); ++at) {
+        if (blocked[at] == 0) continue;
+        named.hops.resize(at + 1);
+        named.fault =
+            Error{Cause::port_down, fmt::format("the way leaves by its port {}, which is not active", blocked[at])};
+    }
     if (named.fault) co_return named;
     const NamedHop last = named.hops.back();
     if (to.value >> last.lmc == last.lid.value >> last.lmc) co_return named;

@@ -31,17 +31,20 @@ public:
     explicit Comparison(const Case& the)
         : the_(the),
           now_(the.topology()),
-          then_(*the.fabric->expected),
+          then_(the.fabric->expected->topology),
           gone_(wiring_of(then_)),
           come_(wiring_of(now_)) {
         std::erase_if(gone_, [&](const auto& cable) {
             return come_.contains(cable.first) && come_[cable.first] == cable.second && come_.erase(cable.first) != 0;
         });
         for (const Gap& gap : now_.gaps) {
-            const Socket facing = socket_of(now_, {gap.node, gap.port.value_or(0)});
-            if (!gone_.contains(facing)) continue;
-            silent_.insert(gone_[facing].first);
-            remove(gone_, facing);
+            excuse(socket_of(now_, {gap.node, gap.port.value_or(0)}));
+            // Of two nodes with one GUID, the one that was found first may be the wrong one.
+            for (const auto& [socket, facing] : gap.claimed ? Wiring(come_) : Wiring()) {
+                if (socket.first != gap.claimed || !come_.contains(socket)) continue;
+                excuse(facing);
+                remove(come_, socket);
+            }
         }
         compare_nodes(then_, now_, gone_, missing_nodes);
         compare_nodes(now_, then_, come_, new_nodes);
@@ -63,6 +66,13 @@ private:
     static void remove(Wiring& wiring, Socket socket) {
         wiring.erase(Socket(wiring.at(socket)));
         wiring.erase(socket);
+    }
+
+    // What should be behind this port is another check's finding.
+    void excuse(Socket facing) {
+        if (!gone_.contains(facing)) return;
+        silent_.insert(gone_[facing].first);
+        remove(gone_, facing);
     }
 
     [[nodiscard]] End end_at(Socket socket) const {
@@ -194,6 +204,26 @@ std::map<std::tuple<unsigned, std::uint16_t, PortNumber>, std::vector<Uplinks>> 
     return groups;
 }
 
+// Pods of different sizes are common, and look just like a leaf that is off.
+std::optional<Finding> fewer_leaves(const Case& the) {
+    const std::vector<unsigned> tiers = tiers_of(the.topology());
+    std::map<std::size_t, std::vector<Place>, std::greater<>> by_count;
+    for (NodeIndex index = 0; index < tiers.size(); ++index) {
+        std::set<NodeIndex> leaves;
+        for (const NodeIndex other :
+             tiers[index] == 2 ? switches_beside(the.topology(), index) : std::vector<NodeIndex>()) {
+            if (tiers[other] == 1) leaves.insert(other);
+        }
+        if (!leaves.empty()) by_count[leaves.size()].push_back(the.node(index));
+    }
+    if (by_count.size() < 2 || !the.topology().gaps.empty()) return std::nullopt;
+    const auto& [fewest, places] = *by_count.rbegin();
+    return Finding{Severity::note, places,
+                   fmt::format("{} of tier 2 reach {} leaves, and others {}: a leaf may be off",
+                               counted(places.size(), "switch", "es"), fewest, by_count.begin()->first),
+                   "To be sure, compare with a saved fabric: --expect"};
+}
+
 Findings off_pattern(const Case& the) {
     Findings findings;
     for (const auto& [kind, group] : uplinks_in(the.topology())) {
@@ -201,15 +231,17 @@ Findings off_pattern(const Case& the) {
             std::get<0>(kind) == 1 ? "leaves" : fmt::format("switches of tier {}", std::get<0>(kind));
         std::vector<std::size_t> counts;
         for (const Uplinks& each : group) counts.push_back(each.cables);
-        // Where a spine is off, half of the leaves may lack a cable. The larger count then is the pattern.
+        // Where a spine is off, most of the leaves may lack a cable. The larger count then is the pattern.
         const std::size_t most = std::ranges::max(counts);
-        const bool half_have_most = 2 * std::ranges::count(counts, most) >= std::ssize(counts);
-        const std::size_t usual = half_have_most ? most : majority_of(counts).value_or(std::pair(0, 0)).first;
+        const auto have_most = std::ranges::count(counts, most);
+        const std::size_t usual = have_most >= 2 && 3 * have_most >= std::ssize(counts)
+                                      ? most
+                                      : majority_of(counts).value_or(std::pair(0, 0)).first;
         std::vector<std::size_t> spreads;
         for (const Uplinks& each : group) {
             if (each.cables == usual) spreads.push_back(each.switches);
         }
-        if (spreads.size() < 2) continue;
+        if (usual == 0 || spreads.size() < 2) continue;
         const std::size_t usual_spread = majority_of(spreads).value_or(std::pair(0, 0)).first;
 
         std::vector<Uplinks> sorted = group;
@@ -241,6 +273,7 @@ Findings off_pattern(const Case& the) {
             if (!finding.places.empty()) findings.push_back(finding);
         }
     }
+    if (const auto note = findings.empty() ? fewer_leaves(the) : std::nullopt) findings.push_back(*note);
     return findings;
 }
 

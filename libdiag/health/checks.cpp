@@ -54,11 +54,32 @@ void narrow_to_job(Findings& findings, const FabricSnapshot& fabric) {
     for (const std::string& name : fabric.job) {
         if (const Host* host = fabric.hosts.find(name)) std::ranges::for_each(host->ports, add);
     }
+    // Also where its hosts should be: their links there, and all of a switch that has gone with them.
+    for (const Reference* reference : fabric.references()) {
+        const Topology& then = reference->topology;
+        for (const std::string& name : fabric.job) {
+            const Host* host = reference->hosts.find(name);
+            for (const PortRef at : host == nullptr ? std::vector<PortRef>() : host->ports) {
+                const PortRef facing = *then.port(at).peer;
+                const Node& leaf = then.nodes[facing.node];
+                scope.insert(
+                    {{then.nodes[at.node].guid(), at.port}, {leaf.guid(), facing.port}, {leaf.guid(), std::nullopt}});
+                for (PortNumber port = 1; port <= leaf.port_count() && !fabric.topology.find(leaf.guid()); ++port)
+                    scope.emplace(leaf.guid(), port);
+            }
+        }
+    }
     const std::set<std::string> members(fabric.job.begin(), fabric.job.end());
     const auto is_inside = [&](const End& end) {
         return scope.contains({end.node_guid, end.port}) || members.contains(end.name.substr(0, end.name.find(' ')));
     };
+    // A silent switch that nobody can name may be where the missing adapters are.
+    const bool lacks_adapters = std::ranges::any_of(findings, [&](const Finding& finding) {
+        return finding.check.starts_with("host-") &&
+               std::ranges::any_of(finding.places, [&](const Place& place) { return is_inside(place[0]); });
+    });
     std::erase_if(findings, [&](Finding& finding) {
+        if (lacks_adapters && finding.check == "silent-node" && finding.severity == Severity::critical) return false;
         const bool had_places = !finding.places.empty();
         std::erase_if(finding.places, [&](const Place& place) { return std::ranges::none_of(place, is_inside); });
         return had_places && finding.places.empty();
@@ -108,6 +129,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
     Diagnosis diagnosis;
     const auto run = [&](const Check& check) {
         std::vector<const FabricSnapshot*> fabrics;
+        fabrics.reserve(snapshot.fabrics.size());
         for (const FabricSnapshot& fabric : snapshot.fabrics) fabrics.push_back(&fabric);
         if (fabrics.empty() || check.need >= Need::counters) fabrics = {nullptr};
         const std::string reason =
@@ -130,7 +152,8 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         narrow_to_job(diagnosis.findings, snapshot.fabrics[0]);
     std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
     fold(diagnosis.findings, "congestion", Severity::warning);
-    fold(diagnosis.findings, "counter-saturated", Severity::note);
+    for (const Severity severity : {Severity::warning, Severity::note})
+        fold(diagnosis.findings, "counter-saturated", severity);
     return diagnosis;
 }
 

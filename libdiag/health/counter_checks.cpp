@@ -91,7 +91,7 @@ Findings growing(const Case& the, Counters counters, std::initializer_list<Count
         const std::string errors = counters.data() == flaps.data() ? growth_on(cable, signal_errors).second : "";
         findings.push_back({amount >= critical ? Severity::critical : Severity::warning,
                             {cable.place()},
-                            words + (errors.empty() ? "" : "; " + errors),
+                            errors.empty() ? words : join({words, errors}, "; "),
                             next_step,
                             static_cast<double>(amount)});
     }
@@ -108,10 +108,30 @@ Findings link_errors(const Case& the) {
                    "Clean and reseat this cable at both ends; if the errors go on, replace it");
 }
 
+// The ports that are up and not active, and those that face them.
+std::set<std::pair<Guid, std::optional<PortNumber>>> stuck_ports(const Snapshot& snapshot) {
+    std::set<std::pair<Guid, std::optional<PortNumber>>> stuck;
+    for (const FabricSnapshot& fabric : snapshot.fabrics) {
+        for (const Node& node : fabric.topology.nodes) {
+            for (PortNumber number = 1; number <= node.port_count(); ++number) {
+                const Port& port = node.ports[number];
+                if (port.is_stuck() || (port.peer && fabric.topology.port(*port.peer).is_stuck()))
+                    stuck.emplace(node.guid(), number);
+            }
+        }
+    }
+    return stuck;
+}
+
 Findings discarding(const Case& the) {
-    return growing(
-        the, discards, {flaps, signal_errors}, the.tuning.least_errors, UINT64_MAX,
-        "For discards, look for a stalled node behind this port; for constraint errors, check the partitions");
+    Findings findings =
+        growing(the, discards, {flaps, signal_errors}, the.tuning.least_errors, UINT64_MAX,
+                "For discards, look for a stalled node behind this port; for constraint errors, check the partitions");
+    const auto stuck = stuck_ports(the.snapshot);
+    std::erase_if(findings, [&](const Finding& finding) {
+        return stuck.contains({finding.places[0][0].node_guid, finding.places[0][0].port});
+    });
+    return findings;
 }
 
 // One finding for each cable for which `judge` gives words about a counter.
@@ -201,11 +221,12 @@ Findings unread(const Case& the) {
              "Check the route there with ibtracert; if that is whole, the node's performance agent is stuck"});
     }
     // Counters are asked for by LID, so one dead switch or one hole in the routes silences many nodes.
-    const bool explained = std::ranges::any_of(the.snapshot.fabrics, [](const FabricSnapshot& fabric) {
-        const auto is_gap = [](const Gap& gap) { return gap.kind == Gap::Kind::silent_peer; };
-        return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 ||
-               (fabric.routes && !fabric.routes->faults.empty());
-    });
+    const bool explained = !stuck_ports(the.snapshot).empty() ||
+                           std::ranges::any_of(the.snapshot.fabrics, [](const FabricSnapshot& fabric) {
+                               const auto is_gap = [](const Gap& gap) { return gap.kind == Gap::Kind::silent_peer; };
+                               return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 ||
+                                      (fabric.routes && !fabric.routes->faults.empty());
+                           });
     if (findings.size() <= (explained ? 0U : 3U)) return findings;
     Finding all{explained ? Severity::note : std::ranges::max(findings, {}, &Finding::severity).severity,
                 {},

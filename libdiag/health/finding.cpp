@@ -61,18 +61,4 @@ std::string counted(std::uint64_t count, std::string_view noun, std::string_view
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural_ending);
 }
 
-bool FabricSnapshot::lacks_master() const {
-    return managers && std::ranges::none_of(
-                           *managers, [](const Manager& manager) { return manager.info && manager.info->is_master(); });
-}
-
-std::optional<std::pair<const Topology*, PortRef>> FabricSnapshot::behind(PortRef at) const {
-    for (const auto* other : {&remembered, &expected}) {
-        const auto node = *other ? (*other)->find(topology.nodes[at.node].guid()) : std::nullopt;
-        if (!node || at.port > (*other)->nodes[*node].port_count()) continue;
-        if (const auto peer = (*other)->port({*node, at.port}).peer) return std::pair(&**other, *peer);
-    }
-    return std::nullopt;
-}
-
 }  // namespace diag

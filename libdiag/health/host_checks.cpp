@@ -21,8 +21,15 @@ Place place_of(const Case& the, const HostPort& each) {
 // The link checks know more about a port whose link was read from the fabric.
 bool link_was_read(const Case& the, const HostPort& each) { return place_of(the, each).size() > 1; }
 
+// --ports and --rate are about the InfiniBand ports, if there are any: an Ethernet port must not fill in for one.
+bool is_expected(const Case& the, const HostPort& each) {
+    return each.port.has_subnet() ||
+           std::ranges::none_of(host_of(the).ports, [](const HostPort& other) { return other.port.has_subnet(); });
+}
+
 Findings ports_down(const Case& the) {
-    const std::vector<HostPort>& ports = host_of(the).ports;
+    std::vector<HostPort> ports = host_of(the).ports;
+    if (the.tuning.ports) std::erase_if(ports, [&](const HostPort& each) { return !is_expected(the, each); });
     const auto active = static_cast<std::uint64_t>(std::ranges::count_if(ports, is_active));
     if (the.tuning.ports && active >= *the.tuning.ports) return {};
     const Severity severity = the.tuning.ports || active == 0 ? Severity::critical : Severity::warning;
@@ -58,13 +65,14 @@ Findings ports_slow(const Case& the) {
                 rates.push_back(other.port.rate_gbps.value_or(0));
         }
         const auto usual = majority_of(rates);
+        const bool has_target = the.tuning.rate_gbps && is_expected(the, each);
         const double wanted =
-            the.tuning.rate_gbps ? static_cast<double>(*the.tuning.rate_gbps) : usual.value_or(std::pair(0, 0)).first;
+            has_target ? static_cast<double>(*the.tuning.rate_gbps) : usual.value_or(std::pair(0, 0)).first;
         if (*each.port.rate_gbps >= wanted) continue;
-        findings.push_back({the.tuning.rate_gbps ? Severity::critical : Severity::warning,
+        findings.push_back({has_target ? Severity::critical : Severity::warning,
                             {place_of(the, each)},
                             fmt::format("{} runs at {:g} Gb/s, {} {:g}", each.port.label(), *each.port.rate_gbps,
-                                        the.tuning.rate_gbps ? "not the expected" : "and most like it here at", wanted),
+                                        has_target ? "not the expected" : "and most like it here at", wanted),
                             "Reseat or replace its cable, and check the switch port's settings"});
     }
     return findings;

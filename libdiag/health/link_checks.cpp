@@ -84,16 +84,14 @@ Findings slow(const Case& the) {
 }
 
 Findings not_active(const Case& the) {
-    if (the.fabric->lacks_master()) return {};
+    if (the.fabric->lacks_master() || (!the.fabric->whole && the.tuning.ports)) return {};  // port-down says it
     const Topology& topology = the.topology();
     std::map<PortRef, PortState> stuck;
     std::map<NodeIndex, unsigned> counts;
     for (const PortRef at : the.cables()) {
         for (const PortRef end : {at, *topology.port(at).peer}) {
             const auto& info = topology.port(end).info;
-            if (!info || (info->state() != PortState::init && info->state() != PortState::armed) ||
-                !stuck.emplace(at, info->state()).second)
-                continue;
+            if (!topology.port(end).is_stuck() || !stuck.emplace(at, info->state()).second) continue;
             ++counts[at.node];
             ++counts[topology.port(at).peer->node];
         }

@@ -23,8 +23,13 @@ std::string deed(const Case& the, const RouteFault& fault) {
 Findings faults_of(const Case& the, bool loops) {
     if (the.fabric->lacks_master()) return {};
     std::vector<RouteFault> faults = the.fabric->routes->faults;
+    std::map<Lid, unsigned> holders;  // a LID that two ports have can reach only one
+    for (const Node& node : the.topology().nodes) {
+        for (const Port& port : node.ports) ++holders[port.lid.value_or(Lid{})];
+    }
     std::erase_if(faults, [&](const RouteFault& fault) {
-        return fault.kind == Kind::out_of_sight || (fault.kind == Kind::loop) != loops;
+        return holders[*the.topology().port(fault.destination).lid] > 1 || fault.kind == Kind::out_of_sight ||
+               (fault.kind == Kind::loop) != loops;
     });
     std::map<PortRef, std::set<NodeIndex>> failing;
     for (const RouteFault& fault : faults) failing[fault.destination].insert(fault.at.node);

@@ -13,19 +13,26 @@ struct Manager {
     std::optional<ManagerInfo> info;  // none if it did not answer
 };
 
+// The fabric as it was, or should be.
+struct Reference {
+    Topology topology;
+    Hosts hosts{};
+};
+
 struct FabricSnapshot {
     Topology topology{};
     bool whole = true;  // or only the link of one local port
     Hosts hosts{};
     std::optional<std::vector<Manager>> managers{};
-    std::optional<Topology> expected{};
-    std::optional<Topology>
+    std::optional<Reference> expected{};
+    std::optional<Reference>
         remembered{};  // the subnet manager's view, which still has nodes that have just gone silent
     UnicastTables tables{};
     std::optional<RouteAnalysis> routes{};
     std::vector<std::string> job{};  // the hosts asked about; none is all
 
     [[nodiscard]] bool lacks_master() const;
+    [[nodiscard]] std::vector<const Reference*> references() const;
     // The port that should be behind a silent one.
     [[nodiscard]] std::optional<std::pair<const Topology*, PortRef>> behind(PortRef at) const;
 };

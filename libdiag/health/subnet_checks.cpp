@@ -55,6 +55,7 @@ Findings duplicate_guids(const Case& the) {
         std::vector<Place>& places = shared[gap.claimed];
         places.push_back(the.cable({gap.node, *gap.port}));
         const auto twin = the.topology().find(gap.claimed);
+        if (twin && places.size() == 1 && the.topology().nodes[*twin].is_switch()) places.push_back(the.node(*twin));
         for (PortNumber port = 1; twin && places.size() == 1 && port <= the.topology().nodes[*twin].port_count();
              ++port) {
             if (const auto peer = the.topology().port({*twin, port}).peer) places.push_back(the.cable(*peer));
@@ -63,7 +64,7 @@ Findings duplicate_guids(const Case& the) {
     Findings findings;
     for (auto& [guid, places] : shared)
         findings.push_back({Severity::critical, std::move(places), "more than one node has GUID " + to_string(guid),
-                            "Unplug one of them, and give it a GUID of its own"});
+                            "Give the node behind the first of these ports a GUID of its own"});
     return findings;
 }
 
@@ -95,21 +96,15 @@ Findings unnamed(const Case& the) {
              "Run rdma-ndd on those hosts, or name them in a node name map"}};
 }
 
-// Silent, or expected and missing: another finding has said so.
-std::set<std::string> hosts_with_a_known_loss(const Case& the) {
-    std::set<std::string> names;
-    const auto add = [&](const Node& node) {
-        const std::string name = the.names().name_of(node);
-        names.insert(name.substr(0, name.find_first_of(" .")));
-    };
-    for (const Gap& gap : the.topology().gaps) {
-        const auto behind = gap.port ? the.fabric->behind({gap.node, *gap.port}) : std::nullopt;
-        if (behind && gap.kind == Gap::Kind::silent_peer) add(behind->first->nodes[behind->second.node]);
-    }
-    for (const Node& node : the.fabric->expected ? std::span(the.fabric->expected->nodes) : std::span<const Node>()) {
-        if (!the.topology().find(node.guid())) add(node);
-    }
-    return names;
+// Whether one of its adapters is silent, behind a silent switch, or expected and missing: another finding says so.
+bool has_a_known_loss(const Case& the, const std::string& name) {
+    return std::ranges::any_of(the.fabric->references(), [&](const Reference* reference) {
+        const Host* host = reference->hosts.find(name);
+        const auto is_gone = [&](PortRef at) {
+            return !the.topology().find(reference->topology.nodes[at.node].guid());
+        };
+        return host != nullptr && std::ranges::any_of(host->ports, is_gone);
+    });
 }
 
 std::string doubt(const Hosts& hosts) {
@@ -126,7 +121,6 @@ Findings few_adapters(const Case& the) {
         std::erase_if(family, [](char c) { return c >= '0' && c <= '9'; });
         families[family].push_back(&host);
     }
-    const std::set<std::string> explained = hosts_with_a_known_loss(the);
 
     Findings findings;
     for (const auto& [family, members] : families) {
@@ -135,7 +129,8 @@ Findings few_adapters(const Case& the) {
         const auto usual = majority_of(counts);
         Findings found;
         for (const Host* host : members) {
-            if (!usual || host->ports.size() >= usual->first || host->ports.empty() || explained.contains(host->name))
+            if (!usual || host->ports.size() >= usual->first || host->ports.empty() ||
+                has_a_known_loss(the, host->name))
                 continue;
             End end = end_of(the.topology(), host->ports[0].node, the.names());
             end.name = host->name;
@@ -148,7 +143,7 @@ Findings few_adapters(const Case& the) {
                  "Run ibdoctor --local on that host"});
         }
         // A rail's leaf takes one adapter from each of its hosts.
-        if (found.size() > 3 && the.fabric->job.empty()) {
+        if (found.size() > 3) {
             for (const Finding& other : std::span(found).subspan(1)) found[0].places.push_back(other.places[0]);
             found[0].evidence =
                 fmt::format("{} hosts have fewer ports on the fabric than the {} of their {} siblings{}", found.size(),
@@ -161,16 +156,14 @@ Findings few_adapters(const Case& the) {
 }
 
 Findings absent_hosts(const Case& the) {
-    Findings findings;
-    const std::set<std::string> explained = hosts_with_a_known_loss(the);
+    std::vector<Place> places;
     for (const std::string& name : the.fabric->job) {
-        if (the.fabric->hosts.find(name) == nullptr && !explained.contains(name))
-            findings.push_back({Severity::critical,
-                                {{{name}}},
-                                "no adapter on the fabric has this host's name" + doubt(the.fabric->hosts),
-                                "Check the name; then run ibdoctor --local on that host"});
+        if (the.fabric->hosts.find(name) == nullptr && !has_a_known_loss(the, name)) places.push_back({{name}});
     }
-    return findings;
+    if (places.empty()) return {};
+    return {{Severity::critical, places,
+             "no adapter on the fabric has the name of " + counted(places.size(), "host") + doubt(the.fabric->hosts),
+             "Check the names; then run ibdoctor without --hosts, and ibdoctor --local there"}};
 }
 
 constexpr std::array<Check, 7> checks{{

@@ -84,7 +84,7 @@ Task<std::vector<Manager>> find_managers(Session& session, const Topology& topol
     std::vector<std::optional<DirectedRoute>> ways;
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
-        for (PortNumber number = 0; number <= (node.is_switch() ? 0 : node.port_count()); ++number) {
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
             const Port& port = node.ports[number];
             if (!port.info || !port.info->capabilities().is_subnet_manager()) continue;
             managers.push_back({{index, number}, {}});
@@ -107,7 +107,7 @@ Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10) {
     fabric.managers = co_await find_managers(session, fabric.topology);
     if (fabric.topology.source == Topology::Source::walk && !fabric.topology.gaps.empty() && !fabric.lacks_master()) {
         auto view = co_await ask_subnet_administrator(session);
-        if (view) fabric.remembered = std::move(*view);
+        if (view) fabric.remembered.emplace(Reference{std::move(*view)});
     }
     co_return fabric;
 }

@@ -21,7 +21,7 @@ std::optional<LinkAddress> parse_link_address(std::string_view text) {
 }  // namespace
 
 Result<std::vector<Neighbour>> parse_neighbours(std::string_view content, std::string_view file) {
-    const std::string text = normalize_text(content);
+    const std::string text = normalize_pasted_text(content);
     std::vector<Neighbour> table;
     std::size_t number = 0;
     for (const std::string_view line : split(text, '\n')) {

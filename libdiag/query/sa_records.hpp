@@ -41,4 +41,7 @@ const SaRecordType* find_sa_record_type(std::string_view name);
 enum class SaView : std::uint8_t { manager_port, group, member };
 const SaRecordType& sa_view(SaView view);
 
+// A label, dots up to `column`, and the value.
+std::string sa_line(std::string_view label, std::string_view value, std::size_t column);
+
 }  // namespace diag

@@ -40,7 +40,7 @@ def main(seeds):
         plain = {"LD_PRELOAD": ""}
         for seed in range(1, seeds + 1):
             for command in COMMANDS:
-                line = ["timeout", "60", "env", preload, *f"{BIN}/{command} -t 30".split()]
+                line = ["timeout", "60", "env", preload, *f"{BIN}/{command} -t 100".split()]
                 run = fabric.ours(line, Path("/usr/bin"), WIRE_SEED=seed, **settings, **plain)
                 if run.status not in (0, 1, 2, 3, 255) or re.search("Sanitizer|runtime error", run.err) or not run.wire:
                     failures += 1

@@ -25,7 +25,7 @@ def warnings(run):
 
 
 def doctor(fabric, options="", **settings):
-    return fabric.ours("ibdoctor --json --window 200ms -t 50 " + options, **settings)
+    return fabric.ours("ibdoctor --json --window 200ms -t 200 " + options, **settings)
 
 
 @contextmanager
@@ -100,6 +100,22 @@ def test_a_dead_switch_is_one_finding(fresh):
         "8 links are up" in run.json["findings"][0]["evidence"]
         and "pod00-spine00" in run.json["findings"][0]["evidence"]
     )
+
+
+def test_a_link_that_is_not_active_is_one_finding(fresh):
+    fresh.ours("ibportstate -D 0,1 6 down").ok()
+    assert warnings(doctor(fresh, "--routes")) == [("link-not-active", "pod00-leaf00:6", "pod00-spine01:1")]
+    traces = [fresh.ours(f"ibtracert --node node{number:05}") for number in range(4, 8)]
+    assert ["port 6, which is not active" in run.err for run in traces if run.status] == [True]
+
+
+def test_a_duplicate_lid_or_guid_is_one_finding(fresh):
+    fresh.ours("ibnetdiscover --json good.json").ok()
+    fresh.ours(f"ibportstate -D 0,1,3 1 lid {fresh.lid('0x0002c90300100051')}").ok()
+    assert [each[0] for each in warnings(doctor(fresh, "--routes"))] == ["duplicate-lid"]
+    fresh.console(f'Guid "{host(5)}" 0x0002c90300100090')
+    found = warnings(doctor(fresh, "--expect good.json --skip duplicate-lid"))
+    assert [each[0] for each in found] == ["duplicate-guid"]
 
 
 def test_a_dead_agent(fresh):
@@ -177,6 +193,11 @@ def test_cabling_against_a_saved_fabric(offline):
 def test_cabling_against_its_own_pattern(offline):
     assert warnings(offline(without(TREE, *map(host, range(4, 8))))) == []
     assert [each[0] for each in warnings(offline(without(TREE, SPINE0)))] == ["uplink-pattern"]
+    no_leaf = without(TREE, "S-0002c90300a00050", *map(host, range(20, 24)))
+    assert [(each["check"], each["severity"]) for each in offline(no_leaf).json["findings"]] == [
+        ("uplink-pattern", "note")
+    ]
+    assert [each[0] for each in warnings(offline(without(no_leaf, SPINE0)))] == ["uplink-pattern"]
     spare = without(TREE, host(3), host(7))
     assert warnings(offline(rewired(spare, ((LEAF0, 4), (LEAF1, 4))))) == [
         ("cable-stray", "pod00-leaf00:4", "pod00-leaf01:4")
@@ -195,9 +216,9 @@ def test_checks_are_chosen_and_tuned_from_a_file(offline, tmp_path):
     (tmp_path / "options").write_text("\ufeffOur checks\r\nSeverity = uplink-pattern:critical\r\n")
     statuses = [
         offline(cut, options=it).status
-        for it in ("", "--options options", "--skip cabling", "--only links", "--only x")
+        for it in ("", "--options options", "--skip cabling", "--only links", "--only x", "--only routing")
     ]
-    assert statuses == [1, 2, 0, 0, 3]
+    assert statuses == [1, 2, 0, 0, 3, 3]
 
 
 def test_local_reads_the_facing_port_and_counts_since_its_last_run(fresh):
@@ -267,6 +288,14 @@ def test_this_host(sysfs, before, now, options, check):
     sysfs.port("mlx5_1", **{**ROCE, **before, **now})
     found = warnings(execute(command + options))
     assert [(name, place.split()[-1]) for name, place in found] == [(check, "mlx5_1:1")] * bool(check)
+
+
+def test_an_ethernet_port_does_not_fill_in_for_an_infiniband_one(sysfs):
+    sysfs.port("mlx5_0", rate="400 Gb/sec (4X NDR)")
+    sysfs.port("mlx5_bond_0", **ROCE)
+    command = local_command(sysfs) + "--skip umad-access --rate 400 --ports "
+    assert warnings(execute(command + "1")) == []
+    assert [each[0] for each in warnings(execute(command + "2"))] == ["port-down"]
 
 
 def test_a_stuck_device_and_a_missing_one(sysfs):

@@ -68,6 +68,21 @@ def test_drain_says_what_really_disappears(rails, switches):
     assert set(answer["lose_a_rail"]) == {name for name in after if after[name] < before[name]}
 
 
+@pytest.mark.parametrize(
+    "fault, options, check",
+    [
+        ("Unlink {}", "--expect good.json", "node-missing"),
+        ("Error {} 100", "", "silent-node"),
+        ("Error {} 100", "--expect good.json", "silent-node"),
+    ],
+)
+def test_a_job_hears_of_the_switch_that_took_its_rail(rails, fault, options, check):
+    rails.ours("ibnetdiscover --json good.json").ok()
+    rails.console(fault.format('"S-0002c90300a00030"'))
+    assert [each[0] for each in warnings(doctor(rails, "--hosts gpu[00,04-07] " + options))] == [check]
+    assert warnings(doctor(rails, "--hosts gpu[00-01] " + options)) == []
+
+
 def test_slurm_merges_rails_and_lists_the_unidentified(rails):
     lines = rails.ours("ibtopo slurm").ok().out.splitlines()
     assert [line for line in lines if line[0] != "#"] == [

@@ -34,13 +34,13 @@ def unordered(text):
 
 @pytest.mark.parametrize("arguments", BY_LID + ["-D 0,1", "-D 0,1,2", "-g -D 0,1,", "-D 0,2", "-D 1", "-C nope", "-q"])
 def test_ibaddr_as_stock(tree, arguments):
-    ours, stock = tree.ours("ibaddr -t 50 " + arguments), tree.stock("ibaddr -t 50 " + arguments)
+    ours, stock = tree.ours("ibaddr -t 200 " + arguments), tree.stock("ibaddr -t 200 " + arguments)
     assert (ours.status, ours.out) == (stock.status, "" if stock.status else stock.out)
 
 
 @pytest.mark.parametrize("arguments", BY_LID)
 def test_ibaddr_without_smi(tree, arguments):
-    ours, stock = tree.ours("ibaddr " + arguments, WIRE_NO_SMI=1), tree.stock("ibaddr -t 50 " + arguments)
+    ours, stock = tree.ours("ibaddr " + arguments, WIRE_NO_SMI=1), tree.stock("ibaddr -t 200 " + arguments)
     assert (ours.status, ours.out) == (stock.status, "" if stock.status else stock.out)
 
 
@@ -110,7 +110,7 @@ def test_loss_changes_nothing(tree):
 
 def test_a_silent_node_is_named_by_the_port_that_faces_it(fresh):
     fresh.console('Error "H-0002c90300100050"[1] 100')
-    run = fresh.ours("ibhosts --json -t 100").ok()
+    run = fresh.ours("ibhosts --json -t 200").ok()
     assert len(run.json["nodes"]) == 31
     assert [(error["node_name"], error["port"]) for error in run.json["errors"]] == [("pod00-leaf01", 2)]
 

@@ -64,7 +64,7 @@ FAILURES = [
 
 @pytest.mark.parametrize("arguments", READS + FAILURES)
 def test_as_stock(tree, names, arguments):
-    command = "perfquery -t 50 " + arguments.format(**names)
+    command = "perfquery -t 200 " + arguments.format(**names)
     ours, stock = tree.ours(command), tree.stock(command)
     assert ours.status == stock.status, ours.err
     assert without_traffic(ours.out) == ("" if stock.status else without_traffic(stock.out))

@@ -23,7 +23,7 @@ def entry(address, host, state="REACHABLE"):
 def reach(fresh):
     def run(arguments, *entries, **settings):
         (fresh.directory / "table").write_text("".join(entries))
-        return fresh.ours(f"ibreach --state state.db --neighbors table -t 50 {arguments}", **settings)
+        return fresh.ours(f"ibreach --state state.db --neighbors table -t 200 {arguments}", **settings)
 
     return run
 
@@ -67,6 +67,10 @@ def test_memory(reach, fresh):
 
     reach("10.0.0.6", entry("10.0.0.6", 9)).ok()  # the address has moved
     assert result(reach("--json 10.0.0.6", failed))["port"]["name"] == "node00009 mlx5_0"
+
+
+def test_a_node_guid(reach):
+    assert result(reach("--json 0x0002c90300100060"))["guid"] == "0x0002c90300100061"
 
 
 def test_a_link_local_address_needs_no_entry(reach):

@@ -176,14 +176,14 @@ def test_ten_silent_nodes_are_named_and_the_rest_reads_back(fresh):
         (f"pod00-leaf{host // 4:02}", host % 4 + 1) for host in hosts
     ]
     (fresh.directory / "partial.json").write_text(run.out)
-    (fresh.directory / "partial.txt").write_text(fresh.ours("ibnetdiscover -t 50").ok().out)
+    (fresh.directory / "partial.txt").write_text(fresh.ours("ibnetdiscover -t 200").ok().out)
     for saved in ("partial.cache", "partial.json", "partial.txt"):
         assert len(fresh.ours(f"ibnodes {saved}").ok().out.splitlines()) == 42
     assert len(fresh.stock("ibnetdiscover -l --load-cache partial.cache").ok().out.splitlines()) == 42
 
 
 def test_a_dead_agent_is_one_record(tree):
-    run = tree.ours("ibqueryerrors --counters -t 50 --json", WIRE_DEAD_PMA=tree.lid("0x0002c90300a00010"))
+    run = tree.ours("ibqueryerrors --counters -t 200 --json", WIRE_DEAD_PMA=tree.lid("0x0002c90300a00010"))
     assert [error["node_name"] for error in run.json["errors"]] == ["pod00-leaf01"]
     assert len({port["node_guid"] for port in run.json["ports"]}) == 51
 

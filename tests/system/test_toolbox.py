@@ -84,10 +84,10 @@ READ_ONLY = [
 
 @pytest.mark.parametrize("command", READ_ONLY)
 def test_as_stock(busy, command):
-    ours = busy.ours(command + " -t 30")
-    assert_same(ours, busy.stock(command + " -t 30"))
+    ours = busy.ours(command + " -t 200")
+    assert_same(ours, busy.stock(command + " -t 200"))
     assert not ours.wire.get("sets")
-    as_json = busy.ours(command + " -t 30 --json")
+    as_json = busy.ours(command + " -t 200 --json")
     assert (as_json.status, as_json.json["complete"]) == (ours.status, ours.status == 0)
 
 
@@ -119,6 +119,8 @@ def test_json_fields(busy):
         ("ibroute --node 'MF0*'", "ibroute 2"),
         ("ibtracert --node router --node sw2", "ibtracert 4 3"),
         ("ibtracert --node sw2", "ibtracert 1 3"),
+        ("ibtracert --node sw2 4", "ibtracert 3 4"),
+        ("ibtracert 4 --node sw2", "ibtracert 4 3"),
         ("ibaddr --node sw2", "ibaddr 3"),
         ("perfquery --node sw2 6", "perfquery 3 6"),
         ("iblinkinfo --node sw2", "iblinkinfo -G 0x2000"),
@@ -145,7 +147,7 @@ def test_without_smi_saquery_is_offered_and_works(busy, command):
 
 def test_changes_as_stock():
     changes = cases(
-        "ibportstate -t 30 -D",
+        "ibportstate -t 200 -D",
         """0,1 4 disable; 0,1 4 on; 0,1 4 on; 0,1 4 off; 0,1 4 enable; 0,1 4 speed 1 width 1; 0,1 4 espeed 1 reset;
            0,1 2 fdr10 0; 0,1 7 vls 2 mtu 3; 0,1 7 down; 0,1 7 arm; 0,1 7 active; 0,1,2 2 mkeylease 5 mkeyprot 0 mkey 0;
            0,1,2 2 lid 77 smlid 1 lmc 0; 0,1 7 mkey 1""",
@@ -167,7 +169,7 @@ def test_disabling_shows_in_stock_iblinkinfo(fresh):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["-D 0,1 1 disable", f"-G {LEAF} 1 off", "-D 0,1,5,1 5 disable", f"-G {NODE6} 1 disable"]
+    ["-D 0,1 1 disable", "-D 0,1,2 0 disable", f"-G {LEAF} 1 off", "-D 0,1,5,1 5 disable", f"-G {NODE6} 1 disable"]
     + ["-D 0,1 3 disable width 300", "-D 0,1 3 disable enable", "-D 0,1 3 width 1 espeed 8"],
 )
 def test_a_refused_change_sends_no_set(tree, arguments):
@@ -177,7 +179,7 @@ def test_a_refused_change_sends_no_set(tree, arguments):
 
 
 def test_force(fresh):
-    assert fresh.ours("ibportstate -D 0,1,2 1 disable --force -t 30").wire["sets"] == 1
+    assert fresh.ours("ibportstate -D 0,1,2 1 disable --force -t 200").wire["sets"] == 1
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,8 @@ TEST_CASE("a neighbour table reads the same however it was saved") {
            table[2].state == Neighbour::State::failed));
     for (const std::string& text :
          {replaced(clean, "\n", " \r\n\r\n"), "\xEF\xBB\xBF" + clean, "[root@head ~]# ip neigh\n" + clean,
-          replaced(clean, " ", "\t"), replaced(clean, "7a STALE", "7A stale")})
+          replaced(clean, " ", "\t"), replaced(clean, " ", "\u00A0"),
+          replaced(clean, "10.0.0.7", "\x1b[35m10.0.0.7\x1b[0m"), replaced(clean, "7a STALE", "7A stale")})
         CHECK(must(parse_neighbours(text, "n")) == table);
     CHECK(must_fail(parse_neighbours(clean.substr(0, 60), "n")).message.starts_with("n:1:"));
     Random random;

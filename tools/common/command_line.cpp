@@ -56,6 +56,8 @@ Result<CommandLine> CommandLine::parse(const std::vector<std::string>& arguments
         CommandLine line;
         for (const po::option& option : parsed.options) {
             const std::string value = option.value.empty() ? "" : option.value.front();
+            if (option.string_key.empty() || option.string_key == "node")
+                line.operand_after_node = option.string_key.empty();
             if (option.string_key.empty()) {
                 line.operands.push_back(value);
             } else {

@@ -51,6 +51,7 @@ public:
     void add_default(std::string name, std::string value);
 
     std::vector<std::string> operands;
+    bool operand_after_node = false;  // --node stands for an operand, so its place among them counts
 
 private:
     std::vector<std::pair<std::string, std::string>> given_;

@@ -99,7 +99,10 @@ private:
 
     void add_hosts(FabricSnapshot& fabric) {
         fabric.hosts = hosts_in(tool_, fabric.topology);
-        if (const auto path = args_.value("expect")) fabric.expected = load_topology(*path).or_throw();
+        if (const auto path = args_.value("expect")) fabric.expected = Reference{load_topology(*path).or_throw()};
+        for (std::optional<Reference>* reference : {&fabric.expected, &fabric.remembered}) {
+            if (*reference) (*reference)->hosts = hosts_in(tool_, (*reference)->topology);
+        }
     }
 
     void add_routes(FabricSnapshot& fabric, Session& session) {

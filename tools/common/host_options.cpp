@@ -20,7 +20,7 @@ std::vector<std::string> host_names(const std::vector<std::string>& lists) {
     std::string all;
     for (const std::string& list : lists) {
         const std::string text =
-            list.starts_with('@') ? normalize_text(read_file(list.substr(1), 16 * mebibyte).or_throw()) : list;
+            list.starts_with('@') ? normalize_pasted_text(read_file(list.substr(1), 16 * mebibyte).or_throw()) : list;
         for (const std::string_view line : split(text, '\n')) all.append(line.substr(0, line.find('#'))) += '\n';
     }
     std::vector<std::string> names = parse_host_list(all).or_throw();

@@ -52,6 +52,7 @@ void describe_end(const PortFigures& figures, unsigned chart_height, std::vector
                                             "errors"};
     for (std::size_t at = 0; at < shown.size(); ++at) {
         std::vector<std::optional<double>> values;
+        values.reserve(figures.past.size());
         for (const auto& step : figures.past)
             values.push_back(std::isnan(step.at(at)) ? std::nullopt : std::optional<double>(step.at(at)));
         std::string label = fmt::format("{:<8} {:>10}", titles.at(at), figure_text(figures, shown.at(at)));
