@@ -16,7 +16,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
 
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -fno-semantic-interposition -fstack-protector-strong)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -34,13 +34,22 @@ if(FABRIC_DIAGS_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
+# The build tree is laid out as the installed one, so that one relative RUNPATH serves both.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+get_filename_component(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/${bin_to_lib} ABSOLUTE)
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ibumad REQUIRED IMPORTED_TARGET libibumad)
 pkg_check_modules(ibmad REQUIRED IMPORTED_TARGET libibmad)
 pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 pkg_check_modules(curses REQUIRED IMPORTED_TARGET ncursesw)
-find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
+set(Boost_USE_STATIC_LIBS ON)  # where there is one: each shared library adds to a tool's start
+find_package(Boost QUIET CONFIG COMPONENTS program_options)
+if(NOT Boost_FOUND)
+  unset(Boost_USE_STATIC_LIBS)
+  find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
+endif()
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)

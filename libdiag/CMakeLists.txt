@@ -6,13 +6,13 @@ target_include_directories(diag PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad PkgConfig::sqlite fmt::fmt spdlog::spdlog
-  nlohmann_json::nlohmann_json PkgConfig::verbs PkgConfig::mnl)
+target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad PkgConfig::sqlite fmt::fmt spdlog::spdlog_header_only
+  nlohmann_json::nlohmann_json PkgConfig::mnl ${CMAKE_DL_LIBS})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS health/ticket.html)
 file(READ health/ticket.html page)
 file(CONFIGURE OUTPUT ticket_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
-target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions)
+target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS})
+target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_precompile_headers(diag PRIVATE ${common_headers})
 
 # The fabric simulator intercepts poll, but not the checked variant that some distributions' compilers substitute.

@@ -5,12 +5,11 @@ target_link_libraries(front_end PUBLIC diag fmt::fmt PRIVATE Boost::program_opti
 set_source_files_properties(common/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(front_end PRIVATE ${common_headers})
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 foreach(tool ${tools})
   add_executable(${tool} ${tool}.cpp)
   target_link_libraries(${tool} PRIVATE front_end)
   set_target_properties(${tool} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/${bin_to_lib}" BUILD_WITH_INSTALL_RPATH ON)
   if(first_tool)
     target_precompile_headers(${tool} REUSE_FROM ${first_tool})
   else()

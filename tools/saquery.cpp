@@ -53,8 +53,10 @@ public:
                                                        {"x", "LR"}, {"c", "CPI"},         {"S", "SR"},
                                                        {"I", "IIR"}};
         const SaRecordType* type = types.contains(flag) ? find_sa_record_type(types.at(flag)) : nullptr;
-        if (type == nullptr && !args_.operands.empty() && (type = find_sa_record_type(args_.operands[0])) != nullptr)
-            args_.operands.erase(args_.operands.begin());
+        if (type == nullptr && !args_.operands.empty()) {
+            type = find_sa_record_type(args_.operands[0]);
+            if (type != nullptr) args_.operands.erase(args_.operands.begin());
+        }
         if (const auto name = args_.value("node")) {
             const std::string lid = std::to_string(std::get<Lid>(destination_named(tool_, *name)).value);
             const bool has_rest = !args_.operands.empty() && args_.operands[0].starts_with('/');
@@ -88,22 +90,22 @@ private:
 
     void show(const SaRecordType& type, const Selection& selection, std::uint32_t modifier = 0) {
         for (const SaRow& row : fetch(type, selection, modifier))
-            emit(type.alias == "NR" ? page_of(decode<NodeRecord>(row)) : type.page(row, keys_));
+            emit(type.alias == "NR" ? page_of(decode<NodeRecord>(row)) : type.page(row, keys_, parts_));
     }
 
     // The text has the mapped name in the description's place.
-    Page page_of(NodeRecord node) {
-        const SaRecordType& type = *find_sa_record_type("NR");
-        const std::string name = name_of(node);
-        Record record = type.page(node.bytes, keys_).record + Record{{"name", name}};
-        std::fill(node.bytes.begin() + 44, node.bytes.end(), 0);
-        std::string text = type.page(node.bytes, keys_).text;
-        return {text.insert(text.size() - 1, printable(name)), std::move(record)};
+    Page page_of(const NodeRecord& node) {
+        Page page = node_type_.page(node.bytes, keys_, parts_);
+        if (tool_.json()) page.record.push_back({"name", name_of(node)});
+        const auto mapped = tool_.names().find(node.info().guid());
+        const std::size_t shown = mapped ? printable(node.description()).size() : 0;
+        if (mapped) page.text.replace(page.text.size() - 1 - shown, shown, printable(*mapped));
+        return page;
     }
 
     std::vector<NodeRecord> nodes() {
         std::vector<NodeRecord> records;
-        for (const SaRow& row : fetch(*find_sa_record_type("NR"), {})) records.push_back(decode<NodeRecord>(row));
+        for (const SaRow& row : fetch(node_type_, {})) records.push_back(decode<NodeRecord>(row));
         return records;
     }
 
@@ -204,6 +206,8 @@ private:
     Tool& tool_;
     CommandLine& args_;
     ShowKeys keys_;
+    Parts parts_{tool_.json()};
+    const SaRecordType& node_type_ = *find_sa_record_type("NR");
     Value::List records_;
 };
 

@@ -7,32 +7,34 @@
 
 #include "core/text.hpp"
 #include "mad/attributes.hpp"
-#include "report/table.hpp"
 
 namespace diag {
 namespace {
 
-void add_field(Page& page, MAD_FIELDS field, Bytes attribute, ShowKeys keys) {
-    const std::string label = mad_field_name(field);
+void add_field(Page& page, MAD_FIELDS field, WireBytes<64>& wire, ShowKeys keys, Parts parts = Parts::text_and_record) {
+    constexpr std::size_t column = 33;
+    const std::string_view label = mad_field_name(field);
+    page.text.append(label).append(1, ':').append(column - 1 - std::min(label.size(), column - 2), '.');
     if (field == IB_PORT_MKEY_F && keys == ShowKeys::no) {
-        page.text += dotted_line(label, hidden_key);
+        page.text.append(hidden_key) += '\n';
         return;
     }
-    auto wire = decode<WireBytes<64>>(attribute);
+    std::uint64_t value = 0;
+    mad_decode_field(wire.bytes.data(), field, &value);
+    std::array<char, 2048> dumped;
+    dumped[0] = '\0';
+    mad_dump_val(field, dumped.data(), dumped.size(), &value);
+    const std::string_view text = dumped.data();
+    page.text.append(text) += '\n';
+    if (parts == Parts::text) return;
+
     WireBytes<64> ones;
     ones.bytes.fill(0xFF);
     std::uint64_t top = 0;
-    std::uint64_t value = 0;
     mad_decode_field(ones.bytes.data(), field, &top);
-    mad_decode_field(wire.bytes.data(), field, &value);
-    std::array<char, 2048> dumped{};
-    mad_dump_val(field, dumped.data(), dumped.size(), &value);
-    const std::string_view text = dumped.data();
-    page.text += dotted_line(label, text);
-
-    const bool is_wide = std::popcount(top) > 32;
-    if (!is_wide) value = mad_get_field(wire.bytes.data(), 0, field);
-    page.record.push_back({json_name(label), is_wide ? Value(Guid{value}) : Value(value)});
+    page.record.push_back({json_name(label), std::popcount(top) > 32
+                                                 ? Value(Guid{value})
+                                                 : Value(mad_get_field(wire.bytes.data(), 0, field))});
     if (!parse_number(text) && text.find('\n') == std::string_view::npos)
         page.record.push_back({json_name(label) + "_text", text});
 }
@@ -74,10 +76,14 @@ std::string json_name(std::string_view label) {
     return lower_case(name);
 }
 
-Page page_of(Layout layout, Bytes attribute, ShowKeys keys) {
+Page page_of(Layout layout, Bytes attribute, ShowKeys keys, Parts parts, std::string_view indent) {
     Page page;
+    auto wire = decode<WireBytes<64>>(attribute);
     for (const auto& [first, end] : ranges_of(layout)) {
-        for (int field = first; field < end; ++field) add_field(page, static_cast<MAD_FIELDS>(field), attribute, keys);
+        for (int field = first; field < end; ++field) {
+            page.text += indent;
+            add_field(page, static_cast<MAD_FIELDS>(field), wire, keys, parts);
+        }
     }
     // libibmad 44 does not know this field, which holds XDR.
     if (layout == Layout::port_info)
@@ -87,8 +93,9 @@ Page page_of(Layout layout, Bytes attribute, ShowKeys keys) {
 
 Page link_page(Bytes port_info, LinkPageOptions options) {
     Page page;
+    auto wire = decode<WireBytes<64>>(port_info);
     const auto add = [&](std::initializer_list<MAD_FIELDS> fields) {
-        for (const MAD_FIELDS field : fields) add_field(page, field, port_info, options.keys);
+        for (const MAD_FIELDS field : fields) add_field(page, field, wire, options.keys);
     };
     add({IB_PORT_STATE_F, IB_PORT_PHYS_STATE_F, IB_PORT_LID_F, IB_PORT_SMLID_F, IB_PORT_LMC_F,
          IB_PORT_LINK_WIDTH_SUPPORTED_F, IB_PORT_LINK_WIDTH_ENABLED_F, IB_PORT_LINK_WIDTH_ACTIVE_F,

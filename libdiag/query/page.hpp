@@ -14,6 +14,8 @@ struct Page {
 };
 
 enum class ShowKeys : bool { no, yes };
+// A table has thousands of rows, and their text alone is made several times as fast.
+enum class Parts : bool { text, text_and_record };
 inline constexpr std::string_view hidden_key = "<not displayed>";
 
 // "LinkWidthActive" as "link_width_active".
@@ -22,7 +24,8 @@ std::string json_name(std::string_view label);
 // The attributes whose fields libibmad describes.
 enum class Layout : std::uint8_t { node_info, switch_info, port_info, port_info_extended, vendor_port_info };
 
-Page page_of(Layout layout, Bytes attribute, ShowKeys keys = ShowKeys::no);
+Page page_of(Layout layout, Bytes attribute, ShowKeys keys = ShowKeys::no, Parts parts = Parts::text_and_record,
+             std::string_view indent = "");
 
 // The part of a PortInfo that is about its link.
 struct LinkPageOptions {

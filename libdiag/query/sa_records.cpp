@@ -5,40 +5,59 @@
 #include "core/text.hpp"
 
 namespace diag {
+namespace {
 
-std::string sa_line(std::string_view label, std::string_view value, std::size_t column) {
-    return fmt::format("\t\t{:.<{}}{}\n", label, column, value);
+void start_line(std::string& text, std::string_view label, std::size_t column) {
+    text.append("\t\t").append(label).append(column - std::min(column, label.size()), '.');
 }
 
-Page SaRecordType::page(Bytes record, ShowKeys keys) const {
-    Page page{std::string(heading)};
-    for (const SaField& each : fields) {
-        if (each.field.width == 0) page.text += fmt::format("\t\t{}\n", each.label);
-        if (each.field.width == 0 || each.label.empty()) continue;
-        const Bytes start = record.subspan(each.field.offset / 8U);
-        std::string text;
-        Value value;
-        if (each.secret && keys == ShowKeys::no) {
-            text = hidden_key;
-        } else if (each.format == "gid") {
-            value = text = to_string(decode<Gid>(start));
-        } else if (each.format == "text") {
-            value = text = decode<NodeDescription>(start).text();
-        } else if (each.format == "type") {
-            text = title_of(static_cast<NodeType>(start[0]));
-            value = unless_empty(name_of(static_cast<NodeType>(start[0])));
-        } else if (each.field.width >= 64) {
-            value = text = "0x" + format_each(numbers_in(start, 64, each.field.width / 64U), "{:016x}");
-        } else {
-            text = fmt::format(fmt::runtime(each.format), get(record, each.field));
-            value = get(record, each.field);
-        }
-        page.text += sa_line(each.label, printable(text), column);
-        // The stock text shows this key to whoever may see it. JSON gets stored, so there it takes asking.
-        if (each.label != "SM_Key" || keys == ShowKeys::yes)
-            page.record.push_back({json_name(each.label), std::move(value)});
+// Adds the field's value to `text`, and returns it.
+Value add_value(std::string& text, const SaField& each, Bytes record) {
+    const Bytes start = record.subspan(each.field.offset / 8U);
+    if (each.format == "type") {
+        text += title_of(static_cast<NodeType>(start[0]));
+        return unless_empty(name_of(static_cast<NodeType>(start[0])));
     }
-    if (table != nullptr) page += table(record, keys);
+    if (each.format == "gid" || each.format == "text") {
+        std::string words =
+            each.format == "gid" ? to_string(decode<Gid>(start)) : decode<NodeDescription>(start).text();
+        text += printable(words);
+        return words;
+    }
+    const std::size_t from = text.size();
+    const std::uint64_t number = get(record, {each.field.offset, std::min<std::uint16_t>(each.field.width, 64)});
+    std::array<char, 32> digits{};
+    text.append(digits.data(), fmt::format_to(digits.data(), fmt::runtime(each.format), number));
+    if (each.field.width > 64) text += fmt::format("{:016x}", get(start, {64, 64}));
+    return each.field.width < 64 ? Value(number) : Value(text.substr(from));
+}
+
+}  // namespace
+
+std::string sa_line(std::string_view label, std::string_view value, std::size_t column) {
+    std::string line;
+    start_line(line, label, column);
+    return line.append(value) + '\n';
+}
+
+Page SaRecordType::page(Bytes record, ShowKeys keys, Parts parts) const {
+    Page page;
+    page.text.reserve(48 * fields.size());
+    page.text = heading;
+    for (const SaField& each : fields) {
+        if (each.label.empty()) continue;
+        start_line(page.text, each.label, each.field.width == 0 ? 0 : column);
+        if (each.secret && keys == ShowKeys::no) {
+            page.text += hidden_key;
+        } else if (each.field.width != 0) {
+            Value value = add_value(page.text, each, record);
+            // The stock text shows this key to whoever may see it. JSON gets stored, so there it takes asking.
+            if (parts == Parts::text_and_record && (each.label != "SM_Key" || keys == ShowKeys::yes))
+                page.record.push_back({json_name(each.label), std::move(value)});
+        }
+        page.text += '\n';
+    }
+    if (table != nullptr) page += table(record, keys, parts);
     return page;
 }
 

@@ -24,9 +24,9 @@ struct SaRecordType {
     std::size_t column;  // of the values
     std::vector<SaField> fields;
     std::string_view operands{};  // the selectors that operands stand for, as in "lid/port lid/port"
-    Page (*table)(Bytes record, ShowKeys keys) = nullptr;
+    Page (*table)(Bytes record, ShowKeys keys, Parts parts) = nullptr;
 
-    [[nodiscard]] Page page(Bytes record, ShowKeys keys) const;
+    [[nodiscard]] Page page(Bytes record, ShowKeys keys, Parts parts = Parts::text_and_record) const;
     [[nodiscard]] const SaField* find_selector(std::string_view selector) const;
     Result<void> select(Selection& selection, std::string_view selector, std::string_view value) const;
     Result<void> select_by_operands(Selection& selection, std::span<const std::string> words) const;

@@ -12,21 +12,18 @@ Value list_of(std::span<const std::uint64_t> numbers) { return Value::list_of(nu
 
 }  // namespace
 
-Page port_info_table(Bytes record, ShowKeys keys) {
-    Page page = page_of(Layout::port_info, record.subspan(4), keys);
-    std::string text = "\tPortInfo dump:\n";
-    for (const std::string_view line : split(page.text, '\n'))
-        text += line.empty() ? "" : fmt::format("{}{}\n", line[0] == '\t' ? "" : "\t\t", line);
-    return {text, {{"port_info", std::move(page.record)}}};
+Page port_info_table(Bytes record, ShowKeys keys, Parts parts) {
+    Page page = page_of(Layout::port_info, record.subspan(4), keys, parts, "\t\t");
+    return {"\tPortInfo dump:\n" + page.text, {{"port_info", std::move(page.record)}}};
 }
 
-Page sl_table(Bytes record, ShowKeys /*keys*/) {
+Page sl_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     const auto lanes = numbers_in(record.subspan(8), 4, 16);
     return {"\t\tSL: 0| 1| 2| 3| 4| 5| 6| 7| 8| 9|10|11|12|13|14|15|\n\t\tVL:" + format_each(lanes, "{:2}|") + "\n",
             {{"vl_by_sl", list_of(lanes)}}};
 }
 
-Page pkey_table(Bytes record, ShowKeys /*keys*/) {
+Page pkey_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     const auto keys = numbers_in(record.subspan(8), 16, 32);
     std::string text = "\t\tPKey Table:\n";
     for (std::size_t at = 0; at < keys.size(); at += 8)
@@ -35,7 +32,7 @@ Page pkey_table(Bytes record, ShowKeys /*keys*/) {
             {{"pkeys", Value::list_of(keys, [](std::uint64_t key) { return fmt::format("0x{:04x}", key); })}}};
 }
 
-Page arbitration_table(Bytes record, ShowKeys /*keys*/) {
+Page arbitration_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     std::vector<std::uint64_t> lanes;
     std::vector<std::uint64_t> weights;
     for (const std::uint64_t pair : numbers_in(record.subspan(8), 16, 32)) {
@@ -50,7 +47,7 @@ Page arbitration_table(Bytes record, ShowKeys /*keys*/) {
     return page;
 }
 
-Page unicast_table(Bytes record, ShowKeys /*keys*/) {
+Page unicast_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     const auto ports = numbers_in(record.subspan(8), 8, 64);
     std::string text = "\t\tLFT:\n\t\tLID\tPort Number\n";
     for (std::size_t at = 0; at < ports.size(); ++at)
@@ -58,7 +55,7 @@ Page unicast_table(Bytes record, ShowKeys /*keys*/) {
     return {text + "\n", {{"ports", list_of(ports)}}};
 }
 
-Page multicast_table(Bytes record, ShowKeys /*keys*/) {
+Page multicast_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     const auto masks = numbers_in(record.subspan(8), 16, 32);
     std::string text = "\t\tMFT:\n\t\tMLID\tPort Mask\n";
     for (std::size_t at = 0; at < masks.size(); ++at)
@@ -66,7 +63,7 @@ Page multicast_table(Bytes record, ShowKeys /*keys*/) {
     return {text + "\n", {{"port_masks", list_of(masks)}}};
 }
 
-Page guid_table(Bytes record, ShowKeys /*keys*/) {
+Page guid_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     const auto guids = numbers_in(record.subspan(8), 64, 8);
     Page page{"", {{"guids", Value::list_of(guids, [](std::uint64_t value) { return Guid{value}; })}}};
     for (std::size_t at = 0; at < guids.size(); ++at)
@@ -74,7 +71,7 @@ Page guid_table(Bytes record, ShowKeys /*keys*/) {
     return page;
 }
 
-Page service_data(Bytes record, ShowKeys /*keys*/) {
+Page service_data(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     Page page;
     Bytes rest = record.subspan(112);
     for (std::uint16_t width = 8; width <= 64; width *= 2, rest = rest.subspan(16)) {
@@ -90,7 +87,7 @@ Page service_data(Bytes record, ShowKeys /*keys*/) {
 }
 
 // Its last fields mean something else for a vendor's trap.
-Page subscription(Bytes record, ShowKeys keys) {
+Page subscription(Bytes record, ShowKeys keys, Parts parts) {
     const bool generic = get(record, {368, 8}) != 0;
     const SaRecordType rest{"",
                             "",
@@ -102,7 +99,7 @@ Page subscription(Bytes record, ShowKeys keys) {
                              {"qpn", {416, 24}, "0x{:06X}", "", 0, true},
                              {"resp_time_val", {443, 5}, "0x{:X}"},
                              {generic ? "node_type" : "vendor_id", {456, 24}, "0x{:06X}"}}};
-    return rest.page(record, keys);
+    return rest.page(record, keys, parts);
 }
 
 }  // namespace diag::sa_tables

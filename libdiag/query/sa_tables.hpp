@@ -5,14 +5,14 @@
 
 namespace diag::sa_tables {
 
-Page port_info_table(Bytes record, ShowKeys keys);
-Page sl_table(Bytes record, ShowKeys keys);
-Page pkey_table(Bytes record, ShowKeys keys);
-Page arbitration_table(Bytes record, ShowKeys keys);
-Page unicast_table(Bytes record, ShowKeys keys);
-Page multicast_table(Bytes record, ShowKeys keys);
-Page guid_table(Bytes record, ShowKeys keys);
-Page service_data(Bytes record, ShowKeys keys);
-Page subscription(Bytes record, ShowKeys keys);
+Page port_info_table(Bytes record, ShowKeys keys, Parts parts);
+Page sl_table(Bytes record, ShowKeys keys, Parts parts);
+Page pkey_table(Bytes record, ShowKeys keys, Parts parts);
+Page arbitration_table(Bytes record, ShowKeys keys, Parts parts);
+Page unicast_table(Bytes record, ShowKeys keys, Parts parts);
+Page multicast_table(Bytes record, ShowKeys keys, Parts parts);
+Page guid_table(Bytes record, ShowKeys keys, Parts parts);
+Page service_data(Bytes record, ShowKeys keys, Parts parts);
+Page subscription(Bytes record, ShowKeys keys, Parts parts);
 
 }  // namespace diag::sa_tables

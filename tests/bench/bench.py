@@ -55,7 +55,7 @@ def cases(fabric):
         Case("ibqueryerrors", 50, settings={**SHALLOW, "WIRE_DEAD_PMA": lid}, slow=True),
         Case("dump_fts", 4),
         Case(f"ibroute {lid}", 5),
-        Case("saquery", 1 / 1.5),
+        *(Case(command, 1 / 1.5, runs=9) for command in ("saquery", "saquery PIR", "saquery LR", "saquery LFTR")),
         Case("ibdoctor", 2, "ibqueryerrors"),
         Case("ibdoctor --routes", 1, "dump_fts"),
         Case(collect, 6, "ibqueryerrors --counters", most_megabytes=64),
