@@ -47,12 +47,13 @@ Page arbitration_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     return page;
 }
 
-Page unicast_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
+Page unicast_table(Bytes record, ShowKeys /*keys*/, Parts parts) {
     const auto ports = numbers_in(record.subspan(8), 8, 64);
     std::string text = "\t\tLFT:\n\t\tLID\tPort Number\n";
-    for (std::size_t at = 0; at < ports.size(); ++at)
-        text += fmt::format("\t\t{}\t{}\n", (64 * get(record, {16, 16})) + at, ports[at]);
-    return {text + "\n", {{"ports", list_of(ports)}}};
+    std::uint64_t lid = 64 * get(record, {16, 16});
+    for (const std::uint64_t port : ports)
+        text.append("\t\t").append(std::to_string(lid++)).append(1, '\t').append(std::to_string(port)) += '\n';
+    return {text + "\n", {{"ports", parts == Parts::text ? Value() : list_of(ports)}}};
 }
 
 Page multicast_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
