@@ -120,7 +120,11 @@ void check_usage(const CommandLine& args) {
                                      {"local", "expect"},
                                      {"local", "load-cache"},
                                      {"load-cache", "routes"},
-                                     {"load-cache", "hosts"}}) {
+                                     {"load-cache", "hosts"},
+                                     {"ports", "hosts"},
+                                     {"ports", "load-cache"},
+                                     {"rate", "hosts"},
+                                     {"rate", "load-cache"}}) {
         if (args.has(one) && args.has(other))
             fail({Cause::usage, fmt::format("--{} does not go with --{}", one, other)});
     }
@@ -130,10 +134,10 @@ void check_usage(const CommandLine& args) {
 void run(Tool& tool) {
     CommandLine& args = tool.args;
     if (args.has("list-checks")) return list_checks(tool);
+    check_usage(args);  // before the file is read, since it serves every scope
     const auto given =
         read_options_file(tool, default_options_path, file_options() + Options{{Option::ours, "exclude", "X", ""}});
     for (auto next = given.rbegin(); next != given.rend(); ++next) args.add_default(next->first, next->second);
-    check_usage(args);
     const Tuning tuning = tuning_of(args);
     const CheckChoice choice = choice_of(args);
 

@@ -221,6 +221,14 @@ def test_checks_are_chosen_and_tuned_from_a_file(offline, tmp_path):
     assert statuses == [1, 2, 0, 0, 3, 3]
 
 
+@pytest.mark.parametrize("option", ["ports", "rate"])
+def test_a_demand_on_this_host_is_refused_where_it_would_go_unchecked(offline, tmp_path, option):
+    for run in (offline(TREE, options=f"--{option} 400"), execute(f"ibdoctor --hosts gpu1 --{option} 400")):
+        assert run.status == 3 and f"--{option} does not go with" in run.err
+    (tmp_path / "options").write_text(f"{option} = 400\n")
+    assert offline(TREE, options="--options options").status == 0
+
+
 def test_local_reads_the_facing_port_and_counts_since_its_last_run(fresh):
     def brief():
         return fresh.ours("ibdoctor --local --brief --state state --skip locked-memory")
