@@ -114,7 +114,7 @@ private:
             history = default_state_path(default_history_name);
             make_parent_directories(*history).or_throw();
         }
-        if (history == "" || textfile_ == "" || (history && history == textfile_))
+        if (history == "" || textfile_ == "" || (history && textfile_ && real_path(*history) == real_path(*textfile_)))
             fail({Cause::usage, "each output needs a file of its own"});
         if (args_.has("clear-saturating") && !history && !textfile_) {
             fail({Cause::usage, "--clear-saturating needs --db or --textfile, to keep what it clears"});

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,14 +31,19 @@ std::string default_state_path(std::string_view name) {
     return fmt::format("{}/.local/state/fabric-diags/{}", home == nullptr ? "." : home, name);
 }
 
+std::string real_path(const std::string& path) {
+    std::error_code ignored;
+    const std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    return real.empty() ? path : real;
+}
+
 Result<FileDescriptor> lock_beside(const std::string& path, milliseconds patience) {
-    std::error_code ignored;  // two names for one file must meet at one lock
-    const std::string real = std::filesystem::weakly_canonical(path, ignored);
-    auto file = open_file((real.empty() ? path : real) + ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
+    auto file = open_file(real_path(path) + ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
     if (!file) return file;
     const Instant give_up = Clock::now() + patience;
-    while (flock(file->get(), LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK) return system_error("locking " + path, errno);
+    // Not flock: a child inherits that, and would keep it after this process is killed.
+    while (lockf(file->get(), F_TLOCK, 0) != 0) {
+        if (errno != EAGAIN && errno != EACCES) return system_error("locking " + path, errno);
         if (Clock::now() >= give_up) return Error{Cause::busy, "another run is writing " + path};
         std::this_thread::sleep_for(milliseconds(10));
     }

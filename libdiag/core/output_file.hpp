@@ -15,6 +15,9 @@ Result<void> make_parent_directories(const std::string& path);
 std::string default_state_path(std::string_view name);
 std::string system_state_path(std::string_view name);
 
+// The same for every name of one file, which need not exist.
+std::string real_path(const std::string& path);
+
 // Holds PATH.lock while the descriptor is open. It fails with Cause::busy if another process keeps it past `patience`.
 Result<FileDescriptor> lock_beside(const std::string& path, milliseconds patience = {});
 

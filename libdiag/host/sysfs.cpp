@@ -32,7 +32,7 @@ std::optional<std::string> fetch_directly(Directory::Kind kind, const std::strin
     return content->substr(0, content->find('\0'));
 }
 
-// A stuck child must not keep the parent's output or locks open.
+// A stuck child must not keep the parent's output or devices open.
 void close_all_but(int kept) {
     const auto keep = static_cast<unsigned>(kept);
 #ifdef SYS_close_range

@@ -68,6 +68,13 @@ def test_a_second_run_leaves_while_a_reader_may_stay(collect, sysfs, tmp_path):
     assert first.returncode == 0
 
 
+@pytest.mark.parametrize("other_name", ["h.db", "./h.db", "here/h.db"])
+def test_a_textfile_never_replaces_the_history(collect, sysfs, tmp_path, other_name):
+    (tmp_path / "here").symlink_to(tmp_path)
+    run = execute(f"ibcollect --sysfs-root {sysfs.root} --db h.db --textfile {other_name}", cwd=tmp_path)
+    assert run.status == 2 and "a file of its own" in run.err and not list(tmp_path.glob("h.db*"))
+
+
 @pytest.mark.parametrize("kind", ["text", "foreign", "newer"])
 def test_a_foreign_or_newer_file_is_refused_untouched(collect, tmp_path, kind):
     path = tmp_path / "h.db"
