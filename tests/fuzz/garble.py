@@ -2,9 +2,10 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
-from lab import BIN, Fabric, fattree
+from lab import BIN, LAB, Fabric, fattree
 
 LEAF = "0x0002c90300a00010"
 COMMANDS = [
@@ -33,18 +34,23 @@ COMMANDS = [
 def main(seeds):
     asan = subprocess.run(["g++", "-print-file-name=libasan.so"], capture_output=True, text=True).stdout.strip()
     failures = 0
+    statuses = {command: Counter() for command in COMMANDS}
     with Fabric(fattree(2, 8)) as fabric:
         preload = f"LD_PRELOAD={asan} {fabric.env['LD_PRELOAD']}"
         # The simulator's own library leaks.
-        settings = {"WIRE_GARBLE": 2, "ASAN_OPTIONS": "detect_leaks=0:exitcode=99"}
+        options = f"detect_leaks=0:exitcode=99:suppressions={LAB}/asan-suppressions"
+        settings = {"WIRE_GARBLE": 2, "ASAN_OPTIONS": options}
         plain = {"LD_PRELOAD": ""}
         for seed in range(1, seeds + 1):
             for command in COMMANDS:
                 line = ["timeout", "60", "env", preload, *f"{BIN}/{command} -t 100".split()]
                 run = fabric.ours(line, Path("/usr/bin"), WIRE_SEED=seed, **settings, **plain)
+                statuses[command][run.status] += 1
                 if run.status not in (0, 1, 2, 3, 255) or re.search("Sanitizer|runtime error", run.err) or not run.wire:
                     failures += 1
                     print(f"seed {seed}: {command}: exit {run.status}\n{run.err[:3000]}")
+    for command, counts in statuses.items():
+        print(f"{command}: runs by exit status {dict(sorted(counts.items()))}")
     print(f"{failures} of {seeds * len(COMMANDS)} runs crashed or hung")
     return 1 if failures else 0
 
