@@ -157,7 +157,7 @@ void run(Tool& tool) {
     tool.add("status", std::array{"ok", "warning", "critical", "unknown"}.at(static_cast<std::size_t>(tool.status)));
     tool.add("summary", summary_of(snapshot, diagnosis));
     tool.add("findings", Value::list_of(diagnosis.findings, [](const Finding& finding) { return record_of(finding); }));
-    tool.add("checked", Value::list_of(diagnosis.checked, std::identity()));
+    tool.add("checked", Value::list_of(diagnosis.checked));
     tool.add("not_checked", Value::list_of(diagnosis.not_checked, [](const auto& each) {
                  return Record{{"check", each.first}, {"reason", each.second}};
              }));

@@ -38,8 +38,7 @@ Value value_of(const ResourceField& field) {
     if (field.form == Form::number) return field.number;
     if (field.form == Form::flag) return field.number != 0;
     if (field.form == Form::key) return fmt::format("{:x}", field.number);
-    return field.form == Form::ranges ? Value::list_of(split(text_of(field), ','), std::identity())
-                                      : Value(text_of(field));
+    return field.form == Form::ranges ? Value::list_of(split(text_of(field), ',')) : Value(text_of(field));
 }
 
 std::string id_of(const Resource& resource) {

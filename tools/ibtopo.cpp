@@ -16,8 +16,6 @@ ToolSpec spec() {
             host_options() + sweep_options()};
 }
 
-Value list_of(const std::vector<std::string>& names) { return Value::list_of(names, std::identity()); }
-
 void slurm(Tool& tool, const Topology& topology, const Hosts& hosts) {
     const std::vector<SlurmSwitch> tree = slurm_tree(topology, hosts, tool.names());
     std::size_t adapters = 0;
@@ -39,8 +37,8 @@ void slurm(Tool& tool, const Topology& topology, const Hosts& hosts) {
         records.emplace_back(Record{
             {"name", each.name},
             {"guids", Value::list_of(each.members, [&](NodeIndex member) { return topology.nodes[member].guid(); })},
-            {"hosts", list_of(each.hosts)},
-            {"switches", list_of(each.switches)}});
+            {"hosts", Value::list_of(each.hosts)},
+            {"switches", Value::list_of(each.switches)}});
     }
     tool.add("switches", std::move(records));
     tool.add("adapters", adapters);
@@ -76,9 +74,9 @@ void drain(Tool& tool, const Topology& topology, const Hosts& hosts) {
     for (const NodeIndex node : effect.switches)
         tool.print("also cut off: switch {}\n", printable(to_string(end(node))));
     tool.add("switches", Value::list_of(down, [&](NodeIndex node) { return record_of(end(node)); }));
-    tool.add("cut_off", list_of(effect.cut_off));
+    tool.add("cut_off", Value::list_of(effect.cut_off));
     tool.add("cut_off_list", to_host_list(effect.cut_off));
-    tool.add("lose_a_rail", list_of(effect.lose_a_rail));
+    tool.add("lose_a_rail", Value::list_of(effect.lose_a_rail));
     tool.add("lose_a_rail_list", to_host_list(effect.lose_a_rail));
     tool.add("switches_cut_off", Value::list_of(effect.switches, [&](NodeIndex node) { return record_of(end(node)); }));
     tool.add("unidentified_cut_off",

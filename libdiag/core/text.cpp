@@ -196,6 +196,10 @@ std::vector<std::string_view> words_in(std::string_view line) {
     return words;
 }
 
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural_ending) {
+    return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : plural_ending);
+}
+
 std::string without_escape_sequences(std::string text) {
     if (text.find('\x1B') == std::string::npos) return text;
     std::string plain;

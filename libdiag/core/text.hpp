@@ -17,6 +17,9 @@ std::string lower_case(std::string_view text);
 bool equals_any_case(std::string_view left, std::string_view right);
 bool starts_with_any_case(std::string_view text, std::string_view prefix);
 
+// "1 port", "2 ports".
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural_ending = "s");
+
 // Orders mlx5_2 before mlx5_10.
 bool natural_less(std::string_view left, std::string_view right);
 

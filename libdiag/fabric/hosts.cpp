@@ -41,15 +41,6 @@ std::string first_word(std::string_view name) {
     return words.empty() ? "" : without_domain(words[0]);
 }
 
-std::vector<std::size_t> host_counts(const Topology& topology) {
-    std::vector<std::size_t> counts(topology.nodes.size());
-    for (NodeIndex index = 0; index < counts.size(); ++index) {
-        if (!topology.nodes[index].is_host_adapter()) continue;
-        for (const NodeIndex leaf : switches_beside(topology, index)) ++counts[leaf];
-    }
-    return counts;
-}
-
 }  // namespace
 
 bool is_factory_name(std::string_view description) {
@@ -110,8 +101,16 @@ std::vector<NodeIndex> switches_beside(const Topology& topology, NodeIndex node)
     return found;
 }
 
+std::size_t host_ports_beside(const Topology& topology, NodeIndex node) {
+    const auto faces_a_host = [&](const Port& port) {
+        return port.peer && topology.nodes[port.peer->node].is_host_adapter();
+    };
+    return static_cast<std::size_t>(std::ranges::count_if(topology.nodes[node].ports, faces_a_host));
+}
+
 std::vector<unsigned> tiers_of(const Topology& topology) {
-    const std::vector<std::size_t> hosts = host_counts(topology);
+    std::vector<std::size_t> hosts(topology.nodes.size());
+    for (NodeIndex index = 0; index < hosts.size(); ++index) hosts[index] = host_ports_beside(topology, index);
     std::vector<unsigned> tiers(hosts.size());
     std::vector<std::vector<NodeIndex>> beside(hosts.size());
     std::vector<NodeIndex> queue;

@@ -34,5 +34,7 @@ std::vector<unsigned> tiers_of(const Topology& topology);
 
 // The switches that a node is cabled to, once for each cable.
 std::vector<NodeIndex> switches_beside(const Topology& topology, NodeIndex node);
+// How many of its cables lead to a host's adapter.
+std::size_t host_ports_beside(const Topology& topology, NodeIndex node);
 
 }  // namespace diag

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "health/checks.hpp"
 
 namespace diag {
@@ -195,11 +196,8 @@ std::map<std::tuple<unsigned, std::uint16_t, PortNumber>, std::vector<Uplinks>> 
         std::vector<NodeIndex> above = switches_beside(topology, index);
         std::erase_if(above, [&](NodeIndex other) { return tiers[other] <= tiers[index]; });
         const Node& node = topology.nodes[index];
-        const auto hosts = std::ranges::count_if(node.ports, [&](const Port& port) {
-            return port.peer && topology.nodes[port.peer->node].is_host_adapter();
-        });
         groups[{tiers[index], node.info.device_id(), node.port_count()}].push_back(
-            {index, above.size(), std::set(above.begin(), above.end()).size(), static_cast<std::size_t>(hosts)});
+            {index, above.size(), std::set(above.begin(), above.end()).size(), host_ports_beside(topology, index)});
     }
     return groups;
 }

@@ -1,5 +1,7 @@
 #include "health/checks.hpp"
 
+#include "core/text.hpp"
+
 namespace diag {
 namespace {
 
@@ -127,6 +129,7 @@ std::size_t Diagnosis::count(Severity severity) const {
 
 Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckChoice& choice) {
     Diagnosis diagnosis;
+    const std::vector<WatchedCable> watched = watched_cables(snapshot);
     const auto run = [&](const Check& check) {
         std::vector<const FabricSnapshot*> fabrics;
         fabrics.reserve(snapshot.fabrics.size());
@@ -138,7 +141,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         diagnosis.checked.push_back(check.name);
         Findings found;
         for (const FabricSnapshot* fabric : fabrics)
-            std::ranges::move(check.run({snapshot, tuning, fabric}), std::back_inserter(found));
+            std::ranges::move(check.run({snapshot, tuning, watched, fabric}), std::back_inserter(found));
         std::ranges::stable_sort(found, std::greater(), &Finding::weight);
         for (Finding& finding : found) {
             finding.check = check.name;

@@ -20,9 +20,18 @@ struct Tuning {
 
 using Findings = std::vector<Finding>;
 
+// What was seen at both ends of a cable, now and in the history.
+struct WatchedCable {
+    std::vector<const Activity*> seen;
+
+    [[nodiscard]] Place place() const;
+};
+std::vector<WatchedCable> watched_cables(const Snapshot& snapshot);
+
 struct Case {
     const Snapshot& snapshot;
     const Tuning& tuning;
+    std::span<const WatchedCable> watched;
     const FabricSnapshot* fabric;  // for a check that needs one
 
     [[nodiscard]] const Topology& topology() const { return fabric->topology; }

@@ -18,35 +18,6 @@ constexpr std::array flaps{Counter::link_downed};
 constexpr std::array echoes{Counter::rcv_remote_physical_errors, Counter::rcv_switch_relay_errors,
                             Counter::vl15_dropped, Counter::qp1_dropped};
 
-// What was seen at both ends of a cable, now and in the history.
-struct Cable {
-    std::vector<const Activity*> seen;
-
-    [[nodiscard]] Place place() const {
-        const auto end = [](const PortSample& port) {
-            return End{port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
-        };
-        const PortSample& near = seen[0]->port;
-        if (!near.facts.peer_guid) return {end(near)};
-        const auto far = std::ranges::find_if(seen, [&](const Activity* each) { return each->port.id != near.id; });
-        return {end(near), far != seen.end()
-                               ? end((*far)->port)
-                               : End{near.facts.peer_name, {}, near.facts.peer_guid, near.facts.peer_port}};
-    }
-};
-
-std::vector<Cable> cables_in(const Snapshot& snapshot) {
-    std::map<std::pair<PortId, PortId>, Cable> grouped;
-    for (const Activity& each : snapshot.activity) {
-        const PortId peer{.guid = each.port.facts.peer_guid, .number = each.port.facts.peer_port};
-        grouped[std::minmax(each.port.id, peer)].seen.push_back(&each);
-    }
-    std::vector<Cable> cables;
-    cables.reserve(grouped.size());
-    for (auto& entry : grouped) cables.push_back(std::move(entry.second));
-    return cables;
-}
-
 std::string where(const Activity& each) {
     return fmt::format("at \"{}\" port {}", each.port.facts.name, each.port.id.number);
 }
@@ -58,7 +29,7 @@ std::string period(const Activity& each) {
 }
 
 // The largest growth that one look at one end shows, and all of it in words.
-std::pair<std::uint64_t, std::string> growth_on(const Cable& cable, Counters counters) {
+std::pair<std::uint64_t, std::string> growth_on(const WatchedCable& cable, Counters counters) {
     std::uint64_t most = 0;
     std::vector<std::string> parts;
     for (const Activity* each : cable.seen) {
@@ -75,17 +46,20 @@ std::pair<std::uint64_t, std::string> growth_on(const Cable& cable, Counters cou
     return {most, join(parts, "; ")};
 }
 
+// A single flap counts, however many errors are tolerated.
+bool grows(const Case& the, const WatchedCable& cable, Counters counters) {
+    return growth_on(cable, counters).first >= (counters.data() == flaps.data() ? 1 : the.tuning.least_errors);
+}
+
 // One finding for each cable on which `counters` grow, unless `causes` do too and explain it. The end that counted most
 // comes first.
-Findings growing(const Case& the, Counters counters, std::initializer_list<Counters> causes, std::uint64_t least,
-                 std::uint64_t critical, const char* next_step) {
+Findings growing(const Case& the, Counters counters, std::initializer_list<Counters> causes, std::uint64_t critical,
+                 const char* next_step) {
     Findings findings;
-    for (Cable& cable : cables_in(the.snapshot)) {
+    for (WatchedCable cable : the.watched) {
+        const auto grows_here = [&](Counters these) { return grows(the, cable, these); };
+        if (!grows_here(counters) || std::ranges::any_of(causes, grows_here)) continue;
         const auto [amount, words] = growth_on(cable, counters);
-        const auto explains = [&](Counters cause) {
-            return growth_on(cable, cause).first >= (cause.data() == flaps.data() ? 1 : the.tuning.least_errors);
-        };
-        if (amount < least || std::ranges::any_of(causes, explains)) continue;
         std::ranges::stable_sort(cable.seen, std::greater(),
                                  [&](const Activity* each) { return growth_on({{each}}, counters).first; });
         const std::string errors = counters.data() == flaps.data() ? growth_on(cable, signal_errors).second : "";
@@ -99,12 +73,12 @@ Findings growing(const Case& the, Counters counters, std::initializer_list<Count
 }
 
 Findings flapping(const Case& the) {
-    return growing(the, flaps, {}, 1, the.tuning.critical_flaps,
+    return growing(the, flaps, {}, the.tuning.critical_flaps,
                    "Unless a node there was restarted, reseat or replace this cable");
 }
 
 Findings link_errors(const Case& the) {
-    return growing(the, signal_errors, {flaps}, the.tuning.least_errors, the.tuning.critical_errors,
+    return growing(the, signal_errors, {flaps}, the.tuning.critical_errors,
                    "Clean and reseat this cable at both ends; if the errors go on, replace it");
 }
 
@@ -125,7 +99,7 @@ std::set<std::pair<Guid, std::optional<PortNumber>>> stuck_ports(const Snapshot&
 
 Findings discarding(const Case& the) {
     Findings findings =
-        growing(the, discards, {flaps, signal_errors}, the.tuning.least_errors, UINT64_MAX,
+        growing(the, discards, {flaps, signal_errors}, UINT64_MAX,
                 "For discards, look for a stalled node behind this port; for constraint errors, check the partitions");
     const auto stuck = stuck_ports(the.snapshot);
     std::erase_if(findings, [&](const Finding& finding) {
@@ -135,11 +109,12 @@ Findings discarding(const Case& the) {
 }
 
 // One finding for each cable for which `judge` gives words about a counter.
-Findings by_reading(const Case& the,
-                    const std::function<std::optional<Severity>(const Cable&, const CounterSpec&, Reading)>& judge,
-                    const char* format, const char* next_step) {
+Findings by_reading(
+    const Case& the,
+    const std::function<std::optional<Severity>(const WatchedCable&, const CounterSpec&, Reading)>& judge,
+    const char* format, const char* next_step) {
     Findings findings;
-    for (Cable& cable : cables_in(the.snapshot)) {
+    for (WatchedCable cable : the.watched) {
         Finding finding{Severity::note, {}, "", next_step};
         std::vector<std::string> parts;
         for (const Activity* each : std::vector(cable.seen)) {
@@ -164,13 +139,13 @@ Findings by_reading(const Case& the,
     return findings;
 }
 
-bool is_growing(const Case& the, const Cable& cable) {
-    return growth_on(cable, flaps).first > 0 ||
-           std::max(growth_on(cable, signal_errors).first, growth_on(cable, discards).first) >= the.tuning.least_errors;
+bool is_growing(const Case& the, const WatchedCable& cable) {
+    return grows(the, cable, flaps) || grows(the, cable, signal_errors) || grows(the, cable, discards);
 }
 
 Findings saturated(const Case& the) {
-    const auto judge = [&](const Cable& cable, const CounterSpec& spec, Reading reading) -> std::optional<Severity> {
+    const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec,
+                           Reading reading) -> std::optional<Severity> {
         if (!reading.saturated() || spec.id < Counter::symbol_errors || is_growing(the, cable)) return std::nullopt;
         return spec.id == Counter::xmit_wait || std::ranges::count(echoes, spec.id) != 0 ? Severity::note
                                                                                          : Severity::warning;
@@ -180,7 +155,7 @@ Findings saturated(const Case& the) {
 }
 
 Findings old_errors(const Case& the) {
-    const auto judge = [&](const Cable& cable, const CounterSpec& spec, Reading reading) {
+    const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec, Reading reading) {
         return spec.unit == Unit::errors && !reading.saturated() && !is_growing(the, cable)
                    ? std::optional(Severity::note)
                    : std::nullopt;
@@ -190,7 +165,7 @@ Findings old_errors(const Case& the) {
 
 Findings congestion(const Case& the) {
     Findings findings;
-    for (Cable& cable : cables_in(the.snapshot)) {
+    for (WatchedCable cable : the.watched) {
         const auto waiting = [](const Activity* each) { return each->per_second(Counter::xmit_wait).value_or(0); };
         std::ranges::stable_sort(cable.seen, std::greater(), waiting);
         const Activity& worst = *cable.seen[0];
@@ -242,7 +217,7 @@ Findings from_drivers(const Case& the, bool (*counts)(std::string_view),
                       const std::function<std::optional<Severity>(double amount, double seconds)>& judge,
                       const char* next_step) {
     Findings findings;
-    for (const Cable& cable : cables_in(the.snapshot)) {
+    for (const WatchedCable& cable : the.watched) {
         double most = 0;
         std::optional<Severity> severity;
         std::vector<std::string> words;
@@ -292,6 +267,29 @@ constexpr std::array<Check, 9> checks{{
 }};
 
 }  // namespace
+
+Place WatchedCable::place() const {
+    const auto end = [](const PortSample& port) {
+        return End{port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
+    };
+    const PortSample& near = seen[0]->port;
+    if (!near.facts.peer_guid) return {end(near)};
+    const auto far = std::ranges::find_if(seen, [&](const Activity* each) { return each->port.id != near.id; });
+    return {end(near), far != seen.end() ? end((*far)->port)
+                                         : End{near.facts.peer_name, {}, near.facts.peer_guid, near.facts.peer_port}};
+}
+
+std::vector<WatchedCable> watched_cables(const Snapshot& snapshot) {
+    std::map<std::pair<PortId, PortId>, WatchedCable> grouped;
+    for (const Activity& each : snapshot.activity) {
+        const PortId peer{.guid = each.port.facts.peer_guid, .number = each.port.facts.peer_port};
+        grouped[std::minmax(each.port.id, peer)].seen.push_back(&each);
+    }
+    std::vector<WatchedCable> cables;
+    cables.reserve(grouped.size());
+    for (auto& entry : grouped) cables.push_back(std::move(entry.second));
+    return cables;
+}
 
 std::span<const Check> counter_checks() { return checks; }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
-
 namespace diag {
 
 std::string_view name_of(Severity severity) {
@@ -55,10 +53,6 @@ Record record_of(const Finding& finding) {
             {"other_places", places.size() > 1 ? Value::list_of(places.subspan(1), ends) : Value()},
             {"evidence", finding.evidence},
             {"next_step", finding.next_step}};
-}
-
-std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural_ending) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural_ending);
 }
 
 }  // namespace diag

@@ -38,9 +38,6 @@ struct Finding {
 
 Record record_of(const Finding& finding);
 
-// "1 port", "2 ports".
-std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural_ending = "s");
-
 // The value that more than half of `values` have, and how many have it.
 template <class T>
 std::optional<std::pair<T, std::size_t>> majority_of(const std::vector<T>& values) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "health/checks.hpp"
 
 namespace diag {

@@ -33,11 +33,34 @@ Task<> ask_manager(Session& session, const Topology& topology, std::optional<Dir
         if (info) manager.info = *info;
         co_return;
     }
-    const Request request = Selection()
-                                .where({0, {0, 16}}, topology.nodes[manager.at.node].lid(manager.at.port).value)
-                                .request(*session.sa_address(), Method::get, {0x18, "SMInfoRecord"});
+    const Request request =
+        Selection()
+            .where(ManagerRecord::by_lid, topology.nodes[manager.at.node].lid(manager.at.port).value)
+            .request(*session.sa_address(), Method::get, ManagerRecord::attribute);
     const Result<Reply> reply = co_await engine.ask(request);
-    if (reply) manager.info = decode<ManagerInfo>(reply->payload(), 4);
+    if (reply) manager.info = decode<ManagerRecord>(reply->payload()).info();
+}
+
+// Asks each port that says it has a subnet manager.
+Task<std::vector<Manager>> find_managers(Session& session, const Topology& topology) {
+    const auto routes = routes_to_nodes(topology);
+    std::vector<Manager> managers;
+    std::vector<std::optional<DirectedRoute>> ways;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        const Node& node = topology.nodes[index];
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
+            const Port& port = node.ports[number];
+            if (!port.info || !port.info->capabilities().is_subnet_manager()) continue;
+            managers.push_back({{index, number}, {}});
+            // A manager listens on one port of its adapter.
+            const auto via =
+                port.peer && managers.back().at != topology.origin ? routes[port.peer->node] : std::nullopt;
+            ways.push_back(via && !via->is_full() ? via->then(port.peer->port) : routes[index]);
+        }
+    }
+    co_await for_each_index(managers.size(), 64,
+                            [&](std::size_t at) { return ask_manager(session, topology, ways[at], managers[at]); });
+    co_return managers;
 }
 
 }  // namespace
@@ -76,27 +99,6 @@ Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortWish& wish) {
         entry.netdev_mtu = (sysfs.class_directory("net") / entry.netdev).number("mtu");
     }
     return host;
-}
-
-Task<std::vector<Manager>> find_managers(Session& session, const Topology& topology) {
-    const auto routes = routes_to_nodes(topology);
-    std::vector<Manager> managers;
-    std::vector<std::optional<DirectedRoute>> ways;
-    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
-        const Node& node = topology.nodes[index];
-        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
-            const Port& port = node.ports[number];
-            if (!port.info || !port.info->capabilities().is_subnet_manager()) continue;
-            managers.push_back({{index, number}, {}});
-            // A manager listens on one port of its adapter.
-            const auto via =
-                port.peer && managers.back().at != topology.origin ? routes[port.peer->node] : std::nullopt;
-            ways.push_back(via && !via->is_full() ? via->then(port.peer->port) : routes[index]);
-        }
-    }
-    co_await for_each_index(managers.size(), 64,
-                            [&](std::size_t at) { return ask_manager(session, topology, ways[at], managers[at]); });
-    co_return managers;
 }
 
 Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10) {

@@ -9,9 +9,6 @@ namespace diag {
 // A host without RDMA devices has no ports; only a device that was asked for by name must exist.
 Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortWish& wish);
 
-// Asks each port that says it has a subnet manager.
-Task<std::vector<Manager>> find_managers(Session& session, const Topology& topology);
-
 // The whole subnet, without counters and routes.
 Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);
 // Only the local port's own link: about ten SMPs.

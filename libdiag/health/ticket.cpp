@@ -123,7 +123,7 @@ std::string ticket_page(const Snapshot& snapshot, const Diagnosis& diagnosis, co
         {"host", host_name()},
         {"time", wall_now()},
         {"findings", Value::list_of(diagnosis.findings, [](const Finding& finding) { return record_of(finding); })},
-        {"checked", Value::list_of(diagnosis.checked, std::identity())},
+        {"checked", Value::list_of(diagnosis.checked)},
         {"not_checked",
          Value::list_of(diagnosis.not_checked, [](const auto& each) { return Value::List{each.first, each.second}; })},
         {"nodes", std::move(nodes)},

@@ -43,6 +43,13 @@ struct SwitchInfoRecord : WireBytes<24> {
     [[nodiscard]] bool is_plausible() const { return lid().is_unicast() && info().is_plausible(); }
 };
 
+struct ManagerRecord : WireBytes<25> {
+    static constexpr Attribute attribute{0x18, "SMInfoRecord"};
+    static constexpr Component by_lid{0, {0, 16}};
+
+    [[nodiscard]] ManagerInfo info() const { return decode<ManagerInfo>(bytes, 4); }
+};
+
 struct LinkRecord : WireBytes<6> {
     static constexpr Attribute attribute{0x20, "LinkRecord"};
     static constexpr Component by_from_lid{0, {0, 16}}, by_from_port{1, {16, 8}}, by_to_port{2, {24, 8}},

@@ -7,14 +7,14 @@
 
 #include "core/text.hpp"
 #include "mad/attributes.hpp"
+#include "report/table.hpp"
 
 namespace diag {
 namespace {
 
 void add_field(Page& page, MAD_FIELDS field, WireBytes<64>& wire, ShowKeys keys, Parts parts = Parts::text_and_record) {
-    constexpr std::size_t column = 33;
     const std::string_view label = mad_field_name(field);
-    page.text.append(label).append(1, ':').append(column - 1 - std::min(label.size(), column - 2), '.');
+    add_dotted_label(page.text, label);
     if (field == IB_PORT_MKEY_F && keys == ShowKeys::no) {
         page.text.append(hidden_key) += '\n';
         return;

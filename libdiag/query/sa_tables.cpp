@@ -6,11 +6,6 @@
 #include "query/sa_records.hpp"
 
 namespace diag::sa_tables {
-namespace {
-
-Value list_of(std::span<const std::uint64_t> numbers) { return Value::list_of(numbers, std::identity()); }
-
-}  // namespace
 
 Page port_info_table(Bytes record, ShowKeys keys, Parts parts) {
     Page page = page_of(Layout::port_info, record.subspan(4), keys, parts, "\t\t");
@@ -20,7 +15,7 @@ Page port_info_table(Bytes record, ShowKeys keys, Parts parts) {
 Page sl_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     const auto lanes = numbers_in(record.subspan(8), 4, 16);
     return {"\t\tSL: 0| 1| 2| 3| 4| 5| 6| 7| 8| 9|10|11|12|13|14|15|\n\t\tVL:" + format_each(lanes, "{:2}|") + "\n",
-            {{"vl_by_sl", list_of(lanes)}}};
+            {{"vl_by_sl", Value::list_of(lanes)}}};
 }
 
 Page pkey_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
@@ -39,7 +34,7 @@ Page arbitration_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
         lanes.push_back(pair >> 8);
         weights.push_back(pair & 255);
     }
-    Page page{"", {{"vls", list_of(lanes)}, {"weights", list_of(weights)}}};
+    Page page{"", {{"vls", Value::list_of(lanes)}, {"weights", Value::list_of(weights)}}};
     for (const std::size_t at : {0U, 16U})
         page.text +=
             fmt::format("\t\tVL    :{}\n\t\tWeight:{}\n", format_each(std::span(lanes).subspan(at, 16), "{:2}|"),
@@ -53,7 +48,7 @@ Page unicast_table(Bytes record, ShowKeys /*keys*/, Parts parts) {
     std::uint64_t lid = 64 * get(record, {16, 16});
     for (const std::uint64_t port : ports)
         text.append("\t\t").append(std::to_string(lid++)).append(1, '\t').append(std::to_string(port)) += '\n';
-    return {text + "\n", {{"ports", parts == Parts::text ? Value() : list_of(ports)}}};
+    return {text + "\n", {{"ports", parts == Parts::text ? Value() : Value::list_of(ports)}}};
 }
 
 Page multicast_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
@@ -61,7 +56,7 @@ Page multicast_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
     std::string text = "\t\tMFT:\n\t\tMLID\tPort Mask\n";
     for (std::size_t at = 0; at < masks.size(); ++at)
         text += fmt::format("\t\t0x{:04x}\t0x{:04x}\n", 0xC000 + (32 * get(record, {23, 9})) + at, masks[at]);
-    return {text + "\n", {{"port_masks", list_of(masks)}}};
+    return {text + "\n", {{"port_masks", Value::list_of(masks)}}};
 }
 
 Page guid_table(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
@@ -82,7 +77,7 @@ Page service_data(Bytes record, ShowKeys /*keys*/, Parts /*parts*/) {
                                  fmt::format(fmt::runtime(width == 64 ? "0x{:016x}" : "0x{:X}"), numbers[at]), 24);
         page.record.push_back({fmt::format("service_data{}", width),
                                width == 64 ? Value::list_of(numbers, [](std::uint64_t value) { return Guid{value}; })
-                                           : list_of(numbers)});
+                                           : Value::list_of(numbers)});
     }
     return page;
 }

@@ -110,8 +110,7 @@ Page sl_to_vl(const SmpQuery& query) {
     for (std::size_t in = 0; in < rows; ++in) {
         const auto row = std::span(lanes).subspan(16 * in, 16);
         text += fmt::format("ports: in {:2}, out {:2}: |{}\n", in, out, format_each(row, "{:2}|"));
-        tables.emplace_back(
-            Record{{"in_port", in}, {"out_port", out}, {"vl_by_sl", Value::list_of(row, std::identity())}});
+        tables.emplace_back(Record{{"in_port", in}, {"out_port", out}, {"vl_by_sl", Value::list_of(row)}});
     }
     return titled("SL2VL table: " + query.place, {text, {{"tables", std::move(tables)}}});
 }

@@ -44,9 +44,13 @@ std::string Table::text() const {
     return text;
 }
 
+void add_dotted_label(std::string& text, std::string_view label, std::size_t column) {
+    text.append(label).append(1, ':').append(std::max(column, label.size() + 2) - label.size() - 1, '.');
+}
+
 std::string dotted_line(std::string_view name, std::string_view value, std::size_t column) {
-    std::string line = printable(name) + ':';
-    line.resize(std::max(column, line.size() + 1), '.');
+    std::string line;
+    add_dotted_label(line, printable(name), column);
     return line.append(value) + '\n';
 }
 

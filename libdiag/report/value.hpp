@@ -63,8 +63,8 @@ public:
     }
     [[nodiscard]] const Value* find(std::string_view name) const;
 
-    template <class Range, class Convert>
-    static Value list_of(const Range& items, const Convert& convert) {
+    template <class Range, class Convert = std::identity>
+    static Value list_of(const Range& items, const Convert& convert = {}) {
         List list;
         for (const auto& item : items) list.emplace_back(convert(item));
         return list;

@@ -41,6 +41,10 @@ public:
     }
 
 private:
+    [[nodiscard]] PortWish host_ports() const {
+        return tool_.port_wish(local_ ? Tool::Defaults::none : Tool::Defaults::from_config);
+    }
+
     Session& open(const LocalPort& port) {
         EngineOptions options = tool_.engine_options();
         // Four tries must fit into the deadline, or a silent node would hide all else.
@@ -54,9 +58,7 @@ private:
     }
 
     void look_at_host() {
-        snapshot_.host =
-            survey_host(tool_.sysfs(), tool_.port_wish(local_ ? Tool::Defaults::none : Tool::Defaults::from_config))
-                .or_throw();
+        snapshot_.host = survey_host(tool_.sysfs(), host_ports()).or_throw();
         HostSnapshot& host = *snapshot_.host;
         if (host.ports.empty() && host.unreadable.empty() && !args_.has("ports"))
             device_names(tool_.sysfs()).or_throw();
@@ -127,9 +129,7 @@ private:
     Sample take_sample() {
         Sample sample = begin_sample();
         if (snapshot_.host && !snapshot_.host->ports.empty()) {
-            const auto read =
-                add_local_ports(sample, tool_.sysfs(), snapshot_.host->name,
-                                tool_.port_wish(local_ ? Tool::Defaults::none : Tool::Defaults::from_config));
+            const auto read = add_local_ports(sample, tool_.sysfs(), snapshot_.host->name, host_ports());
             if (!read) tool_.report(read.error());
         }
         const std::size_t local_count = sample.ports.size();

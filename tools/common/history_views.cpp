@@ -50,7 +50,7 @@ Record record_of(const ErrorGrowth& growth) {
 
 std::string detail_of(const HistoryEvent& event) {
     const PortFacts& now = event.port.facts;
-    if (event.count) return fmt::format("the link went down {} time{}", *event.count, event.count == 1 ? "" : "s");
+    if (event.count) return "the link went down " + counted(*event.count, "time");
     if (event.kind == "recabled") return "was cabled to " + far_end(*event.before);
     if (event.kind == "lid") return fmt::format("LID {} became {}", event.before->lid.value, now.lid.value);
     if (event.kind == "rate") return fmt::format("{:g} Gb/s became {:g}", event.before->rate_gbps, now.rate_gbps);
@@ -59,7 +59,7 @@ std::string detail_of(const HistoryEvent& event) {
 
 Record record_of(const HistoryEvent& event) {
     return Record{{"time", event.time}, {"event", event.kind}} + cli::record_of(event.port.id, event.port.facts) +
-           Record{{"counters", event.counters.empty() ? Value() : Value::list_of(event.counters, std::identity())},
+           Record{{"counters", event.counters.empty() ? Value() : Value::list_of(event.counters)},
                   {"count", event.count},
                   {"detail", unless_empty(detail_of(event))}};
 }

@@ -1,4 +1,4 @@
-// What ibtop shows, as lines of text, and what its keys do to that.
+// What ibtop shows, as lines of text.
 #pragma once
 
 #include "counters/monitor.hpp"
