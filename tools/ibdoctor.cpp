@@ -128,20 +128,20 @@ void check_usage(const CommandLine& args) {
         if (args.has(one) && args.has(other))
             fail({Cause::usage, fmt::format("--{} does not go with --{}", one, other)});
     }
-    if (args.has("hosts")) host_names(args.values("hosts"));
 }
 
 void run(Tool& tool) {
     CommandLine& args = tool.args;
     if (args.has("list-checks")) return list_checks(tool);
     check_usage(args);  // before the file is read, since it serves every scope
+    std::vector<std::string> job = chosen_hosts(args);
     const auto given =
         read_options_file(tool, default_options_path, file_options() + Options{{Option::ours, "exclude", "X", ""}});
     for (auto next = given.rbegin(); next != given.rend(); ++next) args.add_default(next->first, next->second);
     const Tuning tuning = tuning_of(args);
     const CheckChoice choice = choice_of(args);
 
-    auto [snapshot, history] = examine(tool);
+    auto [snapshot, history] = examine(tool, std::move(job));
     const Diagnosis diagnosis = diagnose(snapshot, tuning, choice);
     if (diagnosis.checked.empty())
         fail({Cause::bad_input, "none of the chosen checks can run",

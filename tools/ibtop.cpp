@@ -29,7 +29,8 @@ ToolSpec spec() {
 
 class Sampler {
 public:
-    Sampler(Tool& tool, TopView& view, bool fabric) : tool_(tool), view_(view), fabric_(fabric) {}
+    Sampler(Tool& tool, TopView& view, bool fabric)
+        : tool_(tool), view_(view), fabric_(fabric), hosts_(chosen_hosts(tool.args)) {}
 
     Sample take() {
         if (!fabric_) {
@@ -61,11 +62,11 @@ private:
         session.engine().forget_silent_agents();
         topology_ = session.run(discover_quickly(session, {.ask_fdr10 = false})).or_throw();
         discovered_ = Clock::now();
-        if (!tool_.args.has("hosts")) return;
+        if (hosts_.empty()) return;
         const Hosts hosts = hosts_in(tool_, *topology_);
         std::set<PortId> chosen;
         std::vector<std::string> missing;
-        for (const std::string& name : host_names(tool_.args.values("hosts"))) {
+        for (const std::string& name : hosts_) {
             const Host* host = hosts.find(name);
             if (host == nullptr) missing.push_back(name);
             for (const PortRef at : host == nullptr ? std::vector<PortRef>() : host->ports)
@@ -82,6 +83,7 @@ private:
     Tool& tool_;
     TopView& view_;
     bool fabric_;
+    std::vector<std::string> hosts_;
     std::optional<Topology> topology_;
     Instant discovered_;
 };

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -105,6 +106,11 @@ def test_where_with_a_file_and_a_missing_host(rails):
         ("pod00-leaf03", 2),
     ]
     assert run.status == 1 and "gpu77" in run.err
+
+
+def test_a_host_list_may_come_through_a_pipe(rails):
+    command = ["sh", "-c", f"echo 'gpu[00-01]' | {BIN}/ibdoctor --json --window 1ms --hosts @/dev/stdin"]
+    assert rails.ours(command, Path("/bin")).ok().json["summary"].endswith("among 2 hosts")
 
 
 def test_plain_samples(rails):

@@ -15,9 +15,10 @@ namespace {
 
 class Examiner {
 public:
-    explicit Examiner(Tool& tool)
+    Examiner(Tool& tool, std::vector<std::string> job)
         : tool_(tool),
           args_(tool.args),
+          job_(std::move(job)),
           local_(args_.has("local")),
           window_(args_.duration("window").value_or(seconds(1))) {
         if (local_ || args_.has("deadline"))
@@ -115,7 +116,7 @@ private:
             if (!fabric.tables[index]) tool_.report(fabric.tables[index].error(), fabric.topology.nodes[index], {});
         }
         std::set<const Host*> members;
-        if (args_.has("hosts")) fabric.job = host_names(args_.values("hosts"));
+        fabric.job = job_;
         for (std::string& name : fabric.job) {
             if (const Host* host = fabric.hosts.find(name)) name = (*members.insert(host).first)->name;
         }
@@ -197,6 +198,7 @@ private:
 
     Tool& tool_;
     const CommandLine& args_;
+    std::vector<std::string> job_;
     bool local_;
     bool host_only_ = false;
     milliseconds window_;
@@ -207,7 +209,7 @@ private:
 
 }  // namespace
 
-Examination examine(Tool& tool) {
+Examination examine(Tool& tool, std::vector<std::string> job) {
     std::optional<History> history;
     const WallTime since = parse_moment(tool.args.value("since").value_or("24h"), wall_now()).or_throw();
     if (const auto path = tool.args.value("db")) {
@@ -216,7 +218,7 @@ Examination examine(Tool& tool) {
             tool.report({Cause::not_found, *path + " has fewer than two samples in that time",
                          "Try an earlier --since, and check that ibcollect runs"});
     }
-    Examination result{Examiner(tool).run(), std::move(history)};
+    Examination result{Examiner(tool, std::move(job)).run(), std::move(history)};
     if (result.history) add_history(result.snapshot, *result.history, wall_now() - since).or_throw();
     return result;
 }

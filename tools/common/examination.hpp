@@ -13,6 +13,6 @@ struct Examination {
 };
 
 // What could not be gathered is reported to the tool; the rest is still there.
-Examination examine(Tool& tool);
+Examination examine(Tool& tool, std::vector<std::string> job);
 
 }  // namespace diag::cli

@@ -28,6 +28,10 @@ std::vector<std::string> host_names(const std::vector<std::string>& lists) {
     return names;
 }
 
+std::vector<std::string> chosen_hosts(const CommandLine& args) {
+    return args.has("hosts") ? host_names(args.values("hosts")) : std::vector<std::string>();
+}
+
 void list_unidentified(Tool& tool, const Topology& topology, const std::vector<NodeIndex>& adapters,
                        std::string_view prefix) {
     Value::List records;
