@@ -4,8 +4,11 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
+import textwrap
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,6 +97,26 @@ class Fabric:
 
     def stock(self, command, **settings):
         return self.ours(command, STOCK, **settings)
+
+    @contextmanager
+    def firmware(self, program, **parameters):
+        """Within the block, amend(request, answer, **parameters) has the last word on every answer to a tool.
+
+        `program` defines it: source text, or the name of a file in tests/lab/firmwares. Parameters must be literals.
+        """
+        assert "WIRE_FIRMWARE" not in self.env, "one firmware at a time"
+        source = (LAB / f"firmwares/{program}.py").read_text() if program.isidentifier() else textwrap.dedent(program)
+        path = self.directory / "firmware"
+        path.write_text(
+            f"#!{sys.executable} -BS\nimport sys\nsys.path.insert(0, {str(LAB)!r})\nimport firmware\n{source}\n"
+            f"firmware.serve(lambda request, answer: amend(request, answer, **{parameters!r}))\n"
+        )
+        path.chmod(0o755)
+        self.env["WIRE_FIRMWARE"] = str(path)
+        try:
+            yield
+        finally:
+            del self.env["WIRE_FIRMWARE"]
 
     def on_terminal(self, command, **settings):
         """What one of our tools writes to a terminal."""
