@@ -24,8 +24,17 @@ class Run:
     status: int
     out: str
     err: str
-    wire: dict = None  # the wire's report: MADs by class, Sets, timeouts, overruns
     seconds: float = 0
+    report: str = ""  # what the wire has written
+
+    @property
+    def wire(self):
+        """The wire's counts, summed over all processes: MADs by class, Sets, timeouts, overruns."""
+        counts = {}
+        for name, value in re.findall(r"(\w+)=(\d+)", self.report):
+            counts[name] = counts.get(name, 0) + int(value)
+        assert counts.pop("ended", None) == counts.pop("began", 0), f"the wire's report is missing: {self.err}"
+        return counts
 
     @property
     def json(self):
@@ -90,9 +99,7 @@ class Fabric:
         env = {**self.env, "WIRE_REPORT": str(report), **{name: str(value) for name, value in settings.items()}}
         run = execute(command, directory, env=env, cwd=self.directory)
         run.err = re.sub(r"ibwarn: \[\d+\] sim_connect.*\n", "", run.err)
-        run.wire = {}
-        for name, value in re.findall(r"(\w+)=(\d+)", report.read_text()):
-            run.wire[name] = run.wire.get(name, 0) + int(value)
+        run.report = report.read_text()
         return run
 
     def stock(self, command, **settings):

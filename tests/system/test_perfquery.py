@@ -68,7 +68,7 @@ def test_as_stock(tree, names, arguments):
     ours, stock = tree.ours(command), tree.stock(command)
     assert ours.status == stock.status, ours.err
     assert without_traffic(ours.out) == ("" if stock.status else without_traffic(stock.out))
-    assert not ours.wire.get("sets") and bool(ours.err) >= bool(ours.status)
+    assert ours.wire["sets"] == 0 and bool(ours.err) >= bool(ours.status)
 
 
 @pytest.mark.parametrize("arguments", [line for line in READS if line not in ("999", "-v -e -y 5 {sw} 1")])
@@ -76,7 +76,7 @@ def test_the_same_without_smi(tree, names, arguments):
     command = "perfquery " + arguments.format(**names)
     without, normal = tree.ours(command, WIRE_NO_SMI=1), tree.ours(command)
     assert (without.status, without_traffic(without.out)) == (normal.status, without_traffic(normal.out))
-    assert not without.wire.get("smp")
+    assert without.wire["smp"] == 0
 
 
 @pytest.mark.parametrize(

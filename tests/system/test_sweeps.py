@@ -45,7 +45,7 @@ def assert_as_stock(fabric, command, stock_command=None):
     our_lines, stock_lines = Counter(comparable(ours.out)), Counter(comparable(stock.out))
     assert our_lines == stock_lines, f"only ours: {our_lines - stock_lines}\nonly stock: {stock_lines - our_lines}"
     assert ours.status == stock.status
-    assert not ours.wire.get("sets")
+    assert ours.wire["sets"] == 0
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ READ_ONLY = [
 def test_as_stock(busy, command):
     ours = busy.ours(command + " -t 200")
     assert_same(ours, busy.stock(command + " -t 200"))
-    assert not ours.wire.get("sets")
+    assert ours.wire["sets"] == 0
     as_json = busy.ours(command + " -t 200 --json")
     assert (as_json.status, as_json.json["complete"]) == (ours.status, ours.status == 0)
 
@@ -174,7 +174,7 @@ def test_disabling_shows_in_stock_iblinkinfo(fresh):
 )
 def test_a_refused_change_sends_no_set(tree, arguments):
     run = tree.ours("ibportstate " + arguments)
-    assert run.status == 255 and not run.wire.get("sets")
+    assert run.status == 255 and run.wire["sets"] == 0
     assert ("--force" in run.err) == (" 3 " not in arguments)
 
 
