@@ -26,6 +26,7 @@ BY_LID = [
     "1 2",
     "-D 0",
 ]
+FAILING_IBADDR = ["-G 0x0002c90300100010", "999", "x", "1 2", "-D 0,2", "-C nope", "-q"]
 
 
 def unordered(text):
@@ -36,12 +37,14 @@ def unordered(text):
 def test_ibaddr_as_stock(tree, arguments):
     ours, stock = tree.ours("ibaddr -t 200 " + arguments), tree.stock("ibaddr -t 200 " + arguments)
     assert (ours.status, ours.out) == (stock.status, "" if stock.status else stock.out)
+    assert bool(stock.status) == (arguments in FAILING_IBADDR), stock.out
 
 
 @pytest.mark.parametrize("arguments", BY_LID)
 def test_ibaddr_without_smi(tree, arguments):
     ours, stock = tree.ours("ibaddr " + arguments, WIRE_NO_SMI=1), tree.stock("ibaddr -t 200 " + arguments)
     assert (ours.status, ours.out) == (stock.status, "" if stock.status else stock.out)
+    assert bool(stock.status) == (arguments in FAILING_IBADDR), stock.out
 
 
 def test_lid_0_is_this_port(tree):
@@ -77,6 +80,7 @@ def test_a_route_needs_smi(tree):
 def test_ibstat_as_stock(tree, arguments):
     ours, stock = tree.ours("ibstat " + arguments), tree.stock("ibstat " + arguments)
     assert (ours.status, ours.out) == (stock.status, stock.out)
+    assert bool(stock.status) == (arguments in ("ibsim0 2", "ibsim0 0", "nope", "-l nope", "-C ibsim0")), stock.err
 
 
 @pytest.mark.parametrize("tool", LISTS)
@@ -85,6 +89,7 @@ def test_lists_as_stock(request, which, tool):
     fabric = request.getfixturevalue(which)
     (fabric.directory / "saved").write_text(fabric.stock("ibnetdiscover").ok().out)
     expected = unordered(fabric.stock(tool).ok().out)
+    assert bool(expected) == ((which, tool) != ("tree", "ibrouters"))
     live = fabric.ours(tool + " -C ibsim0 -P 1 -t 500 -y 1").ok()
     assert unordered(live.out) == expected
     assert fabric.ours(tool + " saved").ok().out == live.out

@@ -48,18 +48,9 @@ READS = """
     | --vlxmitflowctlerrors {sw} 1 | --vlxmitcounters {sw} 1 | {sw} 1 --extended --Port=1 | --loop --all {sw}
     | -v -e -y 5 {sw} 1 | -z /nonexistent {sw} 1 | {sw} 1 2 3"""
 READS = [line.strip() for line in READS.split("|")[1:]] + [""]
-FAILURES = [
-    "--bogus",
-    "--ext",
-    "-C",
-    "-C nope",
-    "-P 2",
-    "-t x",
-    *(
-        option + " {sw} 1"
-        for option in "-X -S -T -c --swportvlcong --rcvcc --slrcvfecn --slrcvbecn --xmitcc --vlxmittimecc".split()
-    ),
-]
+FAILING_READS = "{sw} 9|{sw} 3-1|{ca}|{ca} 2|{ca} 255|0|abc|999|49152|-G 0x12|-E -a {ca}".split("|")
+NOT_IN_IBSIM = "-X -S -T -c --swportvlcong --rcvcc --slrcvfecn --slrcvbecn --xmitcc --vlxmittimecc".split()
+FAILURES = ["--bogus", "--ext", "-C", "-C nope", "-P 2", "-t x", *(option + " {sw} 1" for option in NOT_IN_IBSIM)]
 
 
 @pytest.mark.parametrize("arguments", READS + FAILURES)
@@ -67,8 +58,23 @@ def test_as_stock(tree, names, arguments):
     command = "perfquery -t 200 " + arguments.format(**names)
     ours, stock = tree.ours(command), tree.stock(command)
     assert ours.status == stock.status, ours.err
+    assert bool(stock.status) == (arguments in FAILING_READS + FAILURES), stock.out
     assert without_traffic(ours.out) == ("" if stock.status else without_traffic(stock.out))
     assert ours.wire["sets"] == 0 and bool(ours.err) >= bool(ours.status)
+
+
+@pytest.mark.parametrize("option, reed_solomon", [*((option, False) for option in NOT_IN_IBSIM), ("-T", True)])
+def test_optional_groups_as_stock(tree, names, option, reed_solomon):
+    command = f"perfquery {option} {names['sw']} 3"
+    with tree.firmware("optional_attributes", reed_solomon=reed_solomon):
+        ours, stock = tree.ours(command).ok(), tree.stock(command).ok()
+    shown = ours.out.replace("RS-FEC active", "RS-FEC Active")  # the stock heading has a capital
+    if (option, reed_solomon) == ("-T", False):
+        # Stock 44's buffer ends in the middle of a line.
+        assert "FECUncorrectableBlockCtrLane11" in ours.fields
+        shown = "".join(shown.partition("FECUncorrectableBlockCtrLane8:...")[:2]) + "\n"
+    assert shown == stock.out and ours.fields["PortSelect"] == "3" and ours.wire["sets"] == 0
+    assert ("FECCorrectableSymbolCtrLane0" in ours.fields) == reed_solomon
 
 
 @pytest.mark.parametrize("arguments", [line for line in READS if line not in ("999", "-v -e -y 5 {sw} 1")])
@@ -76,6 +82,7 @@ def test_the_same_without_smi(tree, names, arguments):
     command = "perfquery " + arguments.format(**names)
     without, normal = tree.ours(command, WIRE_NO_SMI=1), tree.ours(command)
     assert (without.status, without_traffic(without.out)) == (normal.status, without_traffic(normal.out))
+    assert bool(normal.status) == (arguments in FAILING_READS), normal.err
     assert without.wire["smp"] == 0
 
 

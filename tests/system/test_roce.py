@@ -75,6 +75,7 @@ def test_there_is_no_subnet_to_walk(guest):
 def test_as_stock(guest, command):
     ours, stock = guest.run(command), guest.run("/usr/sbin/" + command)
     assert (ours.status, ours.out) == (stock.status, "" if stock.status else stock.out)
+    assert bool(stock.status) == (command == "ibstatus nope"), stock.err
 
 
 @USERS

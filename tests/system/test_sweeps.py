@@ -40,11 +40,12 @@ def comparable(text):
     return sorted(lines)
 
 
-def assert_as_stock(fabric, command, stock_command=None):
+def assert_as_stock(fabric, command, stock_command=None, status=0, empty=False):
     ours, stock = fabric.ours(command), fabric.stock(stock_command or command)
     our_lines, stock_lines = Counter(comparable(ours.out)), Counter(comparable(stock.out))
     assert our_lines == stock_lines, f"only ours: {our_lines - stock_lines}\nonly stock: {stock_lines - our_lines}"
-    assert ours.status == stock.status
+    assert ours.status == stock.status == status, ours.err
+    assert bool(ours.out) != empty
     assert ours.wire["sets"] == 0
 
 
@@ -52,10 +53,12 @@ def assert_as_stock(fabric, command, stock_command=None):
     "options",
     ["", "-f", "-l", "-H", "-S", "-R", "-p", "-m", "-o 4", "--load-cache before.cache", "--node-name-map names"]
     + ["--ports --node-name-map names", "-S -p", "-s -l -g -H -S -R -p -C ibsim0 -P 1", "--diff before.cache"]
-    + ["--diff before.cache --diffcheck ca,port", "--diff before.cache --diffcheck sw", "-t 500 --Switch"],
+    + ["--diff before.cache --diffcheck ca,port", "--diff before.cache --diffcheck sw", "-t 500 --Switch"]
+    + ["--diff before.cache --diffcheck sw,port"],
 )
 def test_ibnetdiscover(faulty, options):
-    assert_as_stock(faulty, "ibnetdiscover " + options)
+    # Only a switch's ports have changed.
+    assert_as_stock(faulty, "ibnetdiscover " + options, empty=options.endswith((" ca,port", " sw")))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,8 @@ def test_iblinkinfo(faulty, options):
     + ["--load-cache before.cache", "--verbose --details --suppress-common --data --report-port --switch --ca"],
 )
 def test_ibqueryerrors(faulty, options):
-    assert_as_stock(faulty, "ibqueryerrors " + options)
+    finds_errors = options not in ("--counters", "--router")
+    assert_as_stock(faulty, "ibqueryerrors " + options, status=int(finds_errors))
 
 
 @pytest.mark.parametrize("command", ["perfquery -l -x -G 0x1000 1,2,3", "perfquery -E -G 0x1000 1"])
@@ -101,9 +105,9 @@ def test_the_routes_shown_lead_to_those_nodes(faulty):
         assert faulty.stock(f"smpquery -D nodeinfo {route}").fields["Guid"] == "0x" + guid
 
 
-@pytest.mark.parametrize("tool", ["iblinkinfo", "ibqueryerrors -r"])
-def test_a_partial_scan_by_guid_equals_that_by_route(faulty, tool):
-    assert_as_stock(faulty, f"{tool} -G 0x2000", f"{tool} -D 0,1,3")
+@pytest.mark.parametrize("tool, status", [("iblinkinfo", 0), ("ibqueryerrors -r", 1)])
+def test_a_partial_scan_by_guid_equals_that_by_route(faulty, tool, status):
+    assert_as_stock(faulty, f"{tool} -G 0x2000", f"{tool} -D 0,1,3", status)
 
 
 def test_a_partial_scan_reads_only_its_surroundings(tree):
@@ -156,7 +160,7 @@ def test_json_has_both_ends_and_saturation(faulty):
 def test_without_smi(tree, command):
     run, usual = tree.ours(command, WIRE_NO_SMI=1), tree.ours(command)
     assert (run.status, comparable(run.out)) == (usual.status, comparable(usual.out))
-    assert "subnet administrator's view" in run.err
+    assert run.status in (0, 1) and "subnet administrator's view" in run.err
 
 
 def test_clearing(fresh):

@@ -30,9 +30,10 @@ def comparable(text):
     return sorted(re.sub(r"slid 0; dlid 0; [\d,]+", "", table) for table in re.split(r"(?m)^(?=\w+cast m?lids)", text))
 
 
-def assert_same(ours, stock):
+def assert_same(ours, stock, fails=False):
     assert ours.status == stock.status, ours.err
-    assert stock.status or comparable(ours.out) == comparable(stock.out)
+    assert bool(stock.status) == fails, stock.out + stock.err
+    assert ours.err if fails else comparable(ours.out) == comparable(stock.out)
 
 
 def cases(tool, text):
@@ -40,8 +41,9 @@ def cases(tool, text):
 
 
 OPERATIONS = "NI ND PI PIE SI PKeys SL2VL VLArb GI MEPI".split()
+PLACES = ("2 1", "-D 0,1,3", "-G 0x202")
 READ_ONLY = [
-    *(f"smpquery {operation} {where}" for operation in OPERATIONS for where in ("2 1", "-D 0,1,3", "-G 0x202")),
+    *(f"smpquery {operation} {where}" for operation in OPERATIONS for where in PLACES),
     *cases(
         "smpquery",
         """nodeinfo 1; NodeDesc 3 --node-name-map names; portinfo -K -x 1; PKeyTable 1 1; switchinfo 3; sl2vltable 2 8;
@@ -80,15 +82,36 @@ READ_ONLY = [
            1 3 --node-name-map names; -m 0xc000 1 4; -m 0xc000 4 1; -n -m 0xc000 1 4; -m 0xc000 6 1; -m 0xc000 1 5""",
     ),
 ]
+# Those of them that fail in both suites, and those that find nothing. All others must succeed and print something.
+FAILING = {
+    *(f"smpquery PIE {where}" for where in PLACES),
+    *cases("smpquery", "SI -G 0x202; foo 1; ni; pi 2 99; ni 99"),
+    *cases("smpdump", "2"),
+    *cases("sminfo", "2"),
+    *cases("saquery", "PKTR 1; -L; --src-to-dst nope:1"),
+    *cases("ibportstate", "-D 0,1 99; 2 7 foo; 2 7 mtu 9; 2"),
+    *cases("ibroute", "1; "),
+    *cases("ibtracert", "1 99; 1; -m 0xc000 1 5"),
+}
+EMPTY = cases("saquery", "-O 99; MCMR --mlid 0xc001; MCMR -q 1; MCMR -T 1; MCMR -F 1; MCMR --pkey 0x8001")
 
 
 @pytest.mark.parametrize("command", READ_ONLY)
 def test_as_stock(busy, command):
     ours = busy.ours(command + " -t 200")
-    assert_same(ours, busy.stock(command + " -t 200"))
+    assert_same(ours, busy.stock(command + " -t 200"), fails=command in FAILING)
+    assert ours.status or bool(ours.out) == (command not in EMPTY)
     assert ours.wire["sets"] == 0
     as_json = busy.ours(command + " -t 200 --json")
     assert (as_json.status, as_json.json["complete"]) == (ours.status, ours.status == 0)
+
+
+@pytest.mark.parametrize("where", [*PLACES, "2 3", "-G 0x202 2"])
+def test_port_info_extended_as_stock(busy, where):
+    with busy.firmware("optional_attributes"):
+        ours = busy.ours("smpquery PIE " + where)
+        assert_same(ours, busy.stock("smpquery PIE " + where))
+    assert ours.fields["FECModeActive"] == "1"
 
 
 @pytest.mark.parametrize("alias, command", [("dump_lfts", "dump_fts"), ("dump_mfts", "dump_fts -M")])
@@ -150,12 +173,13 @@ def test_changes_as_stock():
         "ibportstate -t 200 -D",
         """0,1 4 disable; 0,1 4 on; 0,1 4 on; 0,1 4 off; 0,1 4 enable; 0,1 4 speed 1 width 1; 0,1 4 espeed 1 reset;
            0,1 2 fdr10 0; 0,1 7 vls 2 mtu 3; 0,1 7 down; 0,1 7 arm; 0,1 7 active; 0,1,2 2 mkeylease 5 mkeyprot 0 mkey 0;
-           0,1,2 2 lid 77 smlid 1 lmc 0; 0,1 7 mkey 1""",
+           0,1,2 2 lid 77 smlid 1 lmc 0; 0,1 7 mkey 1; 0,1 3 arm; 0,1,3 3 arm; 0,1 3 active""",
     )
+    failing = cases("ibportstate -t 200 -D", "0,1 7 arm; 0,1 7 active; 0,1 7 mkey 1")  # port 7 has no cable
     with Fabric((LAB / "odd.topo").read_text(), FABRIC_SM="0") as one:
         with Fabric((LAB / "odd.topo").read_text(), FABRIC_SM="0") as other:
             for command in changes:
-                assert_same(one.ours(command), other.stock(command))
+                assert_same(one.ours(command), other.stock(command), fails=command in failing)
 
 
 def test_disabling_shows_in_stock_iblinkinfo(fresh):
