@@ -3,8 +3,6 @@ import html
 import json
 import re
 import subprocess
-import threading
-from contextlib import contextmanager
 
 import pytest
 
@@ -28,23 +26,9 @@ def doctor(fabric, options="", **settings):
     return fabric.ours("ibdoctor --json --window 200ms -t 200 " + options, **settings)
 
 
-@contextmanager
 def growing(fabric, *places):
-    """Keeps counters rising: each place is a node, a port, a counter and a step."""
-    stop = threading.Event()
-
-    def raise_them():
-        for times in range(1, 250):
-            for node, port, counter, step in places:
-                fabric.plant(node, port, **{counter: times * step})
-            if stop.wait(0.04):
-                return
-
-    thread = threading.Thread(target=raise_them)
-    thread.start()
-    yield
-    stop.set()
-    thread.join()
+    """Within the block, counters rise with each read: each place is a switch, a port, a counter and a step."""
+    return fabric.firmware("growing", counters=[(fabric.lid("0x" + switch[2:]), *rest) for switch, *rest in places])
 
 
 def rewired(text, *cables, rate="4xHDR"):
