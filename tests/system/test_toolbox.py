@@ -4,8 +4,8 @@ import re
 import pytest
 
 from lab import LAB, Fabric, execute
+from scenes import add_sa_records
 
-GROUP, PREFIX = "ff12401bffff000000000000ffffffff", "fe80000000000000"
 LEAF, NODE6 = "0x0002c90300a00000", "0x0002c90300100061"
 
 
@@ -13,10 +13,7 @@ LEAF, NODE6 = "0x0002c90300a00000", "0x0002c90300100061"
 def busy():
     """The odd fabric with a multicast group, a service and a subscription. LIDs 2 and 3 are its switches."""
     with Fabric((LAB / "odd.topo").read_text()) as fabric:
-        for host, guid in (("H-0000000000000100", 0x101), ("R-0000000000000300", 0x301)):
-            fabric.send_set(f"sa 0x38 0x10083 {GROUP}{PREFIX}{guid:016x}{0:016}ffff{0:012}21", SIM_HOST=host)
-        fabric.send_set(f"sa 0x31 0x57 {0x1234:016x}{PREFIX}{0x101:016x}ffff0000ffffffff{0:032}6e616d65{0:0120}0102")
-        fabric.send_set(f"sa 0x3 0 {0:032}ffff000000000101ffff00400000011200000004")
+        add_sa_records(fabric)
         (fabric.directory / "names").write_text('0x0000000000002000 "second"\n')
         (fabric.directory / "pairs").write_text("1 5\n# comment\n2 3\n")
         yield fabric
