@@ -58,8 +58,9 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
                    <unordered_map> <variant> <vector> <fmt/core.h>)
 
-file(GLOB tools CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools tools/*.cpp)
-list(TRANSFORM tools REPLACE "[.]cpp$" "")
+# A tool is tools/NAME.cpp, or tools/NAME/main.cpp with its other files beside it.
+file(GLOB tool_mains CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools tools/*.cpp tools/*/main.cpp)
+list(TRANSFORM tool_mains REPLACE "(/main)?[.]cpp$" "" OUTPUT_VARIABLE tools)
 
 add_subdirectory(libdiag)
 add_subdirectory(tools)

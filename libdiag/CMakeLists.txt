@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(diag SHARED ${sources})
 set_target_properties(diag PROPERTIES VERSION 1.0.0 SOVERSION 1)
 target_compile_features(diag PUBLIC cxx_std_20)
@@ -8,9 +8,9 @@ target_include_directories(diag PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad PkgConfig::sqlite fmt::fmt spdlog::spdlog_header_only
   nlohmann_json::nlohmann_json PkgConfig::mnl ${CMAKE_DL_LIBS})
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS health/ticket.html)
-file(READ health/ticket.html page)
-file(CONFIGURE OUTPUT ticket_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/html_page.html)
+file(READ render/html_page.html page)
+file(CONFIGURE OUTPUT html_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
 target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS})
 target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_precompile_headers(diag PRIVATE ${common_headers})

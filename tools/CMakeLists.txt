@@ -1,12 +1,14 @@
-file(GLOB front_end_sources CONFIGURE_DEPENDS common/*.cpp)
+# All but the mains, so that the unit tests can link it too. A tool takes from it only what it uses.
+file(GLOB front_end_sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER front_end_sources EXCLUDE REGEX "/main[.]cpp$")
 add_library(front_end STATIC ${front_end_sources})
 target_include_directories(front_end PUBLIC .)
 target_link_libraries(front_end PUBLIC diag fmt::fmt PRIVATE Boost::program_options ${curses_LINK_LIBRARIES})
-set_source_files_properties(common/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(front_end PRIVATE ${common_headers})
 
-foreach(tool ${tools})
-  add_executable(${tool} ${tool}.cpp)
+foreach(tool main IN ZIP_LISTS tools tool_mains)
+  add_executable(${tool} ${main})
   target_link_libraries(${tool} PRIVATE front_end)
   set_target_properties(${tool} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH "$ORIGIN/${bin_to_lib}" BUILD_WITH_INSTALL_RPATH ON)

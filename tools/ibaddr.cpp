@@ -1,9 +1,9 @@
-#include "common/records.hpp"
-#include "common/target.hpp"
+#include "cli/target.hpp"
 #include "core/text.hpp"
-#include "fabric/resolve.hpp"
+#include "fabric/discover/resolve.hpp"
 #include "host/gid_table.hpp"
-#include "report/table.hpp"
+#include "render/records.hpp"
+#include "render/table.hpp"
 
 namespace diag::cli {
 namespace {

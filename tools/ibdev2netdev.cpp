@@ -1,4 +1,4 @@
-#include "common/tool.hpp"
+#include "cli/tool.hpp"
 #include "core/text.hpp"
 #include "host/machine.hpp"
 

@@ -1,4 +1,4 @@
-#include "common/node_list.hpp"
+#include "cli/node_list.hpp"
 
 int main(int argc, char** argv) {
     using diag::NodeType;

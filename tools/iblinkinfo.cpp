@@ -1,9 +1,9 @@
-#include "common/link_text.hpp"
-#include "common/sweep_options.hpp"
-#include "common/target.hpp"
+#include "cli/sweep_options.hpp"
+#include "cli/target.hpp"
 #include "core/text.hpp"
-#include "fabric/saved.hpp"
-#include "fabric/topology_json.hpp"
+#include "fabric/formats/saved.hpp"
+#include "fabric/formats/topology_json.hpp"
+#include "render/link_text.hpp"
 
 namespace diag::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <ctime>
 
-#include "common/sweep_options.hpp"
+#include "cli/sweep_options.hpp"
 #include "core/output_file.hpp"
-#include "fabric/saved.hpp"
-#include "fabric/topology_cache.hpp"
-#include "fabric/topology_json.hpp"
-#include "fabric/topology_printer.hpp"
+#include "fabric/formats/saved.hpp"
+#include "fabric/formats/topology_cache.hpp"
+#include "fabric/formats/topology_json.hpp"
+#include "render/topology_printer.hpp"
 
 namespace diag::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <unistd.h>
 
-#include "common/stop_signals.hpp"
-#include "common/target.hpp"
+#include "cli/stop_signals.hpp"
+#include "cli/target.hpp"
 #include "core/text.hpp"
 #include "host/machine.hpp"
+#include "mad/ping.hpp"
 #include "mad/umad_transport.hpp"
-#include "query/ping.hpp"
 
 namespace diag::cli {
 namespace {

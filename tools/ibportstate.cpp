@@ -1,8 +1,8 @@
-#include "common/target.hpp"
-#include "fabric/trace.hpp"
+#include "cli/target.hpp"
+#include "fabric/port_change.hpp"
+#include "fabric/route/trace.hpp"
 #include "mad/smp.hpp"
-#include "query/page.hpp"
-#include "query/port_change.hpp"
+#include "render/page.hpp"
 
 namespace diag::cli {
 namespace {

@@ -1,6 +1,6 @@
-#include "common/records.hpp"
-#include "common/tool.hpp"
-#include "report/table.hpp"
+#include "cli/tool.hpp"
+#include "render/records.hpp"
+#include "render/table.hpp"
 #include "verbs/probe.hpp"
 
 namespace diag::cli {

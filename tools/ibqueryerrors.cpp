@@ -1,10 +1,10 @@
-#include "common/link_text.hpp"
-#include "common/records.hpp"
-#include "common/sweep_options.hpp"
-#include "common/target.hpp"
+#include "cli/sweep_options.hpp"
+#include "cli/target.hpp"
+#include "collect/error_scan.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
-#include "counters/error_scan.hpp"
+#include "render/link_text.hpp"
+#include "render/records.hpp"
 
 namespace diag::cli {
 namespace {
@@ -119,7 +119,7 @@ Record record_of(const PortReport& report, const Topology& topology, const NameM
                   {"type", name_of(node.info.type())},
                   {"name", unless_empty(names.name_of(node))},
                   {"sum", is_sum}} +
-           (is_sum ? Record() : diag::record_of(topology, report.at, names)) + cli::record_of(report.counters) +
+           (is_sum ? Record() : diag::record_of(topology, report.at, names)) + diag::record_of(report.counters) +
            Record{{"beyond_threshold",
                    Value::list_of(report.exceeded, [](Counter counter) { return spec_of(counter).name; })},
                   {"details", details.empty() ? Value() : Value(details)},

@@ -1,10 +1,10 @@
-#include "common/records.hpp"
-#include "common/tool.hpp"
+#include "cli/tool.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
-#include "fabric/discovery.hpp"
-#include "history/sightings.hpp"
+#include "fabric/discover/discovery.hpp"
 #include "host/neighbour_text.hpp"
+#include "render/records.hpp"
+#include "store/sightings.hpp"
 
 namespace diag::cli {
 namespace {

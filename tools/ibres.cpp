@@ -1,9 +1,9 @@
 #include <set>
 
-#include "common/tool.hpp"
+#include "cli/tool.hpp"
 #include "core/text.hpp"
 #include "host/resource_filter.hpp"
-#include "report/table.hpp"
+#include "render/table.hpp"
 
 namespace diag::cli {
 namespace {

@@ -1,5 +1,5 @@
-#include "common/table_dump.hpp"
-#include "common/target.hpp"
+#include "cli/table_dump.hpp"
+#include "cli/target.hpp"
 #include "mad/smp.hpp"
 
 namespace diag::cli {

@@ -1,6 +1,6 @@
-#include "common/records.hpp"
-#include "common/tool.hpp"
+#include "cli/tool.hpp"
 #include "core/text.hpp"
+#include "render/records.hpp"
 
 namespace diag::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "common/host_options.hpp"
-#include "common/sweep_options.hpp"
-#include "common/target.hpp"
+#include "checks/finding.hpp"
+#include "cli/host_options.hpp"
+#include "cli/sweep_options.hpp"
+#include "cli/target.hpp"
 #include "core/host_list.hpp"
 #include "core/text.hpp"
 #include "fabric/host_layout.hpp"
-#include "health/finding.hpp"
-#include "report/table.hpp"
+#include "render/table.hpp"
 
 namespace diag::cli {
 namespace {

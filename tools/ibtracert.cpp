@@ -1,7 +1,7 @@
-#include "common/target.hpp"
+#include "cli/target.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
-#include "fabric/trace.hpp"
+#include "fabric/route/trace.hpp"
 
 namespace diag::cli {
 namespace {

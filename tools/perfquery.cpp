@@ -1,8 +1,8 @@
-#include "common/records.hpp"
-#include "common/target.hpp"
+#include "cli/target.hpp"
+#include "collect/counter_query.hpp"
 #include "core/text.hpp"
-#include "counters/query.hpp"
-#include "report/table.hpp"
+#include "render/records.hpp"
+#include "render/table.hpp"
 
 namespace diag::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "common/target.hpp"
+#include "cli/target.hpp"
 #include "mad/smp.hpp"
 
 namespace diag::cli {

@@ -1,7 +1,7 @@
-#include "common/target.hpp"
+#include "cli/target.hpp"
 #include "core/text.hpp"
 #include "mad/smp.hpp"
-#include "query/page.hpp"
+#include "render/page.hpp"
 
 namespace diag::cli {
 namespace {

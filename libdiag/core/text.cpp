@@ -1,7 +1,10 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+
+#include <fmt/core.h>
 
 namespace diag {
 namespace {
@@ -219,6 +222,13 @@ std::string normalize_pasted_text(std::string_view content) {
     for (auto at = text.find("\u00A0"); at != std::string::npos; at = text.find("\u00A0", at))
         text.replace(at, 2, "  ");
     return text;
+}
+
+std::string with_prefix(double value, std::string_view unit) {
+    constexpr std::array<std::string_view, 7> prefixes{"", "k", "M", "G", "T", "P", "E"};
+    std::size_t step = 0;
+    for (; value >= 999.5 && step + 1 < prefixes.size(); ++step) value /= 1000;
+    return std::string(trim(fmt::format("{:.3g} {}{}", value, prefixes.at(step), unit)));
 }
 
 }  // namespace diag

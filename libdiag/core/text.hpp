@@ -46,4 +46,7 @@ std::string without_escape_sequences(std::string text);
 // Both of those, and no-break spaces as blanks: for words that may have been through a terminal or a web page.
 std::string normalize_pasted_text(std::string_view content);
 
+// "12.3 G" and then `unit`.
+std::string with_prefix(double value, std::string_view unit);
+
 }  // namespace diag

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "report/json.hpp"
+#include "core/json.hpp"
 
 namespace diag {
 namespace {

@@ -4,7 +4,8 @@
 
 #include <random>
 
-#include "history/recorder.hpp"
+#include "collect/sampler.hpp"
+#include "store/recorder.hpp"
 
 namespace diag {
 namespace {

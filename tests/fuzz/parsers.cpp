@@ -3,11 +3,11 @@
 
 #include "core/config.hpp"
 #include "counters/error_rules.hpp"
-#include "fabric/saved.hpp"
-#include "fabric/topology_cache.hpp"
-#include "fabric/topology_json.hpp"
-#include "fabric/topology_printer.hpp"
-#include "fabric/topology_text.hpp"
+#include "fabric/formats/saved.hpp"
+#include "fabric/formats/topology_cache.hpp"
+#include "fabric/formats/topology_json.hpp"
+#include "fabric/formats/topology_text.hpp"
+#include "render/topology_printer.hpp"
 
 namespace diag {
 namespace {

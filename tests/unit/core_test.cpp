@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
-#include "common/command_line.hpp"
+#include "cli/command_line.hpp"
+#include "collect/counter_query.hpp"
 #include "core/bits.hpp"
 #include "core/config.hpp"
 #include "core/files.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
-#include "counters/query.hpp"
-#include "report/json.hpp"
-#include "report/table.hpp"
+#include "render/table.hpp"
 #include "support.hpp"
 
 namespace diag::test {

@@ -1,4 +1,4 @@
-#include "counters/query.hpp"
+#include "collect/counter_query.hpp"
 #include "host/port_choice.hpp"
 #include "scripted.hpp"
 #include "support.hpp"

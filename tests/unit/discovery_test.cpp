@@ -1,7 +1,7 @@
-#include "fabric/discovery.hpp"
+#include "fabric/discover/discovery.hpp"
 
+#include "fabric/discover/resolve.hpp"
 #include "fabric/name_map.hpp"
-#include "fabric/resolve.hpp"
 #include "mad/sa.hpp"
 #include "scripted.hpp"
 #include "support.hpp"

@@ -1,6 +1,6 @@
+#include "checks/checks.hpp"
 #include "core/host_list.hpp"
-#include "fabric/discovery.hpp"
-#include "health/checks.hpp"
+#include "fabric/discover/discovery.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
 

@@ -1,12 +1,13 @@
-#include "history/history.hpp"
+#include "store/history.hpp"
 
 #include <filesystem>
 
-#include "common/options_file.hpp"
-#include "counters/sweep.hpp"
-#include "history/recorder.hpp"
-#include "report/csv.hpp"
+#include "cli/options_file.hpp"
+#include "collect/sampler.hpp"
+#include "collect/sweep.hpp"
+#include "render/csv.hpp"
 #include "scripted.hpp"
+#include "store/recorder.hpp"
 #include "support.hpp"
 
 namespace diag::test {

@@ -1,8 +1,8 @@
 #include <rdma/rdma_netlink.h>
 
 #include "diag/verbs.hpp"
-#include "fabric/discovery.hpp"
-#include "fabric/reach.hpp"
+#include "fabric/discover/discovery.hpp"
+#include "fabric/discover/reach.hpp"
 #include "host/neighbour_text.hpp"
 #include "host/resource_filter.hpp"
 #include "mad/sa.hpp"

@@ -1,11 +1,11 @@
 #include <infiniband/mad.h>
 
+#include "fabric/port_change.hpp"
+#include "mad/ping.hpp"
 #include "mad/smp.hpp"
-#include "query/ping.hpp"
-#include "query/port_change.hpp"
-#include "query/sa_records.hpp"
-#include "query/smp_pages.hpp"
+#include "saquery/sa_records.hpp"
 #include "scripted.hpp"
+#include "smpquery/smp_pages.hpp"
 #include "support.hpp"
 
 namespace diag::test {

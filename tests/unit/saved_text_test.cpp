@@ -1,5 +1,5 @@
+#include "fabric/formats/topology_text.hpp"
 #include "fabric/name_map.hpp"
-#include "fabric/topology_text.hpp"
 #include "support.hpp"
 
 namespace diag::test {

@@ -1,0 +1,318 @@
+#include <fmt/core.h>
+
+#include "checks/checks.hpp"
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+// A port, in terms that hold across topologies.
+using Socket = std::pair<Guid, PortNumber>;
+using Wiring = std::map<Socket, Socket>;
+
+Socket socket_of(const Topology& topology, PortRef at) { return {topology.nodes[at.node].guid(), at.port}; }
+
+// From both ends.
+Wiring wiring_of(const Topology& topology) {
+    Wiring wiring;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        for (PortNumber number = 1; number <= topology.nodes[index].port_count(); ++number) {
+            if (const auto peer = topology.port({index, number}).peer)
+                wiring[socket_of(topology, {index, number})] = socket_of(topology, *peer);
+        }
+    }
+    return wiring;
+}
+
+// Sorts the differences from the expected fabric so that each has one explanation.
+class Comparison {
+public:
+    Findings missing_nodes, new_nodes, missing_cables, new_cables, moved_cables, swapped_cables;
+
+    explicit Comparison(const Case& the)
+        : the_(the),
+          now_(the.topology()),
+          then_(the.fabric->expected->topology),
+          gone_(wiring_of(then_)),
+          come_(wiring_of(now_)) {
+        std::erase_if(gone_, [&](const auto& cable) {
+            return come_.contains(cable.first) && come_[cable.first] == cable.second && come_.erase(cable.first) != 0;
+        });
+        for (const Gap& gap : now_.gaps) {
+            excuse(socket_of(now_, {gap.node, gap.port.value_or(0)}));
+            // Of two nodes with one GUID, the one that was found first may be the wrong one.
+            for (const auto& [socket, facing] : gap.claimed ? Wiring(come_) : Wiring()) {
+                if (socket.first != gap.claimed || !come_.contains(socket)) continue;
+                excuse(facing);
+                remove(come_, socket);
+            }
+        }
+        compare_nodes(then_, now_, gone_, missing_nodes);
+        compare_nodes(now_, then_, come_, new_nodes);
+        find_swaps();
+        find_moves();
+        while (!gone_.empty())
+            missing_cables.push_back({Severity::warning,
+                                      {take(gone_, gone_.begin()->first)},
+                                      "this cable is expected, and has no link",
+                                      "Check that it is plugged in, and that both ports are enabled"});
+        while (!come_.empty())
+            new_cables.push_back(
+                {Severity::warning, {take(come_, come_.begin()->first)}, "this cable is not expected", save_again});
+    }
+
+private:
+    static constexpr const char* save_again = "If that is meant, save the fabric again";
+
+    static void remove(Wiring& wiring, Socket socket) {
+        wiring.erase(Socket(wiring.at(socket)));
+        wiring.erase(socket);
+    }
+
+    // What should be behind this port is another check's finding.
+    void excuse(Socket facing) {
+        if (!gone_.contains(facing)) return;
+        silent_.insert(gone_[facing].first);
+        remove(gone_, facing);
+    }
+
+    [[nodiscard]] End end_at(Socket socket) const {
+        const auto index = now_.find(socket.first);
+        if (index && now_.nodes[*index].knows_port(socket.second))
+            return end_of(now_, PortRef{*index, socket.second}, the_.names());
+        return end_of(then_, PortRef{*then_.find(socket.first), socket.second}, the_.names());
+    }
+
+    Place take(Wiring& wiring, Socket socket) const {
+        Place place{end_at(socket), end_at(wiring.at(socket))};
+        remove(wiring, socket);
+        return place;
+    }
+
+    // Nodes that only `in` has. Those that hang together are one finding: a switch takes its hosts along.
+    void compare_nodes(const Topology& in, const Topology& other, Wiring& cables, Findings& findings) {
+        const bool missing = &in == &then_;
+        std::set<NodeIndex> seen;
+        for (NodeIndex start = 0; start < in.nodes.size(); ++start) {
+            if (other.find(in.nodes[start].guid()) || replacements_.contains(in.nodes[start].guid()) ||
+                !seen.insert(start).second)
+                continue;
+            std::vector<NodeIndex> part{start};
+            std::vector<Place> edges;
+            std::string successor;
+            for (std::size_t next = 0; next < part.size(); ++next) {
+                const Node& node = in.nodes[part[next]];
+                for (PortNumber number = 1; number <= node.port_count(); ++number) {
+                    const auto peer = node.ports[number].peer;
+                    const bool stays = peer && other.find(in.nodes[peer->node].guid());
+                    if (peer && !stays && seen.insert(peer->node).second) part.push_back(peer->node);
+                    if (!cables.contains({node.guid(), number})) continue;
+                    if (stays && missing) note_successor(socket_of(in, *peer), successor);
+                    Place place = take(cables, {node.guid(), number});
+                    if (stays) edges.push_back(std::move(place));
+                }
+            }
+            if (std::ranges::any_of(part, [&](NodeIndex node) { return silent_.contains(in.nodes[node].guid()); }))
+                continue;
+            const Node& chief =
+                in.nodes[std::ranges::max(part, {}, [&](NodeIndex node) { return in.nodes[node].is_switch(); })];
+            if (chief.is_switch() || edges.empty())
+                edges.insert(edges.begin(), {end_of(in, *in.find(chief.guid()), the_.names())});
+            const std::string company =
+                part.size() > 1 ? ", with " + counted(part.size() - 1, "more node") + " behind it" : "";
+            findings.push_back(
+                {missing && chief.is_switch() && successor.empty() ? Severity::critical : Severity::warning,
+                 std::move(edges),
+                 fmt::format("{} is {}{}{}", describe_place(chief, std::nullopt, the_.names()),
+                             missing ? "missing" : "not expected", company, successor),
+                 missing && successor.empty() ? "Check its power and its cables" : save_again});
+        }
+    }
+
+    void note_successor(Socket facing, std::string& words) {
+        if (!come_.contains(facing) || then_.find(come_[facing].first)) return;
+        replacements_.insert(come_[facing].first);
+        words = "; in its place is " +
+                describe_place(now_.nodes[*now_.find(come_[facing].first)], std::nullopt, the_.names());
+        remove(come_, facing);
+    }
+
+    // a-b and c-d have become a-d and c-b.
+    void find_swaps() {
+        for (const auto& [a, b] : Wiring(gone_)) {
+            if (!gone_.contains(a) || !come_.contains(a) || !gone_.contains(come_[a])) continue;
+            const Socket d = come_[a];
+            const Socket c = gone_[d];
+            if (!come_.contains(c) || come_[c] != b || c == a) continue;
+            // The plugs that were mixed up are on one node, if any two are.
+            const auto [one, other] = a.first == c.first ? std::pair(a, c) : std::pair(d, b);
+            remove(gone_, a);
+            remove(gone_, c);
+            swapped_cables.push_back(
+                {Severity::warning,
+                 {take(come_, one), take(come_, other)},
+                 "these two cables have changed places",
+                 fmt::format("Swap the plugs in {} and {}", to_string(end_at(one)), to_string(end_at(other)))});
+        }
+    }
+
+    void find_moves() {
+        for (const auto& [fixed, was] : Wiring(gone_)) {
+            if (!gone_.contains(fixed) || !come_.contains(fixed)) continue;
+            remove(gone_, fixed);
+            moved_cables.push_back({Severity::warning,
+                                    {take(come_, fixed)},
+                                    "this cable is expected to end at " + to_string(end_at(was)),
+                                    "Plug it in there; or save the fabric again"});
+        }
+    }
+
+    const Case& the_;
+    const Topology &now_, &then_;
+    Wiring gone_, come_;
+    std::set<Guid> silent_, replacements_;
+};
+
+template <Findings Comparison::* kind>
+Findings differences(const Case& the) {
+    return Comparison(the).*kind;
+}
+
+struct Uplinks {
+    NodeIndex node;
+    std::size_t cables = 0;
+    std::size_t switches = 0;
+    std::size_t hosts = 0;
+};
+
+// By tier, and by the kind of switch.
+std::map<std::tuple<unsigned, std::uint16_t, PortNumber>, std::vector<Uplinks>> uplinks_in(const Topology& topology) {
+    const std::vector<unsigned> tiers = tiers_of(topology);
+    std::set<NodeIndex> in_doubt;
+    for (const Gap& gap : topology.gaps) in_doubt.insert(gap.node);
+    std::map<std::tuple<unsigned, std::uint16_t, PortNumber>, std::vector<Uplinks>> groups;
+    for (NodeIndex index = 0; index < tiers.size(); ++index) {
+        if (tiers[index] == 0 || in_doubt.contains(index)) continue;
+        std::vector<NodeIndex> above = switches_beside(topology, index);
+        std::erase_if(above, [&](NodeIndex other) { return tiers[other] <= tiers[index]; });
+        const Node& node = topology.nodes[index];
+        groups[{tiers[index], node.info.device_id(), node.port_count()}].push_back(
+            {index, above.size(), std::set(above.begin(), above.end()).size(), host_ports_beside(topology, index)});
+    }
+    return groups;
+}
+
+// Pods of different sizes are common, and look just like a leaf that is off.
+std::optional<Finding> fewer_leaves(const Case& the) {
+    const std::vector<unsigned> tiers = tiers_of(the.topology());
+    std::map<std::size_t, std::vector<Place>, std::greater<>> by_count;
+    for (NodeIndex index = 0; index < tiers.size(); ++index) {
+        std::set<NodeIndex> leaves;
+        for (const NodeIndex other :
+             tiers[index] == 2 ? switches_beside(the.topology(), index) : std::vector<NodeIndex>()) {
+            if (tiers[other] == 1) leaves.insert(other);
+        }
+        if (!leaves.empty()) by_count[leaves.size()].push_back(the.node(index));
+    }
+    if (by_count.size() < 2 || !the.topology().gaps.empty()) return std::nullopt;
+    const auto& [fewest, places] = *by_count.rbegin();
+    return Finding{Severity::note, places,
+                   fmt::format("{} of tier 2 reach {} leaves, and others {}: a leaf may be off",
+                               counted(places.size(), "switch", "es"), fewest, by_count.begin()->first),
+                   "To be sure, compare with a saved fabric: --expect"};
+}
+
+Findings off_pattern(const Case& the) {
+    Findings findings;
+    for (const auto& [kind, group] : uplinks_in(the.topology())) {
+        const std::string noun =
+            std::get<0>(kind) == 1 ? "leaves" : fmt::format("switches of tier {}", std::get<0>(kind));
+        std::vector<std::size_t> counts;
+        for (const Uplinks& each : group) counts.push_back(each.cables);
+        // Where a spine is off, most of the leaves may lack a cable. The larger count then is the pattern.
+        const std::size_t most = std::ranges::max(counts);
+        const auto have_most = std::ranges::count(counts, most);
+        const std::size_t usual = have_most >= 2 && 3 * have_most >= std::ssize(counts)
+                                      ? most
+                                      : majority_of(counts).value_or(std::pair(0, 0)).first;
+        std::vector<std::size_t> spreads;
+        for (const Uplinks& each : group) {
+            if (each.cables == usual) spreads.push_back(each.switches);
+        }
+        if (usual == 0 || spreads.size() < 2) continue;
+        const std::size_t usual_spread = majority_of(spreads).value_or(std::pair(0, 0)).first;
+
+        std::vector<Uplinks> sorted = group;
+        // A leaf with half the uplinks, or fewer, and as few hosts was built that way.
+        const std::size_t most_hosts = std::ranges::max(group, {}, &Uplinks::hosts).hosts;
+        std::erase_if(sorted, [&](const Uplinks& each) {
+            return most_hosts > 0 && 2 * each.cables <= usual && each.hosts * usual <= most_hosts * each.cables;
+        });
+        std::ranges::stable_sort(sorted, {}, &Uplinks::cables);
+        Finding fewer{
+            Severity::warning,
+            {},
+            "",
+            "Look for their ports that are down with: iblinkinfo -d --node NAME. If it is meant, use --expect"};
+        Finding narrower{Severity::warning, {}, "", "Compare their cables with a sibling's: iblinkinfo --node NAME"};
+        for (const Uplinks& each : sorted) {
+            if (each.cables < usual) fewer.places.push_back(the.node(each.node));
+            if (each.cables == usual && each.switches < usual_spread) narrower.places.push_back(the.node(each.node));
+        }
+        const auto share = [&](const Finding& finding) {
+            return fmt::format("{} of {} {} {}", finding.places.size(), counts.size(), noun,
+                               finding.places.size() == 1 ? "has" : "have");
+        };
+        fewer.evidence = fmt::format("{} fewer uplinks than the {} of the rest; the first has {}", share(fewer), usual,
+                                     sorted[0].cables);
+        narrower.evidence =
+            fmt::format("{} uplinks to fewer switches than the {} of the rest", share(narrower), usual_spread);
+        for (const Finding& finding : {fewer, narrower}) {
+            if (!finding.places.empty()) findings.push_back(finding);
+        }
+    }
+    if (const auto note = findings.empty() ? fewer_leaves(the) : std::nullopt) findings.push_back(*note);
+    return findings;
+}
+
+Findings stray_cables(const Case& the) {
+    const std::vector<unsigned> tiers = tiers_of(the.topology());
+    Findings findings;
+    std::vector<PortRef> sideways;
+    std::size_t between_switches = 0;
+    for (const PortRef at : the.cables()) {
+        const NodeIndex peer = the.topology().port(at).peer->node;
+        if (!the.topology().nodes[peer].is_switch()) continue;
+        ++between_switches;
+        if (peer == at.node)
+            findings.push_back({Severity::note,
+                                {the.cable(at)},
+                                "this cable joins a switch to itself",
+                                "Unless it is for a test, plug it in where it belongs"});
+        if (peer != at.node && tiers[peer] == tiers[at.node]) sideways.push_back(at);
+    }
+    for (const PortRef at : 20 * sideways.size() <= between_switches ? sideways : std::vector<PortRef>())
+        findings.push_back({Severity::warning,
+                            {the.cable(at)},
+                            "it joins two switches of one tier, in a fabric that is otherwise a tree",
+                            "Plug it in where it belongs: it can cause credit loops"});
+    return findings;
+}
+
+constexpr std::array<Check, 8> checks{{
+    {"node-missing", Need::expected, differences<&Comparison::missing_nodes>, "an expected node is gone, or replaced"},
+    {"node-new", Need::expected, differences<&Comparison::new_nodes>, "a node is not expected"},
+    {"cable-missing", Need::expected, differences<&Comparison::missing_cables>, "an expected cable is gone"},
+    {"cable-new", Need::expected, differences<&Comparison::new_cables>, "a cable is not expected"},
+    {"cable-moved", Need::expected, differences<&Comparison::moved_cables>, "one end of a cable is in another port"},
+    {"cable-swapped", Need::expected, differences<&Comparison::swapped_cables>, "two cables have changed places"},
+    {"uplink-pattern", Need::no_expected, off_pattern,
+     "switches have fewer uplinks than their like, or to fewer switches"},
+    {"cable-stray", Need::no_expected, stray_cables, "a cable joins a switch to itself, or to its own tier of a tree"},
+}};
+
+}  // namespace
+
+std::span<const Check> cabling_checks() { return checks; }
+
+}  // namespace diag

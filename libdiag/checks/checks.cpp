@@ -1,0 +1,163 @@
+#include "checks/checks.hpp"
+
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+bool has_port_info(const Topology& topology) {
+    const auto is_read = [](const Port& port) { return port.info.has_value(); };
+    return std::ranges::any_of(topology.nodes,
+                               [&](const Node& node) { return std::ranges::any_of(node.ports, is_read); });
+}
+
+// Why the check cannot run. Empty if it can.
+std::string obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric) {
+    const auto unless = [](bool met, std::string reason) { return met ? "" : std::move(reason); };
+    const auto any_port = [&](const auto& test) { return std::ranges::any_of(snapshot.activity, test); };
+    switch (need) {
+        case Need::host: return unless(snapshot.host.has_value(), "this host is not in scope");
+        case Need::counters:
+            return unless(
+                any_port([](const Activity& each) { return each.from_history || !each.port.counters.empty(); }),
+                "no counters were read");
+        case Need::driver_counters:
+            return unless(
+                any_port([](const Activity& each) { return !each.port.driver.empty() || !each.driver_growth.empty(); }),
+                "no driver's counters were read");
+        default: break;
+    }
+    if (fabric == nullptr) return snapshot.why_no_fabric;
+    if (need == Need::links) return "";
+    if (need == Need::port_info)
+        return unless(has_port_info(fabric->topology), "saved text has no port settings or states");
+    if (!fabric->whole) return "--local sweeps nothing";
+    switch (need) {
+        case Need::managers: return unless(fabric->managers.has_value(), "it needs the live fabric");
+        case Need::routes: return unless(fabric->routes.has_value(), "it needs --routes");
+        case Need::expected: return unless(fabric->expected.has_value(), "it needs --expect");
+        case Need::no_expected:
+            return unless(!fabric->expected && fabric->job.empty(), "--expect or --hosts takes its place");
+        default: return "";
+    }
+}
+
+// Keeps what lies on the job's routes and hosts, and what concerns the whole subnet.
+void narrow_to_job(Findings& findings, const FabricSnapshot& fabric) {
+    std::set<std::pair<Guid, std::optional<PortNumber>>> scope;
+    const auto add = [&](PortRef at) {
+        for (const PortRef end : {at, fabric.topology.port(at).peer.value_or(at)}) {
+            scope.emplace(fabric.topology.nodes[end.node].guid(), end.port);
+            scope.emplace(fabric.topology.nodes[end.node].guid(), std::nullopt);
+        }
+    };
+    for (const auto& entry : fabric.routes->load) add(entry.first);
+    for (const RouteFault& fault : fabric.routes->faults) add(fault.at);
+    for (const std::string& name : fabric.job) {
+        if (const Host* host = fabric.hosts.find(name)) std::ranges::for_each(host->ports, add);
+    }
+    // Also where its hosts should be: their links there, and all of a switch that has gone with them.
+    for (const Reference* reference : fabric.references()) {
+        const Topology& then = reference->topology;
+        for (const std::string& name : fabric.job) {
+            const Host* host = reference->hosts.find(name);
+            for (const PortRef at : host == nullptr ? std::vector<PortRef>() : host->ports) {
+                const PortRef facing = *then.port(at).peer;
+                const Node& leaf = then.nodes[facing.node];
+                scope.insert(
+                    {{then.nodes[at.node].guid(), at.port}, {leaf.guid(), facing.port}, {leaf.guid(), std::nullopt}});
+                for (PortNumber port = 1; port <= leaf.port_count() && !fabric.topology.find(leaf.guid()); ++port)
+                    scope.emplace(leaf.guid(), port);
+            }
+        }
+    }
+    const std::set<std::string> members(fabric.job.begin(), fabric.job.end());
+    const auto is_inside = [&](const End& end) {
+        return scope.contains({end.node_guid, end.port}) || members.contains(end.name.substr(0, end.name.find(' ')));
+    };
+    // A silent switch that nobody can name may be where the missing adapters are.
+    const bool lacks_adapters = std::ranges::any_of(findings, [&](const Finding& finding) {
+        return finding.check.starts_with("host-") &&
+               std::ranges::any_of(finding.places, [&](const Place& place) { return is_inside(place[0]); });
+    });
+    std::erase_if(findings, [&](Finding& finding) {
+        if (lacks_adapters && finding.check == "silent-node" && finding.severity == Severity::critical) return false;
+        const bool had_places = !finding.places.empty();
+        std::erase_if(finding.places, [&](const Place& place) { return std::ranges::none_of(place, is_inside); });
+        return had_places && finding.places.empty();
+    });
+}
+
+// Congestion spreads back from its cause, and a counter that is cleared nowhere is full everywhere.
+void fold(Findings& findings, std::string_view check, Severity severity) {
+    const auto is_one = [&](const Finding& finding) { return finding.check == check && finding.severity == severity; };
+    const auto worst = std::ranges::find_if(findings, is_one);
+    const auto others = worst == findings.end() ? 0 : std::count_if(worst + 1, findings.end(), is_one);
+    if (others < 3) return;
+    for (auto next = worst + 1; next != findings.end(); ++next) {
+        if (is_one(*next)) worst->places.push_back(next->places[0]);
+    }
+    worst->evidence += "; and likewise on " + counted(static_cast<std::uint64_t>(others), "more link");
+    findings.erase(std::remove_if(worst + 1, findings.end(), is_one), findings.end());
+}
+
+}  // namespace
+
+std::vector<PortRef> Case::cables() const {
+    std::vector<PortRef> found;
+    const std::vector<Node>& nodes = topology().nodes;
+    for (NodeIndex index = 0; index < nodes.size(); ++index) {
+        for (PortNumber number = 1; number <= nodes[index].port_count(); ++number) {
+            const auto peer = nodes[index].ports[number].peer;
+            if (!peer || nodes[peer->node].is_aggregation_node() || nodes[index].is_aggregation_node()) continue;
+            if (std::pair(!nodes[index].is_switch(), PortRef{index, number}) <=
+                std::pair(!nodes[peer->node].is_switch(), *peer))
+                found.push_back({index, number});
+        }
+    }
+    return found;
+}
+
+std::vector<CheckFamily> check_families() {
+    return {{"subnet", subnet_checks()}, {"links", link_checks()},      {"counters", counter_checks()},
+            {"routing", route_checks()}, {"cabling", cabling_checks()}, {"host", host_checks()}};
+}
+
+std::size_t Diagnosis::count(Severity severity) const {
+    return static_cast<std::size_t>(std::ranges::count(findings, severity, &Finding::severity));
+}
+
+Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckChoice& choice) {
+    Diagnosis diagnosis;
+    const std::vector<WatchedCable> watched = watched_cables(snapshot);
+    const auto run = [&](const Check& check) {
+        std::vector<const FabricSnapshot*> fabrics;
+        fabrics.reserve(snapshot.fabrics.size());
+        for (const FabricSnapshot& fabric : snapshot.fabrics) fabrics.push_back(&fabric);
+        if (fabrics.empty() || check.need >= Need::counters) fabrics = {nullptr};
+        const std::string reason =
+            choice.skipped.contains(check.name) ? "skipped" : obstacle(check.need, snapshot, fabrics[0]);
+        if (!reason.empty()) return void(diagnosis.not_checked.emplace_back(check.name, reason));
+        diagnosis.checked.push_back(check.name);
+        Findings found;
+        for (const FabricSnapshot* fabric : fabrics)
+            std::ranges::move(check.run({snapshot, tuning, watched, fabric}), std::back_inserter(found));
+        std::ranges::stable_sort(found, std::greater(), &Finding::weight);
+        for (Finding& finding : found) {
+            finding.check = check.name;
+            if (choice.severities.contains(check.name) && finding.severity != Severity::note)
+                finding.severity = choice.severities.at(check.name);
+            diagnosis.findings.push_back(std::move(finding));
+        }
+    };
+    for (const CheckFamily& family : check_families()) std::ranges::for_each(family.checks, run);
+    if (!snapshot.fabrics.empty() && !snapshot.fabrics[0].job.empty())
+        narrow_to_job(diagnosis.findings, snapshot.fabrics[0]);
+    std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
+    fold(diagnosis.findings, "congestion", Severity::warning);
+    for (const Severity severity : {Severity::warning, Severity::note})
+        fold(diagnosis.findings, "counter-saturated", severity);
+    return diagnosis;
+}
+
+}  // namespace diag

@@ -1,0 +1,295 @@
+#include <fmt/core.h>
+
+#include "checks/checks.hpp"
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+using Counters = std::span<const Counter>;
+
+// Errors that the cable or its transceivers cause, and packets that were thrown away for other reasons.
+constexpr std::array signal_errors{Counter::symbol_errors, Counter::link_error_recoveries, Counter::rcv_errors,
+                                   Counter::local_link_integrity_errors, Counter::excessive_buffer_overruns};
+constexpr std::array discards{Counter::xmit_discards, Counter::xmit_constraint_errors, Counter::rcv_constraint_errors};
+constexpr std::array flaps{Counter::link_downed};
+// These pass on another link's fault, or come with multicast and sweeps.
+constexpr std::array echoes{Counter::rcv_remote_physical_errors, Counter::rcv_switch_relay_errors,
+                            Counter::vl15_dropped, Counter::qp1_dropped};
+
+std::string where(const Activity& each) {
+    return fmt::format("at \"{}\" port {}", each.port.facts.name, each.port.id.number);
+}
+
+std::string period(const Activity& each) {
+    const std::string span = each.seconds < 90 ? fmt::format("{:.2g} s", each.seconds)
+                                               : to_rough_string(seconds(static_cast<long>(each.seconds)));
+    return "in " + span + (each.from_history ? " of history" : "");
+}
+
+// The largest growth that one look at one end shows, and all of it in words.
+std::pair<std::uint64_t, std::string> growth_on(const WatchedCable& cable, Counters counters) {
+    std::uint64_t most = 0;
+    std::vector<std::string> parts;
+    for (const Activity* each : cable.seen) {
+        std::uint64_t sum = 0;
+        std::vector<std::string> words;
+        for (const Counter counter : counters) {
+            sum += each->grown(counter);
+            if (each->grown(counter) != 0)
+                words.push_back(fmt::format("{} +{}", spec_of(counter).stock_name, each->grown(counter)));
+        }
+        if (sum != 0) parts.push_back(fmt::format("{} {} {}", join(words, ", "), period(*each), where(*each)));
+        most = std::max(most, sum);
+    }
+    return {most, join(parts, "; ")};
+}
+
+// A single flap counts, however many errors are tolerated.
+bool grows(const Case& the, const WatchedCable& cable, Counters counters) {
+    return growth_on(cable, counters).first >= (counters.data() == flaps.data() ? 1 : the.tuning.least_errors);
+}
+
+// One finding for each cable on which `counters` grow, unless `causes` do too and explain it. The end that counted most
+// comes first.
+Findings growing(const Case& the, Counters counters, std::initializer_list<Counters> causes, std::uint64_t critical,
+                 const char* next_step) {
+    Findings findings;
+    for (WatchedCable cable : the.watched) {
+        const auto grows_here = [&](Counters these) { return grows(the, cable, these); };
+        if (!grows_here(counters) || std::ranges::any_of(causes, grows_here)) continue;
+        const auto [amount, words] = growth_on(cable, counters);
+        std::ranges::stable_sort(cable.seen, std::greater(),
+                                 [&](const Activity* each) { return growth_on({{each}}, counters).first; });
+        const std::string errors = counters.data() == flaps.data() ? growth_on(cable, signal_errors).second : "";
+        findings.push_back({amount >= critical ? Severity::critical : Severity::warning,
+                            {cable.place()},
+                            errors.empty() ? words : join({words, errors}, "; "),
+                            next_step,
+                            static_cast<double>(amount)});
+    }
+    return findings;
+}
+
+Findings flapping(const Case& the) {
+    return growing(the, flaps, {}, the.tuning.critical_flaps,
+                   "Unless a node there was restarted, reseat or replace this cable");
+}
+
+Findings link_errors(const Case& the) {
+    return growing(the, signal_errors, {flaps}, the.tuning.critical_errors,
+                   "Clean and reseat this cable at both ends; if the errors go on, replace it");
+}
+
+// The ports that are up and not active, and those that face them.
+std::set<std::pair<Guid, std::optional<PortNumber>>> stuck_ports(const Snapshot& snapshot) {
+    std::set<std::pair<Guid, std::optional<PortNumber>>> stuck;
+    for (const FabricSnapshot& fabric : snapshot.fabrics) {
+        for (const Node& node : fabric.topology.nodes) {
+            for (PortNumber number = 1; number <= node.port_count(); ++number) {
+                const Port& port = node.ports[number];
+                if (port.is_stuck() || (port.peer && fabric.topology.port(*port.peer).is_stuck()))
+                    stuck.emplace(node.guid(), number);
+            }
+        }
+    }
+    return stuck;
+}
+
+Findings discarding(const Case& the) {
+    Findings findings =
+        growing(the, discards, {flaps, signal_errors}, UINT64_MAX,
+                "For discards, look for a stalled node behind this port; for constraint errors, check the partitions");
+    const auto stuck = stuck_ports(the.snapshot);
+    std::erase_if(findings, [&](const Finding& finding) {
+        return stuck.contains({finding.places[0][0].node_guid, finding.places[0][0].port});
+    });
+    return findings;
+}
+
+// One finding for each cable for which `judge` gives words about a counter.
+Findings by_reading(
+    const Case& the,
+    const std::function<std::optional<Severity>(const WatchedCable&, const CounterSpec&, Reading)>& judge,
+    const char* format, const char* next_step) {
+    Findings findings;
+    for (WatchedCable cable : the.watched) {
+        Finding finding{Severity::note, {}, "", next_step};
+        std::vector<std::string> parts;
+        for (const Activity* each : std::vector(cable.seen)) {
+            std::vector<std::string> words;
+            for (const CounterSpec& spec : all_counters()) {
+                const auto reading = each->port.counters[spec.id];
+                const auto severity = reading && reading->raw != 0 ? judge(cable, spec, *reading) : std::nullopt;
+                if (!severity) continue;
+                finding.severity = std::max(finding.severity, *severity);
+                finding.weight += static_cast<double>(reading->raw);
+                words.push_back(fmt::format("{} {}", spec.stock_name, reading->raw));
+            }
+            if (words.empty()) continue;
+            if (parts.empty()) std::iter_swap(cable.seen.begin(), std::ranges::find(cable.seen, each));
+            parts.push_back(join(words, ", ") + " " + where(*each));
+        }
+        if (parts.empty()) continue;
+        finding.places = {cable.place()};
+        finding.evidence = fmt::format(fmt::runtime(format), join(parts, "; "));
+        findings.push_back(std::move(finding));
+    }
+    return findings;
+}
+
+bool is_growing(const Case& the, const WatchedCable& cable) {
+    return grows(the, cable, flaps) || grows(the, cable, signal_errors) || grows(the, cable, discards);
+}
+
+Findings saturated(const Case& the) {
+    const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec,
+                           Reading reading) -> std::optional<Severity> {
+        if (!reading.saturated() || spec.id < Counter::symbol_errors || is_growing(the, cable)) return std::nullopt;
+        return spec.id == Counter::xmit_wait || std::ranges::count(echoes, spec.id) != 0 ? Severity::note
+                                                                                         : Severity::warning;
+    };
+    return by_reading(the, judge, "stuck at its top, so new counts cannot be seen: {}",
+                      "Clear it with perfquery -R, and run this again");
+}
+
+Findings old_errors(const Case& the) {
+    const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec, Reading reading) {
+        return spec.unit == Unit::errors && !reading.saturated() && !is_growing(the, cable)
+                   ? std::optional(Severity::note)
+                   : std::nullopt;
+    };
+    return by_reading(the, judge, "old or harmless counts: {}", "Nothing, unless they grow; ibcollect keeps watch");
+}
+
+Findings congestion(const Case& the) {
+    Findings findings;
+    for (WatchedCable cable : the.watched) {
+        const auto waiting = [](const Activity* each) { return each->per_second(Counter::xmit_wait).value_or(0); };
+        std::ranges::stable_sort(cable.seen, std::greater(), waiting);
+        const Activity& worst = *cable.seen[0];
+        if (waiting(&worst) < static_cast<double>(the.tuning.wait_ticks_per_second)) continue;
+        findings.push_back(
+            {Severity::warning,
+             {cable.place()},
+             fmt::format("it waits to send for {} {} {}", with_prefix(waiting(&worst), "ticks/s"), period(worst),
+                         where(worst)),
+             "The far end is slow to receive, or too many routes share this link: try ibtop --fabric, and --routes",
+             waiting(&worst)});
+    }
+    return findings;
+}
+
+Findings unread(const Case& the) {
+    Findings findings;
+    std::set<Guid> seen;
+    for (const Problem& problem : the.snapshot.counter_problems) {
+        // A port without a LID of its own is another check's business.
+        const Cause cause = problem.error.cause;
+        if (cause == Cause::port_down || cause == Cause::inconsistent || !seen.insert(problem.node_guid).second)
+            continue;
+        findings.push_back(
+            {cause == Cause::unsupported ? Severity::note : Severity::warning,
+             {{{problem.node_name, problem.node_guid, problem.node_guid, problem.port}}},
+             problem.error.message,
+             "Check the route there with ibtracert; if that is whole, the node's performance agent is stuck"});
+    }
+    // Counters are asked for by LID, so one dead switch or one hole in the routes silences many nodes.
+    const bool explained = !stuck_ports(the.snapshot).empty() ||
+                           std::ranges::any_of(the.snapshot.fabrics, [](const FabricSnapshot& fabric) {
+                               const auto is_gap = [](const Gap& gap) { return gap.kind == Gap::Kind::silent_peer; };
+                               return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 ||
+                                      (fabric.routes && !fabric.routes->faults.empty());
+                           });
+    if (findings.size() <= (explained ? 0U : 3U)) return findings;
+    Finding all{explained ? Severity::note : std::ranges::max(findings, {}, &Finding::severity).severity,
+                {},
+                "the counters of " + counted(findings.size(), "node") + " cannot be read",
+                explained ? "Their routes probably cross the fault above: run this again once it is mended"
+                          : "Check the routes to them with --routes"};
+    for (const Finding& each : findings) all.places.push_back(each.places[0]);
+    return {all};
+}
+
+// Each driver's counter that `counts` picks and that has grown.
+Findings from_drivers(const Case& the, bool (*counts)(std::string_view),
+                      const std::function<std::optional<Severity>(double amount, double seconds)>& judge,
+                      const char* next_step) {
+    Findings findings;
+    for (const WatchedCable& cable : the.watched) {
+        double most = 0;
+        std::optional<Severity> severity;
+        std::vector<std::string> words;
+        for (const Activity* each : cable.seen) {
+            for (const auto& [name, amount] : each->driver_growth) {
+                if (!counts(name)) continue;
+                words.push_back(fmt::format("{} +{} {}", name, amount, period(*each)));
+                most = std::max(most, static_cast<double>(amount));
+                severity = std::max(severity, judge(static_cast<double>(amount), each->seconds));
+            }
+        }
+        if (severity) findings.push_back({*severity, {cable.place()}, join(words, ", "), next_step, most});
+    }
+    return findings;
+}
+
+Findings retransmissions(const Case& the) {
+    const auto judge = [&](double amount, double) {
+        return amount >= static_cast<double>(the.tuning.least_errors) ? std::optional(Severity::warning) : std::nullopt;
+    };
+    return from_drivers(the, counts_retransmissions, judge,
+                        "Packets are lost on the way: check the switches' drop counters, and on RoCE that PFC and ECN "
+                        "agree along the path");
+}
+
+Findings notifications(const Case& the) {
+    const auto judge = [&](double amount, double span) {
+        return amount >= static_cast<double>(the.tuning.notifications_per_second) * span ? Severity::warning
+                                                                                         : Severity::note;
+    };
+    return from_drivers(the, counts_congestion, judge,
+                        "Look for many senders to one port, and check the switches' ECN thresholds");
+}
+
+constexpr std::array<Check, 9> checks{{
+    {"link-flap", Need::counters, flapping, "a link went down and came back"},
+    {"link-errors", Need::counters, link_errors, "symbol, receive or integrity errors grow"},
+    {"discards", Need::counters, discarding, "a port throws packets away"},
+    {"congestion", Need::counters, congestion, "a port waits long to send"},
+    {"counter-saturated", Need::counters, saturated, "an error counter is stuck at its top"},
+    {"counters-unreadable", Need::counters, unread, "a node's counters cannot be read"},
+    {"old-errors", Need::counters, old_errors, "errors that do not grow, or are harmless (a note)"},
+    {"retransmissions", Need::driver_counters, retransmissions,
+     "a local port retransmits, or gets packets out of sequence"},
+    {"congestion-notifications", Need::driver_counters, notifications,
+     "a local RoCE port sends or gets congestion notifications"},
+}};
+
+}  // namespace
+
+Place WatchedCable::place() const {
+    const auto end = [](const PortSample& port) {
+        return End{port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
+    };
+    const PortSample& near = seen[0]->port;
+    if (!near.facts.peer_guid) return {end(near)};
+    const auto far = std::ranges::find_if(seen, [&](const Activity* each) { return each->port.id != near.id; });
+    return {end(near), far != seen.end() ? end((*far)->port)
+                                         : End{near.facts.peer_name, {}, near.facts.peer_guid, near.facts.peer_port}};
+}
+
+std::vector<WatchedCable> watched_cables(const Snapshot& snapshot) {
+    std::map<std::pair<PortId, PortId>, WatchedCable> grouped;
+    for (const Activity& each : snapshot.activity) {
+        const PortId peer{.guid = each.port.facts.peer_guid, .number = each.port.facts.peer_port};
+        grouped[std::minmax(each.port.id, peer)].seen.push_back(&each);
+    }
+    std::vector<WatchedCable> cables;
+    cables.reserve(grouped.size());
+    for (auto& entry : grouped) cables.push_back(std::move(entry.second));
+    return cables;
+}
+
+std::span<const Check> counter_checks() { return checks; }
+
+}  // namespace diag

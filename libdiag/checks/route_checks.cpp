@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include "checks/checks.hpp"
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+using Kind = RouteFault::Kind;
+
+constexpr const char* reroute = "Make the subnet manager route afresh (kill -HUP opensm), and read its log";
+
+std::string deed(const Case& the, const RouteFault& fault) {
+    const std::string whom =
+        fmt::format("LID {} (\"{}\")", the.topology().nodes[fault.destination.node].lid(fault.destination.port).value,
+                    the.names().name_of(the.topology().nodes[fault.destination.node]));
+    if (fault.kind == Kind::no_route) return "has no route to " + whom;
+    const std::string_view outcome = fault.kind == Kind::loop ? "from where it comes back" : "to another node";
+    return fmt::format("sends {} out of port {}, {}", whom, fault.at.port,
+                       fault.kind == Kind::dead_port ? "which is down" : outcome);
+}
+
+// One finding for each switch at fault; but a destination that many switches fail is the one cause.
+Findings faults_of(const Case& the, bool loops) {
+    if (the.fabric->lacks_master()) return {};
+    std::vector<RouteFault> faults = the.fabric->routes->faults;
+    std::map<Lid, unsigned> holders;  // a LID that two ports have can reach only one
+    for (const Node& node : the.topology().nodes) {
+        for (const Port& port : node.ports) ++holders[port.lid.value_or(Lid{})];
+    }
+    std::erase_if(faults, [&](const RouteFault& fault) {
+        return holders[*the.topology().port(fault.destination).lid] > 1 || fault.kind == Kind::out_of_sight ||
+               (fault.kind == Kind::loop) != loops;
+    });
+    std::map<PortRef, std::set<NodeIndex>> failing;
+    for (const RouteFault& fault : faults) failing[fault.destination].insert(fault.at.node);
+    std::map<std::optional<NodeIndex>, std::vector<RouteFault>> grouped;
+    for (const RouteFault& fault : faults)
+        grouped[failing[fault.destination].size() > 2 ? std::nullopt : std::optional(fault.at.node)].push_back(fault);
+
+    Findings findings;
+    for (const auto& [node, group] : grouped) {
+        std::uint64_t pairs = 0;
+        std::set<PortRef> destinations;
+        for (const RouteFault& fault : group) {
+            pairs += fault.sources;
+            destinations.insert(fault.destination);
+        }
+        const RouteFault& first = group[0];
+        Finding finding{Severity::critical, {}, "", reroute, static_cast<double>(pairs)};
+        if (node) finding.places.push_back(first.at.port == 0 ? the.node(*node) : the.cable(first.at));
+        for (const PortRef at : node ? std::set<PortRef>() : destinations) finding.places.push_back(the.cable(at));
+        finding.evidence = fmt::format("{} lost, to {}: {}\"{}\" {}", counted(pairs, "route"),
+                                       counted(destinations.size(), "port"), group.size() > 1 ? "for example, " : "",
+                                       the.names().name_of(the.topology().nodes[first.at.node]), deed(the, first));
+        findings.push_back(std::move(finding));
+    }
+    return findings;
+}
+
+Findings unreachable(const Case& the) { return faults_of(the, false); }
+Findings forwarding_loops(const Case& the) { return faults_of(the, true); }
+
+Findings credit_loop(const Case& the) {
+    std::vector<Place> places;
+    for (const PortRef at : the.fabric->routes->credit_loop) places.push_back(the.cable(at));
+    if (places.empty()) return {};
+    return {{Severity::warning, places,
+             fmt::format("each of these {} links waits for buffers of the next, so they can deadlock; this assumes one "
+                         "virtual lane and no adaptive routing",
+                         places.size()),
+             "Unless the routing engine separates these routes by lane (lash, dfsssp, torus-2QoS), use ftree or updn"}};
+}
+
+Findings uneven(const Case& the) {
+    const Topology& topology = the.topology();
+    std::vector<unsigned> lids;
+    for (const auto& group : every_host_port(topology))
+        lids.push_back(topology.nodes[group[0].node].lid(group[0].port).value);
+    Findings findings;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        const Result<UnicastTable>& table = the.fabric->tables[index];
+        if (!table || table->empty()) continue;
+        std::array<std::size_t, 256> destinations{};
+        for (const unsigned lid : lids) ++destinations.at(lid < table->size() ? (*table)[lid] : 0);
+        std::map<std::pair<NodeIndex, double>, std::vector<PortNumber>> bundles;
+        for (PortNumber number = 1; number <= topology.nodes[index].port_count(); ++number) {
+            const Port& port = topology.port({index, number});
+            const bool active = port.info && port.info->state() >= PortState::active;
+            if (active && port.peer && topology.nodes[port.peer->node].is_switch())
+                bundles[{port.peer->node, port.rate.data_gbps()}].push_back(number);
+        }
+        for (const auto& entry : bundles) {
+            const auto [idle, busy] =
+                std::ranges::minmax(entry.second, {}, [&](PortNumber port) { return destinations.at(port); });
+            if (destinations.at(busy) < 2 * destinations.at(idle) + 4 ||
+                !the.fabric->routes->load.contains({index, busy}))
+                continue;
+            findings.push_back({Severity::warning,
+                                {the.cable({index, busy}), the.cable({index, idle})},
+                                fmt::format("it leads to {}, and the parallel link on port {} to {}",
+                                            counted(destinations.at(busy), "host port"), idle, destinations.at(idle)),
+                                reroute});
+        }
+    }
+    return findings;
+}
+
+constexpr std::array<Check, 4> checks{{
+    {"route-unreachable", Need::routes, unreachable, "pairs of hosts cannot reach each other"},
+    {"route-loop", Need::routes, forwarding_loops, "packets go round in a circle"},
+    {"credit-loop", Need::routes, credit_loop, "links wait for each other's buffers in a cycle"},
+    {"route-imbalance", Need::routes, uneven, "one of several parallel links has twice the destinations of another"},
+}};
+
+}  // namespace
+
+std::span<const Check> route_checks() { return checks; }
+
+}  // namespace diag

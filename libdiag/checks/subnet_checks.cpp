@@ -1,0 +1,184 @@
+#include <fmt/core.h>
+
+#include "checks/checks.hpp"
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+Findings no_master(const Case& the) {
+    if (!the.fabric->lacks_master()) return {};
+    Finding finding{Severity::critical,
+                    {},
+                    "no subnet manager is master, so no new link comes up and no route is repaired",
+                    "Start OpenSM, or a switch's manager"};
+    for (const Manager& manager : *the.fabric->managers)
+        finding.evidence +=
+            fmt::format("; the one at {} {}", to_string(end_of(the.topology(), manager.at, the.names())),
+                        manager.info ? "is not master" : "does not answer");
+    return {finding};
+}
+
+Findings several_masters(const Case& the) {
+    std::vector<Place> places;
+    for (const Manager& manager : *the.fabric->managers) {
+        if (manager.info && manager.info->is_master())
+            places.push_back({end_of(the.topology(), manager.at, the.names())});
+    }
+    if (places.size() < 2) return {};
+    return {{Severity::critical, places, fmt::format("{} subnet managers are master at once", places.size()),
+             "Stop all but one, and give them the same SM_Key"}};
+}
+
+// The ports that share a key with another.
+template <class Key>
+std::map<Key, std::vector<Place>> shared_by_ports(const Case& the, std::vector<Key> (*keys_of)(const Port&)) {
+    std::map<Key, std::vector<PortRef>> holders;
+    for (NodeIndex index = 0; index < the.topology().nodes.size(); ++index) {
+        for (PortNumber number = 0; number <= the.topology().nodes[index].port_count(); ++number) {
+            for (const Key key : keys_of(the.topology().port({index, number}))) holders[key].push_back({index, number});
+        }
+    }
+    std::map<Key, std::vector<Place>> shared;
+    std::set<std::vector<PortRef>> seen;
+    for (const auto& [key, ports] : holders) {
+        if (ports.size() < 2 || !seen.insert(ports).second) continue;
+        for (const PortRef at : ports) shared[key].push_back(the.cable(at));
+    }
+    return shared;
+}
+
+Findings duplicate_guids(const Case& the) {
+    std::map<Guid, std::vector<Place>> shared = shared_by_ports<Guid>(
+        the, [](const Port& port) { return port.guid ? std::vector{port.guid} : std::vector<Guid>(); });
+    for (const Gap& gap : the.topology().gaps) {
+        if (gap.kind != Gap::Kind::duplicate_guid) continue;
+        std::vector<Place>& places = shared[gap.claimed];
+        places.push_back(the.cable({gap.node, *gap.port}));
+        const auto twin = the.topology().find(gap.claimed);
+        if (twin && places.size() == 1 && the.topology().nodes[*twin].is_switch()) places.push_back(the.node(*twin));
+        for (PortNumber port = 1; twin && places.size() == 1 && port <= the.topology().nodes[*twin].port_count();
+             ++port) {
+            if (const auto peer = the.topology().port({*twin, port}).peer) places.push_back(the.cable(*peer));
+        }
+    }
+    Findings findings;
+    for (auto& [guid, places] : shared)
+        findings.push_back({Severity::critical, std::move(places), "more than one node has GUID " + to_string(guid),
+                            "Give the node behind the first of these ports a GUID of its own"});
+    return findings;
+}
+
+Findings duplicate_lids(const Case& the) {
+    const auto lids_of = [](const Port& port) {
+        std::vector<unsigned> lids;
+        for (unsigned path = 0; port.lid && port.lid->is_unicast() && path < 1U << port.lmc.value_or(0); ++path)
+            lids.push_back(port.lid->value + path);
+        return lids;
+    };
+    Findings findings;
+    for (auto& [lid, places] : shared_by_ports<unsigned>(the, lids_of))
+        findings.push_back({Severity::critical, places, fmt::format("{} ports have LID {}", places.size(), lid),
+                            "Make the subnet manager sweep; if it stays, remove its guid2lid file and restart it"});
+    return findings;
+}
+
+Findings unnamed(const Case& the) {
+    std::vector<Place> places;
+    std::size_t factory = 0;
+    for (const NodeIndex node : the.fabric->hosts.unidentified) {
+        places.push_back(the.node(node));
+        factory += is_factory_name(places.back()[0].name) ? 1U : 0U;
+    }
+    if (places.empty()) return {};
+    return {{Severity::note, places,
+             fmt::format("the host of {} is not known: {} with the factory's name, {} with a shared or unusable one",
+                         counted(places.size(), "adapter"), factory, places.size() - factory),
+             "Run rdma-ndd on those hosts, or name them in a node name map"}};
+}
+
+// Whether one of its adapters is silent, behind a silent switch, or expected and missing: another finding says so.
+bool has_a_known_loss(const Case& the, const std::string& name) {
+    return std::ranges::any_of(the.fabric->references(), [&](const Reference* reference) {
+        const Host* host = reference->hosts.find(name);
+        const auto is_gone = [&](PortRef at) {
+            return !the.topology().find(reference->topology.nodes[at.node].guid());
+        };
+        return host != nullptr && std::ranges::any_of(host->ports, is_gone);
+    });
+}
+
+std::string doubt(const Hosts& hosts) {
+    return hosts.unidentified.empty() ? ""
+                                      : fmt::format("; but see the {} of unknown hosts under node-names",
+                                                    counted(hosts.unidentified.size(), "adapter"));
+}
+
+Findings few_adapters(const Case& the) {
+    const Hosts& hosts = the.fabric->hosts;
+    std::map<std::string, std::vector<const Host*>> families;  // siblings differ only in their digits
+    for (const Host& host : hosts.all) {
+        std::string family = host.name;
+        std::erase_if(family, [](char c) { return c >= '0' && c <= '9'; });
+        families[family].push_back(&host);
+    }
+
+    Findings findings;
+    for (const auto& [family, members] : families) {
+        std::vector<std::size_t> counts;
+        for (const Host* host : members) counts.push_back(host->ports.size());
+        const auto usual = majority_of(counts);
+        Findings found;
+        for (const Host* host : members) {
+            if (!usual || host->ports.size() >= usual->first || host->ports.empty() ||
+                has_a_known_loss(the, host->name))
+                continue;
+            End end = end_of(the.topology(), host->ports[0].node, the.names());
+            end.name = host->name;
+            const bool may_be_unnamed = hosts.unidentified.size() >= usual->first - host->ports.size();
+            found.push_back(
+                {may_be_unnamed ? Severity::note : Severity::warning,
+                 {{end}},
+                 fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
+                             counted(host->ports.size(), "port"), usual->second, usual->first, doubt(hosts)),
+                 "Run ibdoctor --local on that host"});
+        }
+        // A rail's leaf takes one adapter from each of its hosts.
+        if (found.size() > 3) {
+            for (const Finding& other : std::span(found).subspan(1)) found[0].places.push_back(other.places[0]);
+            found[0].evidence =
+                fmt::format("{} hosts have fewer ports on the fabric than the {} of their {} siblings{}", found.size(),
+                            usual->first, usual->second, doubt(hosts));
+            found.resize(1);
+        }
+        std::ranges::move(found, std::back_inserter(findings));
+    }
+    return findings;
+}
+
+Findings absent_hosts(const Case& the) {
+    std::vector<Place> places;
+    for (const std::string& name : the.fabric->job) {
+        if (the.fabric->hosts.find(name) == nullptr && !has_a_known_loss(the, name)) places.push_back({{name}});
+    }
+    if (places.empty()) return {};
+    return {{Severity::critical, places,
+             "no adapter on the fabric has the name of " + counted(places.size(), "host") + doubt(the.fabric->hosts),
+             "Check the names; then run ibdoctor without --hosts, and ibdoctor --local there"}};
+}
+
+constexpr std::array<Check, 7> checks{{
+    {"sm-missing", Need::managers, no_master, "no subnet manager is master"},
+    {"sm-multiple", Need::managers, several_masters, "several subnet managers are master"},
+    {"duplicate-guid", Need::whole_fabric, duplicate_guids, "two nodes or ports share a GUID"},
+    {"duplicate-lid", Need::whole_fabric, duplicate_lids, "two ports share a LID"},
+    {"host-missing", Need::whole_fabric, absent_hosts, "a host of --hosts is not on the fabric"},
+    {"host-adapters", Need::whole_fabric, few_adapters, "a host has fewer adapters on the fabric than its siblings"},
+    {"node-names", Need::whole_fabric, unnamed, "adapters share a name or keep the factory's (a note)"},
+}};
+
+}  // namespace
+
+std::span<const Check> subnet_checks() { return checks; }
+
+}  // namespace diag

@@ -1,0 +1,271 @@
+#include "collect/counter_query.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "mad/smp.hpp"
+
+namespace diag {
+namespace {
+
+using Source = CounterQuery::Source;
+
+// What sysfs lacks for a query, if anything.
+std::optional<std::string> beyond_sysfs(const CounterQuery& query, const LocalPort& port) {
+    if (!is_local(query.destination, port)) return "sysfs has only the local port's counters";
+    if (query.clear) return "sysfs counters cannot be reset";
+    if (!query.group->width()) return fmt::format("sysfs has no {}", query.group->attribute.name);
+    if (!query.ports.empty() && query.ports != std::vector{port.number}) return "sysfs reads other ports only with -P";
+    return std::nullopt;
+}
+
+Result<CounterReport> report_from_sysfs(Sysfs& sysfs, const LocalPort& port, const CounterQuery& query) {
+    if (const auto reason = beyond_sysfs(query, port)) return Error{Cause::unsupported, *reason};
+    const auto local = read_local_counters(sysfs, port);
+    if (!local) return local.error();
+    CounterReport report{.sysfs_source = local->source, .group = query.group};
+    if (!query.driver_counters) {
+        if (local->standard.empty()) {
+            return Error{Cause::unsupported, port.label() + " has no standard counters in sysfs",
+                         local->driver.empty() ? "" : "--hw lists its driver's own"};
+        }
+        report.pages.push_back({port.number, lines_of(*query.group->width(), port.number, local->standard)});
+        return report;
+    }
+    if (local->driver.empty()) return Error{Cause::unsupported, port.label() + " has no hw_counters in sysfs"};
+    report.sysfs_source = LocalCounters::Source::hw_counters;
+    report.pages.push_back({port.number, {}});
+    for (const auto& [name, value] : local->driver)
+        report.pages[0].lines.push_back({name, std::to_string(value), {value}});
+    return report;
+}
+
+Error explain_silence(const Error& error, const Address& agent) {
+    if (!error.hint.empty()) return error;
+    if (agent.lid.value != 0) {
+        return error.cause == Cause::timeout ? error.with_hint("Check the LID, and that the node is up") : error;
+    }
+    if (error.cause == Cause::unsupported) return error.with_hint("That port's driver has no performance agent");
+    if (error.cause != Cause::timeout) return error;
+    return error.with_hint(agent.gid->is_link_local()
+                               ? "Many RoCE drivers never answer PerfMgt; run perfquery on that host instead"
+                               : "The kernel matches RoCE replies reliably only for link-local GIDs: use the port's "
+                                 "fe80:: GID");
+}
+
+class MadQuery {
+public:
+    MadQuery(Session& session, Sysfs& sysfs, const CounterQuery& query)
+        : session_(session), engine_(session.engine()), sysfs_(sysfs), query_(query), report_{.group = query.group} {}
+
+    // Finds the agent and asks what it can do.
+    Task<Result<void>> greet(bool can_fall_back) {
+        // Without a way to send there is no point in reading a GID table of a thousand slots.
+        if (session_.port().gsi) {
+            if (auto enabled = session_.transport().enable(MadClass::performance); !enabled) co_return enabled;
+        }
+        const auto agent = co_await resolve(session_, sysfs_, query_.destination);
+        if (!agent) co_return agent.error();
+        agent_ = *agent;
+        const Duration patience = can_fall_back ? Duration(local_mad_patience) : Duration::max();
+        auto capabilities = co_await read_perf_capabilities(engine_, agent_, patience);
+        if (!capabilities && can_fall_back && is_full_port())
+            capabilities = co_await read_perf_capabilities(engine_, agent_);
+        if (!capabilities) co_return explain_silence(capabilities.error(), agent_);
+        report_.agent = agent_;
+        report_.capabilities = *capabilities;
+        co_return Result<void>();
+    }
+
+    // Whether the local port is one that is expected to answer its own MADs.
+    bool is_full_port() {
+        const LocalPort& port = session_.port();
+        return port.smi && !port.virtual_function && port.usable_lid() &&
+               session_.transport().enable(MadClass::subnet_directed);
+    }
+
+    Task<Result<CounterReport>> run() {
+        if (const auto chosen = co_await choose_ports(); !chosen) co_return chosen.error();
+        if (query_.read || report_.group->is_samples_control()) co_await read();
+        // What was not shown must not be cleared: it would be lost.
+        if (query_.clear && !report_.group->is_samples_control() && !(summing_ && !report_.errors.empty())) {
+            for (const PortNumber port : ports_) co_await clear(port);
+        }
+        co_return std::move(report_);
+    }
+
+private:
+    Task<Result<void>> choose_ports() {
+        const bool on_roce = agent_.lid.value == 0;
+        ports_ = query_.ports;
+        if (ports_.empty()) {
+            if (std::holds_alternative<ThisPort>(query_.destination) ||
+                (on_roce && is_local(query_.destination, session_.port()))) {
+                ports_ = {session_.port().number};
+            } else {
+                ports_ = {query_.sum ? all_ports : static_cast<PortNumber>(on_roce ? 1 : 0)};
+            }
+        }
+        const bool wants_all = ports_ == std::vector{all_ports};
+        const bool agent_sums = report_.capabilities.sums_all_ports();
+        if (wants_all && !agent_sums && !query_.sum) {
+            co_return Error{Cause::unsupported, "the agent at " + to_string(agent_) + " cannot sum its ports",
+                            "With -a they are read one by one and added up"};
+        }
+        if (!query_.group->width()) {
+            if (ports_.size() > 1) session_.log().notice("this group takes one port; showing the first");
+            ports_.resize(1);
+        } else if (wants_all && (query_.each || !agent_sums)) {
+            if (on_roce) {
+                ports_ = {1};  // a GID belongs to one port, and nothing tells of others
+            } else {
+                auto ports = co_await counter_ports(session_, agent_);
+                if (!ports) co_return ports.error();
+                ports_ = std::move(*ports);
+            }
+            summing_ = !query_.each;
+        } else {
+            summing_ = ports_.size() > 1 && query_.sum && !query_.each;
+        }
+        co_return Result<void>();
+    }
+
+    Task<> read() {
+        if (report_.group->is_extended_speeds() && report_.capabilities.has_reed_solomon_counters()) {
+            const auto layout = co_await choose_speeds_layout();
+            if (!layout) co_return report_.errors.push_back(layout.error());
+        }
+        std::vector<Task<Result<PerfPayload>>> answers;
+        answers.reserve(ports_.size());
+        for (const PortNumber port : ports_) answers.push_back(read_port(port));
+
+        PerfPayload sum;
+        sum.write(port_select_field, all_ports);
+        std::vector<PortNumber> answered;
+        for (std::size_t at = 0; at < ports_.size(); ++at) {
+            const auto payload = co_await std::move(answers[at]);
+            if (!payload) {
+                report_.errors.push_back(port_error(ports_[at], payload.error()));
+                continue;
+            }
+            answered.push_back(ports_[at]);
+            if (summing_) {
+                accumulate(sum, *payload, *report_.group->width());
+            } else {
+                add_page(ports_[at], *payload);
+            }
+        }
+        if (summing_ && report_.errors.empty()) add_page(all_ports, sum);
+        ports_ = std::move(answered);
+    }
+
+    Task<Result<PerfPayload>> read_port(PortNumber port) {
+        auto payload = co_await perf_get(engine_, agent_, report_.group->attribute, port);
+        // On Ethernet, mlx5 leaves traffic at 0 in PortCounters and has it only in the wide attribute.
+        const Field all_traffic_high{192, 64};
+        const Field all_traffic_low{256, 64};
+        if (payload && agent_.lid.value == 0 && report_.group->width() == Width::narrow &&
+            report_.capabilities.has_extended() &&
+            (payload->read(all_traffic_high) | payload->read(all_traffic_low)) == 0) {
+            const auto wide = co_await perf_get(engine_, agent_, port_counters_extended, port);
+            if (!wide) co_return wide.error();
+            for (const CounterSpec& spec : all_counters().first(4)) {
+                payload->write(spec.narrow, std::min(wide->read(spec.wide), all_ones(spec.narrow.width)));
+            }
+        }
+        co_return payload;
+    }
+
+    // The same bytes mean other things under Reed-Solomon correction, and only an SMP tells which is in use.
+    Task<Result<void>> choose_speeds_layout() {
+        const Result<void> smi = co_await session_.check_smi();
+        if (!smi) co_return smi.error().in("the layout of these counters depends on the link's error correction");
+        const auto end_port = co_await smp_get<PortInfo>(engine_, agent_);
+        if (!end_port) co_return end_port.error();
+        if (end_port->capabilities().has_port_info_extended()) {
+            const auto extended = co_await smp_get<PortInfoExtended>(engine_, agent_, ports_.front());
+            if (!extended) co_return extended.error();
+            if (extended->runs_reed_solomon()) report_.group = &reed_solomon_group();
+        }
+        co_return Result<void>();
+    }
+
+    Task<> clear(PortNumber port) {
+        if (query_.read && report_.pages.empty()) co_return;
+        const std::uint64_t asked = query_.clear_mask.value_or(0);
+        Result<void> outcome;
+        if (const auto width = report_.group->width()) {
+            const std::uint64_t mask = asked != 0 ? asked : full_reset_mask(*width, report_.capabilities);
+            outcome = co_await clear_counters(engine_, agent_, port, *width, mask);
+        } else {
+            PerfPayload selection;
+            selection.write(report_.group->is_extended_speeds() ? Field{64, 64} : counter_select_field,
+                            asked != 0 ? asked : ~0ULL);
+            outcome = co_await perf_clear(engine_, agent_, report_.group->attribute, port, selection);
+        }
+        if (outcome) {
+            report_.cleared.push_back(port);
+        } else {
+            report_.errors.push_back(port_error(port, outcome.error()));
+        }
+    }
+
+    void add_page(PortNumber port, const PerfPayload& payload) {
+        report_.pages.push_back({port, lines_of(*report_.group, payload, report_.capabilities)});
+    }
+
+    [[nodiscard]] Error port_error(PortNumber port, const Error& error) const {
+        const Error placed = error.in(fmt::format("port {}", port));
+        return query_.ports.empty() && error.cause == Cause::refused ? placed.with_hint("Give the port's number")
+                                                                     : placed;
+    }
+
+    Session& session_;
+    Engine& engine_;
+    Sysfs& sysfs_;
+    const CounterQuery& query_;
+    CounterReport report_;
+    Address agent_;
+    std::vector<PortNumber> ports_;
+    bool summing_ = false;
+};
+
+}  // namespace
+
+Result<std::vector<PortNumber>> parse_port_list(std::string_view text) {
+    std::vector<PortNumber> ports;
+    const auto items = split(text.ends_with(',') ? text.substr(0, text.size() - 1) : text, ',');
+    for (const std::string_view item : items) {
+        const auto ends = split(item, '-');
+        const auto first = parse_number(trim(ends.front()));
+        const auto last = parse_number(trim(ends.back()));
+        const unsigned most = items.size() == 1 && ends.size() == 1 ? all_ports : max_port_number;
+        if (ends.size() > 2 || !first || !last || *first > *last || *last > most ||
+            ports.size() + *last - *first >= all_ports) {
+            return Error{Cause::bad_input, quote(text) + " is not a list of ports",
+                         "Give up to 255 numbers from 0 to 254, as in 3 or 1,4 or 1-10; 255 alone means all"};
+        }
+        for (auto port = *first; port <= *last; ++port) ports.push_back(static_cast<PortNumber>(port));
+    }
+    return ports;
+}
+
+Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const CounterQuery& query) {
+    const LocalPort& port = session.port();
+    if (query.source == Source::sysfs || query.driver_counters) co_return report_from_sysfs(sysfs, port, query);
+
+    const bool can_fall_back = query.source == Source::automatic && is_local(query.destination, port);
+    MadQuery by_mad(session, sysfs, query);
+    const Result<void> greeted = co_await by_mad.greet(can_fall_back);
+    if (greeted) co_return co_await by_mad.run();
+    if (!can_fall_back || by_mad.is_full_port()) co_return greeted.error();
+
+    session.log().verbose(greeted.error().message + "; reading sysfs");
+    auto report = report_from_sysfs(sysfs, port, query);
+    if (report) co_return report;
+    co_return Error{report.error().cause,
+                    report.error().message + ", and a MAD does not work: " + greeted.error().message,
+                    report.error().hint.empty() ? greeted.error().hint : report.error().hint};
+}
+
+}  // namespace diag

@@ -1,0 +1,73 @@
+// All that the checks look at, as plain values.
+#pragma once
+
+#include "counters/activity.hpp"
+#include "fabric/hosts.hpp"
+#include "fabric/route/routing.hpp"
+#include "host/gid_table.hpp"
+
+namespace diag {
+
+struct Manager {
+    PortRef at;
+    std::optional<ManagerInfo> info;  // none if it did not answer
+};
+
+// The fabric as it was, or should be.
+struct Reference {
+    Topology topology;
+    Hosts hosts{};
+};
+
+struct FabricSnapshot {
+    Topology topology{};
+    bool whole = true;  // or only the link of one local port
+    Hosts hosts{};
+    std::optional<std::vector<Manager>> managers{};
+    std::optional<Reference> expected{};
+    std::optional<Reference>
+        remembered{};  // the subnet manager's view, which still has nodes that have just gone silent
+    UnicastTables tables{};
+    std::optional<RouteAnalysis> routes{};
+    std::vector<std::string> job{};  // the hosts asked about; none is all
+
+    [[nodiscard]] bool lacks_master() const;
+    [[nodiscard]] std::vector<const Reference*> references() const;
+    // The port that should be behind a silent one.
+    [[nodiscard]] std::optional<std::pair<const Topology*, PortRef>> behind(PortRef at) const;
+};
+
+struct PciLink {
+    std::string address;
+    double speed = 0, top_speed = 0;  // in GT/s
+    unsigned lanes = 0, top_lanes = 0;
+};
+
+struct HostPort {
+    LocalPort port;
+    std::string model{};
+    std::optional<PciLink> pci{};
+    std::optional<std::vector<GidEntry>> gids{};
+    std::string netdev{};
+    std::optional<std::uint64_t> netdev_mtu{};
+    std::optional<Error> no_mads{};
+};
+
+struct HostSnapshot {
+    std::string name;
+    std::vector<HostPort> ports{};
+    std::vector<Error> unreadable{};
+    std::optional<std::uint64_t> locked_memory{};  // none: no limit
+    bool limit_binds = false;                      // it is a job's own, not root's or an administrator's shell's
+};
+
+struct Snapshot {
+    NameMap names{};
+    std::vector<FabricSnapshot> fabrics{};
+    std::optional<HostSnapshot> host{};
+    std::vector<Activity> activity{};
+    std::vector<Problem> counter_problems{};
+    std::string why_no_fabric = "no fabric was read";
+};
+
+}  // namespace diag

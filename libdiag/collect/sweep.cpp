@@ -1,0 +1,101 @@
+#include "collect/sweep.hpp"
+
+#include <fmt/core.h>
+
+namespace diag {
+namespace {
+
+Task<> read_port(Engine& engine, Address agent, PerfCapabilities capabilities, PortRef at, const CounterSink& deliver) {
+    deliver(at, co_await read_best_counters(engine, agent, capabilities, at.port));
+}
+
+Task<> read_agent(Engine& engine, const AgentPorts& agent, const CounterSink& deliver) {
+    Result<PerfCapabilities> capabilities = PerfCapabilities{};
+    if (agent.address) {
+        capabilities = co_await read_perf_capabilities(engine, *agent.address);
+    } else {
+        capabilities = agent.address.error();
+    }
+    if (!capabilities) {
+        for (const PortNumber port : agent.ports) deliver({agent.node, port}, capabilities.error());
+        co_return;
+    }
+    const auto read = [&](std::size_t at) {
+        return read_port(engine, *agent.address, *capabilities, {agent.node, agent.ports[at]}, deliver);
+    };
+    co_await for_each_index(agent.ports.size(), engine.options().agent_window + 1, read);
+}
+
+}  // namespace
+
+std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort& local,
+                                       const std::function<bool(PortRef)>& wanted) {
+    std::vector<std::uint8_t> holders(0x10000);
+    for (const Node& node : topology.nodes) {
+        for (const Port& port : node.ports) {
+            if (port.lid && holders[port.lid->value] < 2) ++holders[port.lid->value];
+        }
+    }
+    const auto address_of = [&](const Port& end) -> Result<Address> {
+        if (!end.lid || !end.lid->is_unicast())
+            return Error{Cause::port_down, "it has no LID", "Check the subnet manager"};
+        // The answer could come from either port.
+        if (holders[end.lid->value] > 1)
+            return Error{Cause::inconsistent, fmt::format("another port also has LID {}", end.lid->value)};
+        return Address{.lid = *end.lid, .gid = Gid::from(local.subnet_prefix(), end.guid)};
+    };
+
+    std::vector<AgentPorts> agents;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        const Node& node = topology.nodes[index];
+        for (PortNumber number = node.is_switch() ? 0 : 1; number <= node.port_count(); ++number) {
+            if (!wanted({index, number})) continue;
+            if (agents.empty() || agents.back().node != index || !node.is_switch()) {
+                agents.push_back({index, {}, address_of(node.end_port(number))});
+            }
+            agents.back().ports.push_back(number);
+        }
+    }
+    std::ranges::stable_partition(agents,
+                                  [&](const AgentPorts& agent) { return topology.nodes[agent.node].is_switch(); });
+    return agents;
+}
+
+Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfCapabilities capabilities,
+                                            PortNumber port) {
+    CounterSet wide;
+    if (capabilities.has_extended()) {
+        const auto payload = co_await perf_get(engine, agent, port_counters_extended, port);
+        // Some agents advertise the attribute and then refuse it.
+        if (!payload && payload.error().cause != Cause::unsupported) co_return payload.error();
+        if (payload) wide = decode_counters(*payload, Width::wide, capabilities);
+        if (payload && capabilities.has_extended_errors()) co_return wide;
+    }
+    const auto payload = co_await perf_get(engine, agent, port_counters, port);
+    if (!payload) co_return payload.error();
+    CounterSet counters = decode_counters(*payload, Width::narrow, capabilities);
+    counters.overlay(wide);
+    co_return counters;
+}
+
+Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver) {
+    const auto read = [&](std::size_t at) { return read_agent(engine, agents[at], deliver); };
+    co_await for_each_index(agents.size(), agents_at_once, read);
+}
+
+std::vector<NodeFailure> failures_by_node(const Topology& topology, const NameMap& names,
+                                          const std::map<PortRef, Error>& failures) {
+    std::vector<NodeFailure> grouped;
+    for (auto first = failures.begin(); first != failures.end();) {
+        const auto& [at, error] = *first;
+        const auto end = failures.lower_bound({at.node + 1, 0});
+        const auto count = std::distance(std::exchange(first, end), end);
+        const auto port = count == 1 && at.port != all_ports ? std::optional(at.port) : std::nullopt;
+        const std::string place =
+            describe_place(topology.nodes[at.node], port, names) + (count == 1 ? "" : fmt::format(", {} ports", count));
+        grouped.push_back({at.node, port, error.in(place)});
+    }
+    return grouped;
+}
+
+}  // namespace diag

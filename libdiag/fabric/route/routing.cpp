@@ -1,0 +1,171 @@
+#include "fabric/route/routing.hpp"
+
+namespace diag {
+namespace {
+
+using Kind = RouteFault::Kind;
+
+class Analysis {
+public:
+    Analysis(const Topology& topology, const UnicastTables& tables)
+        : topology_(topology), tables_(tables), steps_(topology.nodes.size()) {
+        for (const Node& node : topology.nodes) {
+            first_channel_.push_back(load_.size());
+            load_.resize(load_.size() + node.ports.size());
+        }
+        waits_for_.resize(load_.size());
+    }
+
+    RouteAnalysis run(const std::vector<std::vector<PortRef>>& groups) && {
+        std::map<NodeIndex, std::uint64_t> sources;  // by the switch that they enter
+        std::uint64_t total = 0;
+        const auto count = [&](const std::vector<PortRef>& group, bool add) {
+            for (const PortRef at : group) {
+                if (!is_addressed(at)) continue;
+                add ? ++total : --total;
+                std::uint64_t& entering = sources[topology_.port(at).peer->node];
+                add ? ++entering : --entering;
+            }
+        };
+        for (const auto& group : groups) count(group, true);
+        for (const auto& group : groups) {
+            count(group, false);
+            for (const PortRef at : group) {
+                if (!is_addressed(at)) continue;
+                result_.pairs += total;
+                load_[channel(at)] += total;
+                for (unsigned path = 0; path < 1U << topology_.port(at).lmc.value_or(0); ++path)
+                    route_to(at, path, sources);
+            }
+            count(group, true);
+        }
+        for (NodeIndex node = 0; node < topology_.nodes.size(); ++node) {
+            for (PortNumber port = 1; port <= topology_.nodes[node].port_count(); ++port) {
+                if (load_[channel({node, port})] != 0) result_.load[{node, port}] = load_[channel({node, port})];
+                if (result_.credit_loop.empty()) find_cycle({node, port});
+            }
+        }
+        return std::move(result_);
+    }
+
+private:
+    // What becomes of the present destination's packets at a switch.
+    struct Step {
+        std::size_t round = 0;
+        bool open = false;  // it is on the way being followed
+        PortNumber port = 0;
+        std::optional<std::size_t> fault{};
+        std::uint64_t routes = 0;
+    };
+
+    [[nodiscard]] std::size_t channel(PortRef at) const { return first_channel_[at.node] + at.port; }
+    [[nodiscard]] bool is_addressed(PortRef at) const {
+        return topology_.port(at).peer && topology_.nodes[at.node].lid(at.port).is_unicast();
+    }
+
+    // The next switch, or none if the way ends here.
+    std::optional<NodeIndex> decide(NodeIndex node, PortRef destination, unsigned lid) {
+        Step& step = steps_[node] = {round_, true};
+        const auto end_with = [&](Kind kind) {
+            step.fault = result_.faults.size();
+            result_.faults.push_back({kind, {node, step.port}, destination, 0});
+            return std::nullopt;
+        };
+        if (!tables_[node]) return end_with(Kind::out_of_sight);
+        if (lid >= tables_[node]->size() || (*tables_[node])[lid] > topology_.nodes[node].port_count())
+            return end_with(Kind::no_route);
+        step.port = (*tables_[node])[lid];
+        const Port& port = topology_.port({node, step.port});
+        if (step.port == 0) return end_with(Kind::wrong_node);
+        if (!port.peer) return end_with(port.is_linked() || !port.info ? Kind::out_of_sight : Kind::dead_port);
+        if (port.is_stuck() || topology_.port(*port.peer).is_stuck()) return end_with(Kind::out_of_sight);
+        if (port.peer == destination) return std::nullopt;
+        if (!topology_.nodes[port.peer->node].is_switch()) return end_with(Kind::wrong_node);
+        const Step& next = steps_[port.peer->node];
+        return next.round == round_ && next.open ? end_with(Kind::loop) : std::optional(port.peer->node);
+    }
+
+    void route_to(PortRef destination, unsigned path, const std::map<NodeIndex, std::uint64_t>& sources) {
+        ++round_;
+        const unsigned lid = topology_.nodes[destination.node].lid(destination.port).value + path;
+        std::vector<NodeIndex> order;  // each after the switch that it sends to
+        std::vector<NodeIndex> way;
+        for (const auto& [start, count] : sources) {
+            if (count == 0 || !topology_.nodes[start].is_switch()) continue;
+            std::optional<NodeIndex> next = start;
+            for (; next && steps_[*next].round != round_; next = decide(*next, destination, lid)) way.push_back(*next);
+            for (const auto fault = steps_[next ? *next : way.back()].fault; !way.empty(); way.pop_back()) {
+                steps_[way.back()].open = false;
+                steps_[order.emplace_back(way.back())].fault = fault;
+            }
+            steps_[start].routes += count;
+            if (steps_[start].fault) result_.faults[*steps_[start].fault].sources += count;
+        }
+        for (auto node = order.rbegin(); node != order.rend(); ++node) {
+            const Step& step = steps_[*node];
+            if (step.fault) continue;
+            if (path == 0) load_[channel({*node, step.port})] += step.routes;
+            const NodeIndex next = topology_.port({*node, step.port}).peer->node;
+            if (next == destination.node) continue;
+            steps_[next].routes += step.routes;
+            waits_for_[channel({*node, step.port})].set(steps_[next].port);
+        }
+    }
+
+    // Depth first, with a stack of its own: a chain can be as long as there are ports.
+    void find_cycle(PortRef start) {
+        enum Mark : std::uint8_t { unseen, open, done };
+        marks_.resize(load_.size());
+        std::vector<std::pair<PortRef, unsigned>> stack;
+        if (marks_[channel(start)] == unseen) stack.emplace_back(start, 0);
+        while (!stack.empty()) {
+            auto& [at, tried] = stack.back();
+            const PortSet& wanted = waits_for_[channel(at)];
+            marks_[channel(at)] = open;
+            while (tried < wanted.size() && !wanted[tried]) ++tried;
+            if (tried == wanted.size()) {
+                marks_[channel(at)] = done;
+                stack.pop_back();
+                continue;
+            }
+            const PortRef next{topology_.port(at).peer->node, static_cast<PortNumber>(tried++)};
+            if (marks_[channel(next)] == open) {
+                for (const auto& entry : stack) {
+                    if (entry.first == next || !result_.credit_loop.empty()) result_.credit_loop.push_back(entry.first);
+                }
+                return;
+            }
+            if (marks_[channel(next)] == unseen) stack.emplace_back(next, 0);
+        }
+    }
+
+    const Topology& topology_;
+    const UnicastTables& tables_;
+    std::vector<std::size_t> first_channel_;
+    std::vector<std::uint64_t> load_;
+    std::vector<PortSet> waits_for_;
+    std::vector<std::uint8_t> marks_;
+    std::vector<Step> steps_;
+    std::size_t round_ = 0;
+    RouteAnalysis result_;
+};
+
+}  // namespace
+
+RouteAnalysis analyse_routes(const Topology& topology, const UnicastTables& tables,
+                             const std::vector<std::vector<PortRef>>& groups) {
+    return Analysis(topology, tables).run(groups);
+}
+
+std::vector<std::vector<PortRef>> every_host_port(const Topology& topology) {
+    std::vector<std::vector<PortRef>> groups;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        const Node& node = topology.nodes[index];
+        for (PortNumber port = 1; port <= node.port_count() && node.is_host_adapter(); ++port) {
+            if (node.ports[port].peer) groups.push_back({{index, port}});
+        }
+    }
+    return groups;
+}
+
+}  // namespace diag

@@ -1,0 +1,141 @@
+#include "store/database.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace diag {
+namespace {
+
+[[noreturn]] void fail_with(sqlite3* connection) {
+    const char* name = sqlite3_db_filename(connection, "main");
+    Error error{Cause::io, sqlite3_errmsg(connection)};
+    const int code = sqlite3_errcode(connection) & 0xFF;
+    if (code == SQLITE_BUSY) error.cause = Cause::busy;
+    if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN) error.cause = Cause::no_access;
+    if (code == SQLITE_FULL || code == SQLITE_IOERR)
+        error.hint = "Check the disk for space; what was stored before is whole";
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) error.hint = "Move the file away to start a new one";
+    fail(name != nullptr && *name != '\0' ? error.in(name) : error);
+}
+
+void check_marks(const std::string& path, const Schema& schema, std::uint64_t application_id, std::uint64_t version) {
+    if (application_id != schema.application_id) {
+        fail({Cause::bad_input, fmt::format("{} is not an {}, and was left untouched", path, schema.what)});
+    }
+    if (version != schema.version) {
+        fail({Cause::bad_input,
+              fmt::format("{} has format version {}, and this program knows version {}; it was left untouched", path,
+                          version, schema.version),
+              "Use a newer fabric-diags"});
+    }
+}
+
+}  // namespace
+
+Statement::Statement(sqlite3* connection, const char* sql) : handle_(nullptr, sqlite3_finalize) {
+    sqlite3_stmt* prepared = nullptr;
+    if (sqlite3_prepare_v2(connection, sql, -1, &prepared, nullptr) != SQLITE_OK) fail_with(connection);
+    handle_.reset(prepared);
+}
+
+bool Statement::next() {
+    const int outcome = sqlite3_step(handle_.get());
+    if (outcome != SQLITE_ROW && outcome != SQLITE_DONE) fail_with(sqlite3_db_handle(handle_.get()));
+    return outcome == SQLITE_ROW;
+}
+
+bool Statement::is_null(int column) const { return sqlite3_column_type(handle_.get(), column) == SQLITE_NULL; }
+std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(handle_.get(), column); }
+double Statement::real(int column) const { return sqlite3_column_double(handle_.get(), column); }
+Guid Statement::guid(int column) const { return {parse_hex(text(column)).value_or(0)}; }
+
+std::string Statement::text(int column) const {
+    const Bytes bytes = blob(column);
+    return {bytes.begin(), bytes.end()};
+}
+
+Bytes Statement::blob(int column) const {
+    const auto* start = static_cast<const std::uint8_t*>(sqlite3_column_blob(handle_.get(), column));
+    return {start, static_cast<std::size_t>(sqlite3_column_bytes(handle_.get(), column))};
+}
+
+void Statement::reset() { sqlite3_reset(handle_.get()); }
+void Statement::bind_integer(int index, std::int64_t value) { sqlite3_bind_int64(handle_.get(), index, value); }
+void Statement::bind(int index, std::nullopt_t /*null*/) { sqlite3_bind_null(handle_.get(), index); }
+void Statement::bind(int index, double value) { sqlite3_bind_double(handle_.get(), index, value); }
+void Statement::bind(int index, Guid value) { bind(index, value ? to_string(value) : ""); }
+
+void Statement::bind(int index, std::string_view value) {
+    if (value.empty()) return bind(index, std::nullopt);
+    const std::string valid = valid_utf8(value);
+    sqlite3_bind_text64(handle_.get(), index, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void Statement::bind(int index, Bytes value) {
+    sqlite3_bind_blob64(handle_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT);
+}
+
+// SQLite may recover or convert a file just by opening it, so the header is read by hand.
+void Database::check_header(const std::string& path, const Schema& schema) {
+    const auto file = open_file(path, O_RDONLY | O_NONBLOCK);
+    if (!file && file.error().cause != Cause::not_found) fail(file.error());
+    if (!file) return;
+    std::array<std::uint8_t, 100> header{};
+    const ssize_t length = pread(file->get(), header.data(), header.size(), 0);
+    if (length < 0) fail(system_error(path, errno));
+    if (length == 0) return;
+    const bool is_sqlite = std::ranges::equal(std::span(header).first(15), std::string_view("SQLite format 3"));
+    check_marks(path, schema, is_sqlite ? get(header, {68 * 8, 32}) : 0, get(header, {60 * 8, 32}));
+}
+
+Database::Database(const std::string& path, const Schema& schema, Access access) : handle_(nullptr, sqlite3_close_v2) {
+    if (!path.empty()) check_header(path, schema);
+    const bool writing = access == Access::write;
+    const std::string plain_path = path.starts_with('/') ? path : "./" + path;  // never a URI or ":memory:"
+    sqlite3* connection = nullptr;
+    const int outcome = sqlite3_open_v2(
+        path.empty() ? ":memory:" : plain_path.c_str(), &connection,
+        SQLITE_OPEN_NOMUTEX | (writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY), nullptr);
+    handle_.reset(connection);
+    if (outcome != SQLITE_OK) fail(system_error(path, sqlite3_system_errno(connection)));
+    sqlite3_busy_timeout(connection, 2000);
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    // The log's files stay, so that a user who may only read can open the database.
+    int persist = 1;
+    sqlite3_file_control(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+
+    const auto number = [&](const char* sql) {
+        Statement query = prepare(sql);
+        query.next();
+        return query.as<std::uint32_t>(0);
+    };
+    // Before the switch to a write-ahead log, so that the marks are in the file's header from the first commit on.
+    if (number("PRAGMA page_count") == 0) {
+        if (!writing) fail({Cause::not_found, path + " is empty"});
+        transact([&] {
+            execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", schema.application_id,
+                                schema.version, schema.sql));
+        });
+    }
+    check_marks(path, schema, number("PRAGMA application_id"), number("PRAGMA user_version"));
+    if (!writing) return;
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+    execute(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA "
+        "secure_delete = OFF");
+}
+
+void Database::execute(const std::string& sql) {
+    if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail_with(handle_.get());
+}
+
+std::int64_t Database::changes() const { return sqlite3_changes(handle_.get()); }
+
+void Database::roll_back() { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+
+}  // namespace diag

@@ -1,0 +1,109 @@
+// Questions to a history. It may be written meanwhile: one History sees one state of it.
+#pragma once
+
+#include <map>
+
+#include "counters/sample.hpp"
+#include "store/database.hpp"
+
+namespace diag {
+
+struct HistoryFilter {
+    WallTime since = WallTime::min();
+    WallTime until = WallTime::max();
+    std::vector<std::string> nodes{};  // names, host names, patterns, GUIDs or devices; none is all
+    std::optional<PortNumber> port{};
+};
+
+// A port, with the name and the cable that it had at the time in question.
+struct PortAtTime {
+    PortId id;
+    PortFacts facts;
+};
+
+// What a port carried between two of its samples.
+struct Traffic {
+    PortAtTime port;  // its rate is 0 if that changed meanwhile
+    WallTime from{}, to{};
+    double seconds = 0;
+    std::optional<std::uint64_t> transmit_bytes{}, receive_bytes{}, transmit_packets{}, receive_packets{}, wait_ticks{};
+    bool traffic_exact = true;  // if not, a counter was reset or saturated, and these are lower bounds
+    bool wait_exact = true;
+
+    [[nodiscard]] std::optional<double> per_second(std::optional<std::uint64_t> amount) const;
+    // Of the busier direction, from 0 to 1.
+    [[nodiscard]] std::optional<double> share_of_link_rate() const;
+};
+
+struct ErrorGrowth {
+    PortAtTime port;
+    std::string counter;
+    std::uint64_t amount = 0;
+    bool saturated = false;  // for some of the time, so `amount` is a lower bound
+    bool reset = false;      // likewise
+    std::optional<WallTime> first{}, last{};
+};
+
+struct HistoryEvent {
+    WallTime time;
+    PortAtTime port;
+    std::string kind;  // flap, reset, saturated, cleared, silent, answering, down, up, recabled, lid or rate
+    std::vector<std::string> counters{};
+    std::optional<std::uint64_t> count{};  // of flaps
+    std::optional<PortFacts> before{};     // for the last three kinds
+};
+
+class History {
+public:
+    // It is an error if the filter matches no port.
+    static Result<History> open(const std::string& path, const HistoryFilter& filter);
+
+    [[nodiscard]] std::size_t run_count() const { return runs_.size(); }
+    [[nodiscard]] std::vector<PortAtTime> ports() const;
+
+    Result<std::vector<Traffic>> traffic();                     // one for each port that has two samples
+    Result<std::vector<Traffic>> series(const PortId& wanted);  // one for each pair of its samples
+    Result<std::vector<std::pair<WallTime, std::uint64_t>>> error_series(const PortId& wanted);  // new errors by sample
+    Result<std::vector<ErrorGrowth>> errors();                                                   // worst first
+    Result<std::vector<HistoryEvent>> events();                                                  // in order of time
+
+private:
+    struct Run {
+        std::int64_t id;
+        WallTime time;
+        std::int64_t clock_ms;
+    };
+    struct Link {
+        std::int64_t run;
+        WallTime time;
+        PortFacts facts;
+    };
+    struct StoredPort {
+        PortId id;
+        std::int64_t first_run, last_run;
+        std::vector<Link> links;
+
+        [[nodiscard]] const Link& link_at(std::int64_t run) const;
+    };
+    struct Row;
+
+    History(Database database, HistoryFilter filter);
+    void load_runs();
+    void load_ports();
+    static std::optional<Row> read_row(Statement& query, const Run& run, std::int64_t port);
+    static Traffic between(const StoredPort& port, const Row& first, const Row& last);
+    [[nodiscard]] std::span<const Run> runs_of(const StoredPort& port) const;
+    [[nodiscard]] bool in_window(WallTime time) const { return time >= filter_.since && time <= filter_.until; }
+    [[nodiscard]] bool counts_errors(std::int64_t counter);
+    Statement events_in_window(const char* kinds);
+    void add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>>& events) const;
+
+    Database database_;
+    HistoryFilter filter_;
+    std::vector<Run> runs_;
+    std::optional<Run> run_before_;
+    std::map<std::int64_t, StoredPort> ports_;
+    std::map<std::int64_t, std::string> counter_names_;
+};
+
+}  // namespace diag

@@ -1,0 +1,43 @@
+// Writes samples into a history. A sample is stored whole or not at all.
+#pragma once
+
+#include "store/ledger.hpp"
+#include "store/schema.hpp"
+
+namespace diag {
+
+struct Retention {
+    milliseconds thin_after = std::chrono::days(1);  // then one sample in ten minutes; at seven times that, one an hour
+    milliseconds retain = std::chrono::days(90);
+};
+
+class Recorder {
+public:
+    enum class Keep : std::uint8_t {
+        history,
+        accounts_only,  // just enough to keep totals continuous
+    };
+
+    // The empty path keeps the accounts in memory.
+    static Result<Recorder> open(const std::string& path, Keep keep);
+
+    struct Booked {
+        std::vector<Totals> totals;  // one for each port of the sample; they hold even if it could not be stored
+        Result<void> stored;
+    };
+    Result<Booked> record(const Sample& sample);
+
+    // Counters of the last sample that were cleared after it.
+    Result<void> record(const std::vector<Clearing>& clearings);
+
+    // Thins and ends the history as of the last sample. What is left at `deadline` waits for the next call.
+    Result<void> tidy(Retention retention, Instant deadline = Instant::max());
+
+private:
+    Recorder(Database database, Keep keep) : database_(std::move(database)), keep_(keep) {}
+
+    Database database_;
+    Keep keep_;
+};
+
+}  // namespace diag

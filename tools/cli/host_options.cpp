@@ -1,0 +1,57 @@
+#include "cli/host_options.hpp"
+
+#include "checks/finding.hpp"
+#include "core/host_list.hpp"
+#include "core/text.hpp"
+
+namespace diag::cli {
+
+Options host_options() {
+    return Options{{Option::ours, "host-pattern", "REGEX", "its first group is the host in an adapter's name"}} +
+           name_map_option();
+}
+
+Hosts hosts_in(Tool& tool, const Topology& topology) {
+    return Hosts::group(topology, tool.names(), tool.args.value("host-pattern").value_or(tool.config().host_pattern))
+        .or_throw();
+}
+
+std::vector<std::string> host_names(const std::vector<std::string>& lists) {
+    std::string all;
+    for (const std::string& list : lists) {
+        const std::string text =
+            list.starts_with('@') ? normalize_pasted_text(read_file(list.substr(1), 16 * mebibyte).or_throw()) : list;
+        for (const std::string_view line : split(text, '\n')) all.append(line.substr(0, line.find('#'))) += '\n';
+    }
+    std::vector<std::string> names = parse_host_list(all).or_throw();
+    if (names.empty()) fail({Cause::usage, "the host list is empty"});
+    return names;
+}
+
+std::vector<std::string> chosen_hosts(const CommandLine& args) {
+    return args.has("hosts") ? host_names(args.values("hosts")) : std::vector<std::string>();
+}
+
+void list_unidentified(Tool& tool, const Topology& topology, const std::vector<NodeIndex>& adapters,
+                       std::string_view prefix) {
+    Value::List records;
+    if (!adapters.empty())
+        tool.print("{}{} of unknown hosts could change this:\n", prefix, counted(adapters.size(), "adapter"));
+    for (const NodeIndex index : adapters) {
+        const Node& node = topology.nodes[index];
+        Value::List switches;
+        std::string line = to_string(end_of(topology, index, tool.names()));
+        for (const Port& port : node.ports) {
+            if (!port.peer) continue;
+            line += " on " + to_string(end_of(topology, *port.peer, tool.names()));
+            switches.emplace_back(record_of(end_of(topology, *port.peer, tool.names())));
+        }
+        tool.print("{}  {}\n", prefix, printable(line));
+        records.emplace_back(Record{{"node_guid", node.guid()},
+                                    {"name", unless_empty(tool.names().name_of(node))},
+                                    {"cabled_to", std::move(switches)}});
+    }
+    tool.add("unidentified", std::move(records));
+}
+
+}  // namespace diag::cli

@@ -1,0 +1,21 @@
+// What the tools that work in hosts share.
+#pragma once
+
+#include "cli/tool.hpp"
+#include "fabric/hosts.hpp"
+
+namespace diag::cli {
+
+Options host_options();  // --host-pattern and the name map
+
+Hosts hosts_in(Tool& tool, const Topology& topology);
+// From host lists. One that starts with '@' names a file of them.
+std::vector<std::string> host_names(const std::vector<std::string>& lists);
+// Those of --hosts; none without it. Call it once: the file may be a pipe.
+std::vector<std::string> chosen_hosts(const CommandLine& args);
+
+// Lists adapters of unknown hosts: in JSON, and as text lines that start with `prefix`.
+void list_unidentified(Tool& tool, const Topology& topology, const std::vector<NodeIndex>& adapters,
+                       std::string_view prefix = "");
+
+}  // namespace diag::cli

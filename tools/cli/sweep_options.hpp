@@ -1,0 +1,27 @@
+// What the tools that sweep a fabric share: where their topology comes from, and how changes are reported.
+#pragma once
+
+#include "cli/tool.hpp"
+#include "fabric/discover/local_view.hpp"
+#include "fabric/topology_diff.hpp"
+
+namespace diag::cli {
+
+Options sweep_options();  // --load-cache, -o, the name map and the port
+
+// The saved fabric of --load-cache, or else the live one.
+Topology whole_fabric(Tool& tool);
+
+// The node that --port-guid or --Direct names, with what lies within `reach` cables of it. The node is the origin.
+bool is_partial(const CommandLine& args);
+Result<Topology> part_of_fabric(Tool& tool, unsigned reach);
+
+// The local ports, with a notice, if the chosen port has no subnet and no saved fabric is named.
+std::optional<LocalView> local_view_if_no_subnet(Tool& tool);
+
+// The words of --diffcheck, or else `by_default`. Each must be among `known`.
+std::vector<std::string> diff_words(const CommandLine& args, std::string_view by_default, std::string_view known);
+DiffChecks checks_of(const std::vector<std::string>& words);
+Record record_of(const NodeChange& change, const Topology& before, const Topology& after, const NameMap& names);
+
+}  // namespace diag::cli

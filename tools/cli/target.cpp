@@ -1,0 +1,119 @@
+#include "cli/target.hpp"
+
+#include "core/text.hpp"
+#include "fabric/discover/discovery.hpp"
+#include "fabric/route/forwarding.hpp"
+
+namespace diag::cli {
+
+Options node_option() {
+    Options options = name_map_option();
+    options[0].origin = Option::ours;  // a tool whose stock namesake has it names it first
+    options.push_back(
+        {Option::ours, "node", "NAME", "the destination is the node with this description or mapped name"});
+    return options;
+}
+
+Options target_options(std::string_view letters) {
+    Options options{{Option::stock, "Direct,D", "", "the destination is a directed route, such as 0,1,4"},
+                    {Option::stock, "Lid,L", "", "the destination is a LID (the default)"},
+                    {Option::stock, "Guid,G", "", "the destination is a port GUID"}};
+    std::erase_if(options,
+                  [&](const Option& option) { return letters.find(option.names.back()) == std::string_view::npos; });
+    return options + node_option();
+}
+
+PortRef port_named(const Topology& topology, const std::string& name, const NameMap& names) {
+    std::vector<PortRef> exact;
+    std::vector<PortRef> loose;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        const Node& node = topology.nodes[index];
+        const std::string mapped = names.name_of(node);
+        const std::string description = node.description.value_or("");
+        if (!name_matches(name, mapped) && !name_matches(name, description)) continue;
+        for (PortNumber port = 0; port <= node.port_count(); ++port) {
+            if (node.is_switch() ? port == 0 : static_cast<bool>(node.ports[port].guid))
+                (name == mapped || name == description ? exact : loose).push_back({index, port});
+        }
+    }
+    const std::vector<PortRef>& found = exact.empty() ? loose : exact;
+    if (found.size() == 1) return found[0];
+    if (found.empty()) fail({Cause::not_found, "no node is called " + quote(name), "ibnodes lists them"});
+    std::vector<std::string> matches;
+    for (const PortRef at : std::span(found).first(std::min<std::size_t>(found.size(), 20))) {
+        const Node& node = topology.nodes[at.node];
+        matches.push_back(fmt::format("\"{}\" (port GUID {}, LID {})", names.name_of(node),
+                                      to_string(node.port_guid(at.port)), node.lid(at.port).value));
+    }
+    fail({Cause::bad_input,
+          fmt::format("{} ports are called {}: {}{}", found.size(), quote(name), join(matches, ", "),
+                      found.size() > matches.size() ? ", ..." : ""),
+          "Give the whole name, or the GUID"});
+}
+
+Destination destination_named(Tool& tool, const std::string& name) {
+    Session& session = tool.session(Purpose::subnet);
+    auto topology = session.run(ask_subnet_administrator(session, {.detail = DiscoveryOptions::Detail::nodes}));
+    if (!topology) topology = session.run(discover(session));
+    const Topology fabric = std::move(topology).or_throw();
+    const PortRef at = port_named(fabric, name, tool.names());
+    const auto route = routes_to_nodes(fabric)[at.node];
+    const Lid lid = fabric.nodes[at.node].lid(at.port);
+    return route && !lid.is_unicast() ? Destination(*route) : Destination(lid);
+}
+
+Notation notation_of(const CommandLine& args) {
+    const std::string flag = args.last_of({"Direct", "Lid", "Guid"});
+    if (flag == "Direct") return Notation::route;
+    return flag == "Guid" ? Notation::guid : Notation::lid;
+}
+
+std::optional<Destination> take_destination(Tool& tool, std::size_t index) {
+    if (const auto name = tool.args.value("node")) return destination_named(tool, *name);
+    std::vector<std::string>& operands = tool.args.operands;
+    if (index >= operands.size()) return std::nullopt;
+    const Destination destination = parse_destination(operands[index], notation_of(tool.args)).or_throw();
+    operands.erase(operands.begin() + static_cast<std::ptrdiff_t>(index));
+    return destination;
+}
+
+Destination take_required_destination(Tool& tool, std::size_t index) {
+    const auto destination = take_destination(tool, index);
+    if (!destination) fail({Cause::usage, "the destination is missing"});
+    return *destination;
+}
+
+Session& smi_session(Tool& tool, std::string_view instead) {
+    Session& session = tool.session(Purpose::subnet);
+    const Result<void> smi = session.run(session.check_smi());
+    if (smi) return session;
+    if (smi.error().cause != Cause::unsupported) fail(smi.error());
+    const std::string other = session.port().has_subnet() ? fmt::format("Here, use {}", instead)
+                                                          : "Here, use ibstat, perfquery, ibreach or ibdoctor";
+    fail(smi.error().with_hint(
+        smi.error().hint.empty() || !session.port().has_subnet() ? other : other + ". " + smi.error().hint));
+}
+
+Address address_of(Tool& tool, const Destination& destination) {
+    Session& session = tool.session(Purpose::subnet);
+    return session.run(resolve(session, tool.sysfs(), destination)).or_throw();
+}
+
+std::string stock_text(const Address& address) {
+    if (address.route) return "DR path slid 65535; dlid 65535; " + to_string(*address.route);
+    return address.lid.value == 0 && address.gid ? "Gid " + to_string(*address.gid)
+                                                 : fmt::format("Lid {}", address.lid.value);
+}
+
+std::string stock_text(Lid start, const DirectedRoute& route, const LocalPort& local) {
+    return fmt::format("Lid {} DR path slid {}; dlid 65535; {}", start.value, local.lid.value_or(Lid{}).value,
+                       to_string(route));
+}
+
+Record record_of(const Address& address) {
+    return {{"lid", unless_zero(address.lid)},
+            {"gid", address.gid},
+            {"route", address.route ? Value(to_string(*address.route)) : Value()}};
+}
+
+}  // namespace diag::cli

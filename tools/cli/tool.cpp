@@ -1,0 +1,224 @@
+#include "cli/tool.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace diag::cli {
+namespace {
+
+// Fields are only ever added, so this stays 1 for as long as old readers can read the output.
+constexpr int json_schema = 1;
+
+Options options_of_every_tool() {
+    return {
+        {Option::ours, "json", "", "print one JSON object"},
+        {Option::ours, "sysfs-root", "DIR", "read local devices below DIR instead of /sys"},
+        {Option::ours, "exclude", "DEVICE", "never touch this local device; may be a pattern, a list, or repeated"},
+        {Option::stock, "config,z", "FILE", fmt::format("read defaults from FILE, not {}", default_config_path)},
+        {Option::stock, "verbose,v", "", "say more about what is going on"},
+        {Option::stock, "debug,d", "", "log each MAD on standard error"},
+        {Option::stock, "help,h", "", "show this help"},
+        {Option::stock, "version,V", "", "show the version"},
+    };
+}
+
+// A tool's own option wins a letter or a name that a common one also has.
+Options all_options(const ToolSpec& spec) {
+    Options options;
+    for (Option option : spec.options + options_of_every_tool()) {
+        const auto same_name = [&](const Option& earlier) { return earlier.long_name() == option.long_name(); };
+        if (std::ranges::any_of(options, same_name)) continue;
+        const std::string letter = option.names.substr(option.long_name().size());
+        const auto same_letter = [&](const Option& earlier) { return earlier.names.ends_with(letter); };
+        if (std::ranges::any_of(options, same_letter)) option.names = option.long_name();
+        options.push_back(std::move(option));
+    }
+    return options;
+}
+
+Log::Level log_level(const CommandLine& args) {
+    if (args.has("debug")) return Log::Level::debug;
+    if (args.has("verbose")) return Log::Level::verbose;
+    return args.has("errors") ? Log::Level::errors : Log::Level::notice;
+}
+
+void write_out(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+}  // namespace
+
+Options port_options() {
+    return {
+        {Option::stock, "Ca,C", "DEVICE", "use this local device"},
+        {Option::stock, "Port,P", "N", "use this local port"},
+        {Option::stock, "timeout,t", "MS", "wait this long for each of four tries (1000)"},
+        {Option::stock, "m_key,y", "KEY", "send this M_Key; 'x' asks for it"},
+        {Option::stock, "errors,e", "", "log each failed MAD on standard error"},
+    };
+}
+
+Options sm_port_option() { return {{Option::stock, "sm_port,s", "LID", "ask the subnet administrator at this LID"}}; }
+
+Options show_keys_option() { return {{Option::stock, "show_keys,K", "", "show keys instead of hiding them"}}; }
+
+Options name_map_option() { return {{Option::stock, "node-name-map", "FILE", "name nodes as FILE says"}}; }
+
+Tool::Tool(const ToolSpec& spec, CommandLine command_line)
+    : args(std::move(command_line)),
+      progress(spec.name),
+      log(
+          [this, sink = Log::to_standard_error(spec.name, log_level(args))](std::string_view line) {
+              progress.erase();
+              sink.notice(line);
+          },
+          log_level(args)),
+      spec_(spec),
+      json_(args.has("json")) {}
+
+const Config& Tool::config() {
+    if (!config_)
+        config_ = load_config(args.value("config").value_or(std::string(default_config_path)), log).or_throw();
+    return *config_;
+}
+
+Sysfs& Tool::sysfs() {
+    if (!sysfs_) {
+        SysfsOptions options{.root = args.value("sysfs-root").value_or("/sys")};
+        for (const std::string& list : args.values("exclude")) {
+            for (const std::string_view pattern : split(list, ',')) options.excluded.emplace_back(trim(pattern));
+        }
+        sysfs_.emplace(std::move(options));
+    }
+    return *sysfs_;
+}
+
+const NameMap& Tool::names() {
+    if (!names_) names_ = NameMap::load(args.value("node-name-map").value_or(""), log).or_throw();
+    return *names_;
+}
+
+PortWish Tool::port_wish(Defaults defaults) {
+    PortWish wish = defaults == Defaults::none ? PortWish{} : PortWish{config().device, config().port};
+    wish.device = args.value("Ca").value_or(wish.device);
+    if (const auto number = args.number("Port", 0, max_port_number)) {
+        wish.number = *number == 0 ? std::nullopt : std::optional(static_cast<PortNumber>(*number));
+    }
+    return wish;
+}
+
+EngineOptions Tool::engine_options() {
+    EngineOptions options{.timeout = config().timeout, .keys = {config().m_key, config().sa_key}, .log = log};
+    if (const auto timeout = args.number("timeout", 1, max_timeout_ms)) options.timeout = milliseconds(*timeout);
+    if (const auto window = args.number("outstanding_smps", 0, 4096); window > 0U)
+        options.smp_window = static_cast<unsigned>(*window);
+    if (const auto key = args.value("m_key"); key && !m_key_) m_key_ = key_from(*key, "M_Key");
+    options.keys.m_key = m_key_.value_or(options.keys.m_key);
+    if (const auto key = args.value("smkey")) options.keys.sa_key = key_from(*key, "SM_Key");
+    return options;
+}
+
+Session& Tool::session(Purpose purpose) {
+    if (!session_) {
+        EngineOptions options = engine_options();
+        std::optional<Lid> sm_lid;
+        if (const auto lid = args.number("sm_port", 1, 0xBFFF)) sm_lid = Lid{static_cast<std::uint16_t>(*lid)};
+        const LocalPort port = choose_port(sysfs(), port_wish(), purpose).or_throw();
+        session_ = Session::open(sysfs(), port, std::move(options), sm_lid);
+        progress.follow(session_->engine());
+    }
+    return *session_;
+}
+
+void Tool::write(std::string_view text) const {
+    progress.erase();
+    if (!json_) write_out(text);
+}
+
+void Tool::add(std::string name, Value value) {
+    if (json_) members_.push_back({std::move(name), std::move(value)});
+}
+
+void Tool::report(const Error& error, const Record& place) {
+    std::fflush(stdout);  // keeps the order when both go to one file
+    log.notice(error.text());
+    status = std::max(status, spec_.statuses.partial);
+    if (!json_) return;
+    Record record = record_of(error);
+    record.insert(record.end(), place.begin(), place.end());
+    errors_.emplace_back(std::move(record));
+}
+
+void Tool::report(const Error& error, const Node& node, std::optional<PortNumber> port) {
+    report(
+        error,
+        {{"node_guid", unless_zero(node.guid())}, {"node_name", unless_empty(names().name_of(node))}, {"port", port}});
+}
+
+void Tool::report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters) {
+    for (const Gap& gap : topology.gaps) {
+        if (!matters || matters(gap.node)) report(describe(gap, topology, names()), topology.nodes[gap.node], gap.port);
+    }
+}
+
+void Tool::flush_json(bool one_line) {
+    if (!json_) return;
+    progress.erase();
+    Record document{{"schema", json_schema}, {"tool", spec_.name}, {"complete", errors_.empty()}};
+    document.push_back({"errors", std::exchange(errors_, {})});
+    std::ranges::move(members_, std::back_inserter(document));
+    members_.clear();
+    write_out(to_json(std::move(document), one_line ? JsonLayout::one_line : JsonLayout::indented));
+    flushed_ = true;
+}
+
+std::uint64_t key_from(const std::string& text, const char* name) {
+    if (const auto key = parse_number(text)) return *key;
+    const char* typed = getpass(fmt::format("{}: ", name).c_str());
+    const auto key = parse_number(trim(typed == nullptr ? "" : typed));
+    if (!key) fail({Cause::bad_input, fmt::format("the {} must be a number of at most 64 bits", name)});
+    return *key;
+}
+
+int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<void(Tool&)>& body) {
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    const Options options = all_options(spec);
+    auto parsed = CommandLine::parse(arguments, options);
+    if (parsed && parsed->has("help")) {
+        write_out(fmt::format("Usage: {} [options] {}\n\n{}\n\n{}\nSee 'man {}' for more.\n", spec.name, spec.operands,
+                              spec.summary, describe_options(options), spec.name));
+        return spec.statuses.help;
+    }
+    if (parsed && parsed->has("version")) {
+        write_out(fmt::format("{} (fabric-diags) {}\n", spec.name, FABRIC_DIAGS_VERSION));
+        return 0;
+    }
+
+    CommandLine salvaged;  // so that even a malformed command line is answered in JSON
+    if (std::ranges::find(arguments, "--json") != arguments.end()) salvaged.add_default("json", "");
+    Tool tool(spec, parsed ? *parsed : salvaged);
+    const auto give_up = [&](Error error) {
+        const bool is_usage = error.cause == Cause::usage;
+        if (is_usage && error.hint.empty()) error.hint = fmt::format("See '{} --help'", spec.name);
+        tool.report(error);
+        tool.status = is_usage ? spec.statuses.usage : tool.failure_status.value_or(spec.statuses.failure);
+    };
+    try {
+        if (!parsed) fail(parsed.error());
+        body(tool);
+    } catch (const Failure& failure) {
+        give_up(failure.error());
+    } catch (const std::exception& exception) {
+        give_up({Cause::io, exception.what()});
+    }
+    tool.progress.erase();
+    if (tool.has_unflushed_json()) tool.flush_json();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) give_up(system_error("standard output", errno));
+    return tool.status;
+}
+
+}  // namespace diag::cli

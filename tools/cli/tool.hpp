@@ -1,0 +1,100 @@
+// What every tool shares: common options, configuration, the local port, text or JSON, errors and the exit status.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <memory>
+
+#include "cli/command_line.hpp"
+#include "cli/progress.hpp"
+#include "core/config.hpp"
+#include "core/value.hpp"
+#include "fabric/name_map.hpp"
+#include "host/port_choice.hpp"
+#include "mad/session.hpp"
+
+namespace diag::cli {
+
+struct ExitStatuses {
+    int help, usage, failure, partial;
+};
+inline constexpr ExitStatuses stock_program{.help = 2, .usage = 2, .failure = 255, .partial = 255};
+inline constexpr ExitStatuses stock_sweep{.help = 2, .usage = 2, .failure = 255, .partial = 0};
+inline constexpr ExitStatuses stock_script{.help = 255, .usage = 255, .failure = 255, .partial = 0};
+inline constexpr ExitStatuses new_tool{.help = 0, .usage = 2, .failure = 2, .partial = 1};
+
+struct ToolSpec {
+    std::string name;
+    std::string operands;  // for the usage line
+    std::string summary;
+    ExitStatuses statuses;
+    Options options;  // besides those of every tool
+};
+
+// Sets of options that Tool acts on by itself.
+Options port_options();      // -C, -P, -t, -y and -e
+Options sm_port_option();    // -s
+Options show_keys_option();  // -K, which the tool acts on
+Options name_map_option();   // --node-name-map
+
+// A tool's body reports failure by throwing Failure, most often through Result::or_throw.
+class Tool {
+public:
+    Tool(const ToolSpec& spec, CommandLine command_line);
+
+    CommandLine args;
+    Progress progress;
+    const Log log;
+    int status = 0;  // raised to the spec's `partial` by report()
+
+    std::optional<int> failure_status;  // in place of the spec's
+
+    [[nodiscard]] bool json() const { return json_; }
+    const Config& config();
+    Sysfs& sysfs();
+    const NameMap& names();
+    enum class Defaults : std::uint8_t { from_config, none };
+    PortWish port_wish(Defaults defaults = Defaults::from_config);
+    EngineOptions engine_options();
+    Session& session(Purpose purpose);
+    // The next call of session() chooses and opens the port afresh: its LID or its subnet manager may have changed.
+    void close_session() { session_.reset(); }
+
+    // Text goes out only without --json, and members only with it.
+    void write(std::string_view text) const;
+    template <class... Args>
+    void print(fmt::format_string<Args...> format, Args&&... values) const {
+        write(fmt::format(format, std::forward<Args>(values)...));
+    }
+    void add(std::string name, Value value);
+
+    // A problem that leaves the result incomplete. `place` adds members to its JSON record.
+    void report(const Error& error, const Record& place = {});
+    void report(const Error& error, const Node& node, std::optional<PortNumber> port);
+    void report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters = {});
+
+    // Prints what has been added and reported as one JSON object, and starts afresh.
+    void flush_json(bool one_line = false);
+    [[nodiscard]] bool has_unflushed_json() const { return !flushed_ || !members_.empty() || !errors_.empty(); }
+
+private:
+    const ToolSpec& spec_;
+    bool json_;
+    bool flushed_ = false;
+    Record members_;
+    Value::List errors_;
+    std::optional<Config> config_;
+    std::optional<std::uint64_t> m_key_;  // asked for only once
+    std::optional<Sysfs> sysfs_;
+    std::optional<NameMap> names_;
+    std::unique_ptr<Session> session_;
+};
+
+// The whole of main.
+int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<void(Tool&)>& body);
+
+// A key from the command line. Anything but a number asks for it on the terminal.
+std::uint64_t key_from(const std::string& text, const char* name);
+
+}  // namespace diag::cli

@@ -1,0 +1,157 @@
+#include "ibdoctor/diagnosis_output.hpp"
+
+#include <unistd.h>
+
+#include "cli/host_options.hpp"
+#include "core/text.hpp"
+#include "render/table.hpp"
+
+namespace diag::cli {
+namespace {
+
+std::string heading(Severity severity) {
+    constexpr std::array<std::pair<const char*, const char*>, 3> looks{
+        {{"note", "2"}, {"WARNING", "1;33"}, {"CRITICAL", "1;31"}}};
+    const auto& [word, colour] = looks.at(static_cast<std::size_t>(severity));
+    return takes_colour(STDOUT_FILENO) ? fmt::format("\x1b[{}m{}\x1b[0m", colour, word) : word;
+}
+
+void print_finding(const Tool& tool, const Finding& finding, std::size_t most_places) {
+    tool.print("{} {}: {}\n", heading(finding.severity), finding.check, printable(finding.evidence));
+    for (const Place& place : std::span(finding.places).first(std::min(most_places, finding.places.size())))
+        tool.print("    at {}\n", printable(to_string(place)));
+    if (finding.places.size() > most_places)
+        tool.print("    and at {} more; -v lists them\n", finding.places.size() - most_places);
+    tool.print("    next: {}\n\n", printable(finding.next_step));
+}
+
+// By family, where all its checks are among `names`.
+std::string names_text(const std::vector<std::string_view>& names) {
+    std::vector<std::string> words;
+    for (const CheckFamily& family : check_families()) {
+        std::vector<std::string> own;
+        for (const Check& check : family.checks) {
+            if (std::ranges::count(names, check.name) != 0) own.emplace_back(check.name);
+        }
+        if (!own.empty())
+            words.push_back(own.size() == family.checks.size() ? std::string(family.name) : join(own, ", "));
+    }
+    return join(words, ", ");
+}
+
+struct JobLink {
+    PortRef at;
+    std::uint64_t out, back;
+};
+
+}  // namespace
+
+std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
+    std::vector<std::string> counts;
+    if (diagnosis.count(Severity::critical) != 0)
+        counts.push_back(fmt::format("{} critical", diagnosis.count(Severity::critical)));
+    if (diagnosis.count(Severity::warning) != 0)
+        counts.push_back(counted(diagnosis.count(Severity::warning), "warning"));
+    if (counts.empty()) counts.emplace_back("nothing wrong");
+    if (diagnosis.count(Severity::note) != 0) counts.push_back(counted(diagnosis.count(Severity::note), "note"));
+    if (snapshot.fabrics.empty() || !snapshot.fabrics[0].whole)
+        return join(counts, ", ") + " on this host's " + counted(snapshot.host->ports.size(), "port");
+    const FabricSnapshot& fabric = snapshot.fabrics[0];
+    if (!fabric.job.empty()) return join(counts, ", ") + " among " + counted(fabric.job.size(), "host");
+    const auto switches = static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_switch));
+    const auto adapters =
+        static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_host_adapter));
+    return fmt::format("{} in {}, {}{}", join(counts, ", "), counted(switches, "switch", "es"),
+                       counted(adapters, "adapter"),
+                       fabric.routes ? ", " + counted(fabric.routes->pairs, "route") : "");
+}
+
+void print_diagnosis(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis) {
+    const bool all = tool.args.has("verbose");
+    constexpr std::size_t most_notes = 3;
+    std::map<std::string_view, std::size_t> notes;
+    for (const Finding& finding : diagnosis.findings) {
+        if (all || finding.severity != Severity::note || ++notes[finding.check] <= most_notes)
+            print_finding(tool, finding, all ? SIZE_MAX : 4);
+    }
+    for (const auto& [check, count] : notes) {
+        if (count > most_notes)
+            tool.print("{} {}: {} more; -v lists them\n\n", heading(Severity::note), check, count - most_notes);
+    }
+    tool.print("Found {}.\nChecked: {}.\n", summary_of(snapshot, diagnosis),
+               diagnosis.checked.empty() ? "nothing" : names_text(diagnosis.checked));
+    std::map<std::string, std::vector<std::string_view>> by_reason;
+    for (const auto& [check, reason] : diagnosis.not_checked) by_reason[reason].push_back(check);
+    for (const auto& [reason, checks] : by_reason) tool.print("Not checked ({}): {}.\n", reason, names_text(checks));
+}
+
+std::string brief_line(const Diagnosis& diagnosis) {
+    const std::size_t count = diagnosis.count(Severity::critical) + diagnosis.count(Severity::warning);
+    if (count == 0) return "OK";
+    const Finding& worst = diagnosis.findings[0];
+    const bool says_where = worst.places.empty() || !worst.places[0][0].device.empty() ||
+                            worst.evidence.find(" at \"") != std::string::npos;
+    const End& end = says_where ? End() : worst.places[0][0];
+    std::string where = end.name + (end.port ? fmt::format(" port {}", *end.port) : "");
+    if (!worst.places.empty() && !worst.places[0][0].device.empty() &&
+        worst.evidence.find(worst.places[0][0].device) == std::string::npos)
+        where = worst.places[0][0].device;
+    std::string line = fmt::format("{} {}: {}{}", worst.severity == Severity::critical ? "CRITICAL" : "WARNING",
+                                   worst.check, where.empty() ? "" : where + ": ", worst.evidence);
+    // It will be pasted into a command line.
+    std::erase_if(line, [](char c) { return std::string_view("\"'`$\\|").find(c) != std::string_view::npos; });
+    return printable(line.substr(0, 180)) + (count > 1 ? fmt::format(" (+{} more)", count - 1) : "");
+}
+
+void print_job(Tool& tool, const FabricSnapshot& fabric) {
+    const Topology& topology = fabric.topology;
+    const std::map<PortRef, std::uint64_t>& load = fabric.routes->load;
+    std::vector<JobLink> links;
+    for (const auto& [at, out] : load) {
+        const PortRef peer = *topology.port(at).peer;
+        const std::uint64_t back = load.contains(peer) ? load.at(peer) : 0;
+        if (std::pair(out, peer) >= std::pair(back, at)) links.push_back({at, out, back});
+    }
+    const auto joins_switches = [&](const JobLink& link) {
+        return topology.nodes[link.at.node].is_switch() &&
+               topology.nodes[topology.port(link.at).peer->node].is_switch();
+    };
+    std::ranges::stable_sort(links, std::greater(),
+                             [&](const JobLink& link) { return std::pair(joins_switches(link), link.out); });
+    // A host's own link carries a route to every other port. A link between switches with more is a bottleneck.
+    std::uint64_t on_a_host_link = 0;
+    for (const JobLink& link : links) on_a_host_link = std::max(on_a_host_link, joins_switches(link) ? 0 : link.out);
+
+    const std::size_t most = tool.args.has("verbose") ? links.size() : 60;
+    Table table({"FROM", ">PORT", "TO", ">PORT", "RATE", ">ROUTES", ">BACK", "SHARED"});
+    Value::List records;
+    std::size_t shared = 0;
+    for (const JobLink& link : links) {
+        const Place ends = cable_at(topology, link.at, tool.names());
+        const bool is_shared = joins_switches(link) && link.out > 1;
+        const bool is_bottleneck = joins_switches(link) && link.out > on_a_host_link;
+        shared += is_bottleneck ? 1 : 0;
+        if (records.size() < most) {
+            table.add({ends[0].name, std::to_string(*ends[0].port), ends[1].name, std::to_string(*ends[1].port),
+                       to_string(topology.port(link.at).rate), std::to_string(link.out), std::to_string(link.back),
+                       is_bottleneck ? "heavily" : std::string(is_shared ? "yes" : "")});
+        }
+        records.emplace_back(Record{{"from", record_of(ends[0])},
+                                    {"to", record_of(ends[1])},
+                                    {"routes", link.out},
+                                    {"routes_back", link.back},
+                                    {"shared", is_shared},
+                                    {"bottleneck", is_bottleneck}});
+    }
+    tool.print(
+        "{} over {}, assuming static routes; adaptive routing may take others.\n{} between switches carry more of them "
+        "than a host's link does.\n\n{}",
+        counted(fabric.routes->pairs, "route"), counted(links.size(), "link"), counted(shared, "link"), table.text());
+    if (links.size() > most) tool.print("({} more; -v lists them)\n", links.size() - most);
+    tool.add("assumes", "static routes");
+    tool.add("links", std::move(records));
+    list_unidentified(tool, topology, fabric.hosts.unidentified);
+    tool.write("\n");
+}
+
+}  // namespace diag::cli

@@ -1,0 +1,18 @@
+// What ibdoctor prints.
+#pragma once
+
+#include "checks/checks.hpp"
+#include "cli/tool.hpp"
+
+namespace diag::cli {
+
+// "2 critical, 1 warning" or "nothing wrong", and in what.
+std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis);
+
+void print_diagnosis(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis);
+// One line, fit for a drain reason.
+std::string brief_line(const Diagnosis& diagnosis);
+// The links on the routes among the hosts of --hosts.
+void print_job(Tool& tool, const FabricSnapshot& fabric);
+
+}  // namespace diag::cli

@@ -1,0 +1,100 @@
+#include <unistd.h>
+
+#include "cli/tool.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+#include "ibhistory/views.hpp"
+#include "render/csv.hpp"
+#include "store/schema.hpp"
+
+namespace diag::cli {
+namespace {
+
+struct ViewKind {
+    std::string_view name;
+    const char* member;  // in JSON, where "errors" is taken
+    const char* title;
+    View (*make)(History&, std::size_t);
+    std::size_t rows;  // by default, on a terminal
+};
+// The overview is all but the last.
+constexpr std::array<ViewKind, 5> views{{{"errors", "error_growth", "Errors that grew", errors_view, 50},
+                                         {"events", "events", "Events", events_view, 200},
+                                         {"busy", "busy", "Busiest ports", busy_view, 20},
+                                         {"congested", "congested", "Most congested ports", congested_view, 20},
+                                         {"port", "intervals", "", port_view, 20}}};
+
+ToolSpec spec() {
+    return {"ibhistory",
+            "[errors|events|busy|congested|port] [NODE [PORT]]",
+            "Shows what ibcollect has recorded. NODE is a name, a pattern, a GUID or a local device.",
+            new_tool,
+            {{Option::ours, "db", "FILE", "read this history"},
+             {Option::ours, "since", "TIME", "from this time, such as 8h, 22:00 or '2026-12-24 22:00' (24h)"},
+             {Option::ours, "until", "TIME", "up to this time"},
+             {Option::ours, "node", "NODE", "only this node or device; may be repeated"},
+             {Option::ours, "port", "N", "only ports of this number"},
+             {Option::ours, "top", "N", "show at most N rows; 0 shows all"},
+             {Option::ours, "csv", "", "print one view as CSV"}}};
+}
+
+HistoryFilter filter_of(const CommandLine& args, std::span<const std::string> operands) {
+    if (operands.size() > 2) fail({Cause::usage, "too many operands", "Put a name with spaces in quotes"});
+    const WallTime now = wall_now();
+    HistoryFilter filter{.nodes = args.values("node")};
+    if (const auto until = args.value("until")) filter.until = parse_moment(*until, now).or_throw();
+    const auto since = args.value("since");
+    filter.since = since ? parse_moment(*since, now).or_throw() : std::min(now, filter.until) - std::chrono::days(1);
+    if (filter.since > filter.until) fail({Cause::usage, "--since is after --until"});
+    if (!operands.empty()) filter.nodes.push_back(operands[0]);
+    if (const auto port = operands.size() > 1 ? operands[1] : args.value("port")) {
+        filter.port = static_cast<PortNumber>(number_in(*port, 0, max_port_number, "the port"));
+    }
+    return filter;
+}
+
+// This user's own history if there is one, or else the system's.
+std::string default_path() {
+    const std::string own = default_state_path(default_history_name);
+    const std::string system = system_state_path(default_history_name);
+    return access(own.c_str(), F_OK) != 0 && access(system.c_str(), F_OK) == 0 ? system : own;
+}
+
+void ibhistory(Tool& tool) {
+    const CommandLine& args = tool.args;
+    std::span<const std::string> operands = args.operands;
+    const auto* named = std::ranges::find(views, operands.empty() ? "" : lower_case(operands[0]), &ViewKind::name);
+    const bool overview = named == views.end();
+    if (!overview) operands = operands.subspan(1);
+    if (args.has("csv") && (overview || tool.json())) fail({Cause::usage, "--csv needs one view, and no --json"});
+    const HistoryFilter filter = filter_of(args, operands);
+    const auto top = args.number("top", 0, SIZE_MAX);
+    History history = History::open(args.value("db").value_or(default_path()), filter).or_throw();
+
+    tool.add("since", filter.since);
+    if (args.has("until")) tool.add("until", filter.until);
+    tool.add("samples", history.run_count());
+    for (const ViewKind& kind : overview ? std::span(views).first(views.size() - 1) : std::span(named, 1)) {
+        const std::size_t by_default = overview ? 10 : kind.rows;
+        const std::size_t rows = top.value_or(tool.json() || args.has("csv") ? 0 : by_default);
+        View view = kind.make(history, rows == 0 ? SIZE_MAX : rows);
+        if (args.has("csv")) {
+            tool.write(to_csv(view.records, view.pattern));
+        } else if (history.run_count() > 0) {
+            if (overview) tool.print("{}{}\n", &kind == views.data() ? "" : "\n", kind.title);
+            tool.write(view.text);
+        }
+        tool.add(kind.member, Value::List(std::make_move_iterator(view.records.begin()),
+                                          std::make_move_iterator(view.records.end())));
+    }
+    // Silence must not pass for a quiet night.
+    if (history.run_count() == 0) {
+        tool.report({Cause::not_found, "the history has no sample in that time",
+                     "Try an earlier --since, and check that ibcollect runs"});
+    }
+}
+
+}  // namespace
+}  // namespace diag::cli
+
+int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::ibhistory); }

@@ -1,0 +1,212 @@
+#include "ibhistory/views.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "render/chart.hpp"
+#include "render/records.hpp"
+#include "render/table.hpp"
+
+namespace diag::cli {
+namespace {
+
+std::string end_name(const std::string& name, Guid guid, PortNumber port) {
+    return fmt::format("{} port {}", name.empty() ? to_string(guid) : name, port);
+}
+std::string near_end(const PortAtTime& port) { return end_name(port.facts.name, port.facts.guid, port.id.number); }
+std::string far_end(const PortFacts& facts) {
+    return facts.peer_guid ? end_name(facts.peer_name, facts.peer_guid, facts.peer_port) : "";
+}
+std::string guid_text(const PortAtTime& port) { return port.facts.guid ? to_string(port.facts.guid) : ""; }
+
+std::string rate_text(std::optional<double> rate, std::string_view unit, bool exact) {
+    return rate ? (exact ? "" : ">=") + with_prefix(*rate, unit) : "";
+}
+
+Record record_of(const Traffic& traffic) {
+    return diag::record_of(traffic.port.id, traffic.port.facts) +
+           Record{{"from", traffic.from},
+                  {"to", traffic.to},
+                  {"seconds", traffic.seconds},
+                  {"transmit_bytes", traffic.transmit_bytes},
+                  {"receive_bytes", traffic.receive_bytes},
+                  {"transmit_packets", traffic.transmit_packets},
+                  {"receive_packets", traffic.receive_packets},
+                  {"transmit_wait_ticks", traffic.wait_ticks},
+                  {"transmit_bytes_per_second", traffic.per_second(traffic.transmit_bytes)},
+                  {"receive_bytes_per_second", traffic.per_second(traffic.receive_bytes)},
+                  {"transmit_wait_ticks_per_second", traffic.per_second(traffic.wait_ticks)},
+                  {"share_of_link_rate", traffic.share_of_link_rate()},
+                  {"traffic_exact", traffic.traffic_exact},
+                  {"wait_exact", traffic.wait_exact}};
+}
+
+Record record_of(const ErrorGrowth& growth) {
+    return diag::record_of(growth.port.id, growth.port.facts) +
+           Record{{"counter", growth.counter},     {"growth", unless_zero(growth.amount)},
+                  {"saturated", growth.saturated}, {"exact", !growth.saturated && !growth.reset},
+                  {"first", growth.first},         {"last", growth.last}};
+}
+
+std::string detail_of(const HistoryEvent& event) {
+    const PortFacts& now = event.port.facts;
+    if (event.count) return "the link went down " + counted(*event.count, "time");
+    if (event.kind == "recabled") return "was cabled to " + far_end(*event.before);
+    if (event.kind == "lid") return fmt::format("LID {} became {}", event.before->lid.value, now.lid.value);
+    if (event.kind == "rate") return fmt::format("{:g} Gb/s became {:g}", event.before->rate_gbps, now.rate_gbps);
+    return event.counters.size() > 3 ? fmt::format("{} counters", event.counters.size()) : join(event.counters, ", ");
+}
+
+Record record_of(const HistoryEvent& event) {
+    return Record{{"time", event.time}, {"event", event.kind}} + diag::record_of(event.port.id, event.port.facts) +
+           Record{{"counters", event.counters.empty() ? Value() : Value::list_of(event.counters)},
+                  {"count", event.count},
+                  {"detail", unless_empty(detail_of(event))}};
+}
+
+template <class Item>
+View view_of(std::span<const Item> shown, std::size_t total, Table table, const char* if_empty, const auto& cells_of) {
+    View view{{}, record_of(Item{}), {}};
+    for (const Item& item : shown) {
+        view.records.push_back(record_of(item));
+        table.add(cells_of(item));
+    }
+    view.text = table.empty() ? fmt::format("{}\n", if_empty) : table.text();
+    if (total > shown.size()) view.text += fmt::format("({} more; --top shows them)\n", total - shown.size());
+    return view;
+}
+
+// The ports for which `weight` is above 0 or unknown for a saturated counter, heaviest first.
+View traffic_view(History& history, std::size_t most, const char* if_empty, const auto& weight, bool Traffic::* exact) {
+    std::vector<Traffic> all = history.traffic().or_throw();
+    std::erase_if(all, [&](const Traffic& traffic) { return weight(traffic) <= 0 && traffic.*exact; });
+    std::ranges::stable_sort(all, std::greater(), weight);
+    const Table table({"PORT", "GUID", ">TRANSMIT", ">RECEIVE", ">OF LINK", ">WAIT", "CABLED TO"});
+    return view_of<Traffic>(
+        std::span(all).first(std::min(most, all.size())), all.size(), table, if_empty, [](const Traffic& traffic) {
+            const auto share = traffic.share_of_link_rate();
+            return std::vector{near_end(traffic.port),
+                               guid_text(traffic.port),
+                               rate_text(traffic.per_second(traffic.transmit_bytes), "B/s", traffic.traffic_exact),
+                               rate_text(traffic.per_second(traffic.receive_bytes), "B/s", traffic.traffic_exact),
+                               share ? fmt::format("{}{:.1f}%", traffic.traffic_exact ? "" : ">=", *share * 100) : "",
+                               rate_text(traffic.per_second(traffic.wait_ticks), "ticks/s", traffic.wait_exact),
+                               far_end(traffic.port.facts)};
+        });
+}
+
+// Spreads each step's amount evenly over its time. Columns follow elapsed time, so a clock that was set does no harm.
+std::string draw(const std::vector<Traffic>& steps, const char* title, std::string_view unit,
+                 std::optional<std::uint64_t> Traffic::* amount, bool Traffic::* exact) {
+    constexpr std::size_t width = 64;
+    double whole = 0;
+    for (const Traffic& step : steps) whole += step.seconds;
+    std::vector<double> amounts(width);
+    std::vector<double> covered(width);
+    std::string marks(width, ' ');
+    double start = 0;
+    for (const Traffic& step : steps) {
+        const double end = start + (step.seconds / whole * width);
+        for (auto column = static_cast<std::size_t>(start);
+             step.*amount && column < width && static_cast<double>(column) < end; ++column) {
+            const double overlap =
+                std::min(end, static_cast<double>(column + 1)) - std::max(start, static_cast<double>(column));
+            amounts[column] += overlap * *step.per_second(step.*amount);
+            covered[column] += overlap;
+            if (!(step.*exact)) marks[column] = '?';
+        }
+        start = end;
+    }
+    std::vector<std::optional<double>> rates(width);
+    for (std::size_t column = 0; column < width; ++column) {
+        if (covered[column] > 0) rates[column] = amounts[column] / covered[column];
+    }
+    const std::optional<double> top = std::ranges::max(rates);
+    if (!top) return "";
+    std::string text = fmt::format("\n{}\n", title);
+    std::string label = with_prefix(*top, unit);
+    for (const std::string& line : bar_chart(rates, *top, 5, terminal_has_utf8()))
+        text += fmt::format("{:>14} |{}\n", std::exchange(label, ""), line);
+    if (!trim(marks).empty()) text += fmt::format("{:>14}  {}\n", "at least", marks);
+    return text;
+}
+
+}  // namespace
+
+View busy_view(History& history, std::size_t most) {
+    const auto weight = [](const Traffic& traffic) {
+        // Some drivers count packets and no bytes.
+        const auto bytes = std::max(traffic.transmit_bytes, traffic.receive_bytes);
+        return traffic.per_second(bytes ? bytes : std::max(traffic.transmit_packets, traffic.receive_packets))
+            .value_or(0);
+    };
+    return traffic_view(history, most, "No port has two samples with traffic between them.", weight,
+                        &Traffic::traffic_exact);
+}
+
+View congested_view(History& history, std::size_t most) {
+    const auto weight = [](const Traffic& traffic) { return traffic.per_second(traffic.wait_ticks).value_or(0); };
+    return traffic_view(history, most, "No port was seen waiting to send.", weight, &Traffic::wait_exact);
+}
+
+View errors_view(History& history, std::size_t most) {
+    const std::vector<ErrorGrowth> all = history.errors().or_throw();
+    const Table table({"PORT", "GUID", "COUNTER", ">GREW BY", "LAST", "CABLED TO"});
+    return view_of(std::span(all).first(std::min(most, all.size())), all.size(), table, "No error counter grew.",
+                   [](const ErrorGrowth& growth) {
+                       const std::string amount =
+                           fmt::format("{}{}", growth.saturated || growth.reset ? ">=" : "", growth.amount);
+                       return std::vector{near_end(growth.port),
+                                          guid_text(growth.port),
+                                          growth.counter + (growth.saturated ? " (saturated)" : ""),
+                                          growth.amount == 0 ? "unknown" : amount,
+                                          growth.last ? to_local_string(*growth.last) : "",
+                                          far_end(growth.port.facts)};
+                   });
+}
+
+View events_view(History& history, std::size_t most) {
+    const std::vector<HistoryEvent> all = history.events().or_throw();
+    const Table table({"TIME", "EVENT", "PORT", "GUID", "CABLED TO", "DETAIL"});
+    return view_of(std::span(all).last(std::min(most, all.size())), all.size(), table, "No events.",
+                   [](const HistoryEvent& event) {
+                       return std::vector{to_local_string(event.time), event.kind,
+                                          near_end(event.port),        guid_text(event.port),
+                                          far_end(event.port.facts),   detail_of(event)};
+                   });
+}
+
+View port_view(History& history, std::size_t most) {
+    const std::vector<PortAtTime> ports = history.ports();
+    if (ports.size() != 1) {
+        std::vector<std::string> names;
+        for (const PortAtTime& port : std::span(ports).first(std::min<std::size_t>(ports.size(), 6)))
+            names.push_back(near_end(port) + " " + guid_text(port));
+        fail({Cause::usage,
+              fmt::format("{} ports match: {}{}", ports.size(), join(names, ", "),
+                          ports.size() > names.size() ? ", ..." : ""),
+              "Name one, as in: ibhistory port leaf07 12"});
+    }
+    const std::vector<Traffic> steps = history.series(ports[0].id).or_throw();
+    View view{{}, record_of(Traffic{}), {}};
+    for (const Traffic& step : steps) view.records.push_back(record_of(step));
+    const std::string peer = far_end(ports[0].facts);
+    view.text = printable(near_end(ports[0]) + (peer.empty() ? "" : ", cabled to " + peer)) + "\n";
+    if (steps.empty()) {
+        view.text += "It has fewer than two samples in this time.\n";
+    } else {
+        const bool bytes = steps.back().transmit_bytes.has_value();
+        const std::string_view unit = bytes ? "B/s" : "packets/s";
+        view.text += draw(steps, "Transmitted", unit, bytes ? &Traffic::transmit_bytes : &Traffic::transmit_packets,
+                          &Traffic::traffic_exact) +
+                     draw(steps, "Received", unit, bytes ? &Traffic::receive_bytes : &Traffic::receive_packets,
+                          &Traffic::traffic_exact) +
+                     draw(steps, "Waiting to send", "ticks/s", &Traffic::wait_ticks, &Traffic::wait_exact) +
+                     fmt::format("{:16}{:32}{:>32}\n", "", to_local_string(steps.front().from),
+                                 to_local_string(steps.back().to));
+    }
+    view.text += "\n" + errors_view(history, most).text + "\n" + events_view(history, most).text;
+    return view;
+}
+
+}  // namespace diag::cli

@@ -1,0 +1,162 @@
+#include <unistd.h>
+
+#include "cli/host_options.hpp"
+#include "cli/stop_signals.hpp"
+#include "collect/sampler.hpp"
+#include "core/host_list.hpp"
+#include "core/text.hpp"
+#include "fabric/discover/discovery.hpp"
+#include "host/machine.hpp"
+#include "ibtop/screen.hpp"
+#include "render/records.hpp"
+
+namespace diag::cli {
+namespace {
+
+ToolSpec spec() {
+    const Options own{
+        {Option::ours, "fabric", "", "show every linked port of the subnet"},
+        {Option::ours, "hosts", "LIST", "show only the links of these hosts; implies --fabric"},
+        {Option::ours, "filter", "TEXT", "show only ports with this in a name or GUID"},
+        {Option::ours, "sort", "KEY", "traffic, share, wait, errors or name"},
+        {Option::ours, "interval", "TIME", "refresh this often (1s)"},
+        {Option::ours, "count", "N", "stop after N refreshes"},
+        {Option::ours, "top", "N", "print at most N ports of each plain sample"},
+        {Option::ours, "plain", "", "print plain samples, even on a terminal"},
+    };
+    return {"ibtop", "", "Shows ports' throughput, congestion and new errors as they happen.", new_tool,
+            own + host_options() + port_options()};
+}
+
+class Sampler {
+public:
+    Sampler(Tool& tool, TopView& view, bool fabric)
+        : tool_(tool), view_(view), fabric_(fabric), hosts_(chosen_hosts(tool.args)) {}
+
+    Sample take() {
+        if (!fabric_) {
+            Sample sample = begin_sample();
+            add_local_ports(sample, tool_.sysfs(), host_name(), tool_.port_wish(Tool::Defaults::none)).or_throw();
+            add_netdev_drops(sample, tool_.sysfs());
+            return sample;
+        }
+        Session& session = tool_.session(Purpose::subnet);
+        session.check_routable().or_throw();
+        if (!topology_) rediscover(session);
+        Sample sample = begin_sample();
+        session.run(add_fabric_ports(sample, session, *topology_, tool_.names()));
+        return sample;
+    }
+
+    // Between samples, so that it does not shift them. A failure keeps the fabric as it was.
+    void keep_fresh() {
+        if (!fabric_ || Clock::now() < discovered_ + seconds(60)) return;
+        discovered_ = Clock::now();
+        const auto outcome = capture([&] { rediscover(tool_.session(Purpose::subnet)); });
+        notice = outcome ? notice : outcome.error().message;
+    }
+
+    std::string notice;
+
+private:
+    void rediscover(Session& session) {
+        session.engine().forget_silent_agents();
+        topology_ = session.run(discover_quickly(session, {.ask_fdr10 = false})).or_throw();
+        discovered_ = Clock::now();
+        if (hosts_.empty()) return;
+        const Hosts hosts = hosts_in(tool_, *topology_);
+        std::set<PortId> chosen;
+        std::vector<std::string> missing;
+        for (const std::string& name : hosts_) {
+            const Host* host = hosts.find(name);
+            if (host == nullptr) missing.push_back(name);
+            for (const PortRef at : host == nullptr ? std::vector<PortRef>() : host->ports)
+                chosen.insert({id_of(*topology_, at), id_of(*topology_, *topology_->port(at).peer)});
+        }
+        notice = missing.empty() ? "" : "not on the fabric: " + to_host_list(missing) + ". ";
+        if (!hosts.unidentified.empty())
+            notice += fmt::format("{} adapters of unknown hosts are left out; ibtopo where lists them",
+                                  hosts.unidentified.size());
+        if (chosen.empty()) fail({Cause::not_found, notice});
+        view_.only = std::move(chosen);
+    }
+
+    Tool& tool_;
+    TopView& view_;
+    bool fabric_;
+    std::vector<std::string> hosts_;
+    std::optional<Topology> topology_;
+    Instant discovered_;
+};
+
+void print_sample(Tool& tool, const Monitor& monitor, const TopView& view, std::size_t most) {
+    std::vector<const PortFigures*> rows = view.rows();
+    rows.resize(std::min(rows.size(), most));
+    if (!tool.json()) tool.write(view.heading(rows.size()) + "\n" + join(view.table(rows), "\n") + "\n\n");
+    const auto record = [](const PortFigures* row) {
+        Record fields = record_of(row->port.id, row->port.facts);
+        fields.push_back({"answered", row->port.outcome == PortSample::Outcome::read});
+        for (std::size_t at = 0; at < figure_count; ++at)
+            fields.push_back({std::string(name_of(static_cast<Figure>(at))), row->now.at(at)});
+        return fields;
+    };
+    tool.add("time", monitor.last().time);
+    if (tool.json()) tool.add("ports", Value::list_of(rows, record));
+    for (const Problem& problem : monitor.last().problems) tool.report(problem.error);
+    tool.flush_json(true);
+}
+
+void ibtop(Tool& tool) {
+    const CommandLine& args = tool.args;
+    if (!args.operands.empty()) fail({Cause::usage, "it takes options only"});
+    const bool fabric = args.has("fabric") || args.has("hosts");
+    const milliseconds interval = args.duration("interval").value_or(seconds(1));
+    const std::uint64_t count = args.number("count", 1, UINT64_MAX).value_or(UINT64_MAX);
+    const std::size_t most = args.number("top", 1, SIZE_MAX).value_or(SIZE_MAX);
+    Monitor monitor;
+    TopView view(monitor, fabric);
+    view.filter = args.value("filter").value_or("");
+    view.sort = lower_case(args.value("sort").value_or(view.sort));
+    if (std::ranges::count(TopView::sorts, view.sort) == 0)
+        fail({Cause::usage, "--sort is traffic, share, wait, errors or name"});
+
+    Sampler sampler(tool, view, fabric);
+    monitor.add(sampler.take());
+    Instant next = Clock::now() - (since_boot() - monitor.last().since_boot);
+    StopSignals signals;
+    std::optional<TopScreen> screen;
+    if (isatty(STDOUT_FILENO) != 0 && isatty(STDIN_FILENO) != 0 && !args.has("plain") && !tool.json())
+        screen.emplace(view).draw();
+    if (!screen && !sampler.notice.empty()) tool.log.notice(sampler.notice);
+    const auto goes_on = [&](milliseconds patience) {
+        return screen ? screen->read_keys(patience) && !signals.stopped() : signals.wait_until(Clock::now() + patience);
+    };
+    if (fabric) {
+        Engine& engine = tool.session(Purpose::subnet).engine();
+        engine.set_heartbeat([&] {
+            if (!goes_on({})) engine.set_deadline(Instant::min());
+        });
+    }
+    for (std::uint64_t shown = 0; shown < count; ++shown) {
+        sampler.keep_fresh();
+        for (next = std::max(next + interval, Clock::now()); Clock::now() < next;) {
+            if (!goes_on(std::min(std::chrono::ceil<milliseconds>(next - Clock::now()), milliseconds(100)))) return;
+        }
+        Sample sample = sampler.take();
+        if (!goes_on({})) return;
+        monitor.add(std::move(sample));
+        if (screen) {
+            screen->notice =
+                monitor.last().problems.empty() ? sampler.notice : monitor.last().problems[0].error.message;
+            screen->draw();
+            continue;
+        }
+        print_sample(tool, monitor, view, most);
+        if (std::fflush(stdout) != 0) return;
+    }
+}
+
+}  // namespace
+}  // namespace diag::cli
+
+int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::ibtop); }
