@@ -24,9 +24,9 @@ void list_gids(Tool& tool) {
     if (!tool.args.operands.empty() && tool.args.operands.front() != "0") {
         fail({Cause::usage, "--gids lists local ports; choose one with -C and -P"});
     }
-    const PortWish wish = tool.port_wish();
-    const Inventory inventory = read_inventory(tool.sysfs(), wish.device).or_throw();
-    const std::vector<LocalPort> ports = ports_matching(inventory, wish).or_throw();
+    const PortSelector selector = tool.port_selector();
+    const Inventory inventory = read_inventory(tool.sysfs(), selector.device).or_throw();
+    const std::vector<LocalPort> ports = ports_matching(inventory, selector).or_throw();
     Table table({"DEVICE", ">PORT", ">INDEX", "GID", "TYPE", "IP ADDRESS", "NETDEV"});
     Value::List records;
     for (const LocalPort& port : ports) {

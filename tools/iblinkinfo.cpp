@@ -167,15 +167,22 @@ void iblinkinfo(Tool& tool) {
     };
 
     Value::List records;
-    for (const NodeChange& change : before ? compare(*before, topology, checks) : std::vector<NodeChange>()) {
-        if (change.after ? !scope[*change.after] : is_partial(args)) continue;
-        if (!has_type(change.after ? topology.nodes[*change.after] : before->nodes[*change.before])) continue;
-        printer.print_change(change, *before, topology);
-        if (tool.json()) records.emplace_back(record_of(change, *before, topology, tool.names()));
-    }
-    for (NodeIndex index = 0; index < scope.size() && !before; ++index) {
-        if (!scope[index] || !has_type(topology.nodes[index])) continue;
-        tool.json() ? printer.add_record(topology, index, records) : printer.print_node(topology, index);
+    if (before) {
+        for (const NodeChange& change : compare(*before, topology, checks)) {
+            if (change.after ? !scope[*change.after] : is_partial(args)) continue;
+            if (!has_type(change.after ? topology.nodes[*change.after] : before->nodes[*change.before])) continue;
+            printer.print_change(change, *before, topology);
+            if (tool.json()) records.emplace_back(record_of(change, *before, topology, tool.names()));
+        }
+    } else {
+        for (NodeIndex index = 0; index < scope.size(); ++index) {
+            if (!scope[index] || !has_type(topology.nodes[index])) continue;
+            if (tool.json()) {
+                printer.add_record(topology, index, records);
+            } else {
+                printer.print_node(topology, index);
+            }
+        }
     }
     tool.add("source", name_of(topology.source));
     tool.add(before ? "changes" : "nodes", std::move(records));

@@ -92,6 +92,15 @@ void print_heading(Tool& tool, const Topology& topology, std::uint64_t mads) {
                node.port_guid(topology.origin->port).value);
 }
 
+void print_lists(Tool& tool, const Topology& topology, const TopologyPrinter& printer,
+                 const std::vector<NodeType>& types) {
+    for (const NodeType type : types) {
+        for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+            if (topology.nodes[index].info.type() == type) tool.write(printer.list_line(index));
+        }
+    }
+}
+
 void ibnetdiscover(Tool& tool) {
     const CommandLine& args = tool.args;
     if (tool.json() && args.has("dot")) fail({Cause::usage, "--json and --dot cannot share the output"});
@@ -126,11 +135,7 @@ void ibnetdiscover(Tool& tool) {
         print_heading(tool, topology, mads);
         printer.print_records(out);
     }
-    for (const NodeType type : args.has("dot") ? std::vector<NodeType>() : types) {
-        for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
-            if (topology.nodes[index].info.type() == type) out(printer.list_line(index));
-        }
-    }
+    if (!args.has("dot")) print_lists(tool, topology, printer, types);
     tool.report_gaps(topology);
     if (const auto path = args.value("cache")) {
         ReplacementFile file(*path);

@@ -21,7 +21,7 @@ ToolSpec spec() {
 }
 
 void serve(Tool& tool, std::uint32_t oui) {
-    UmadTransport transport(choose_port(tool.sysfs(), tool.port_wish(), Purpose::local).or_throw());
+    UmadTransport transport(choose_port(tool.sysfs(), tool.port_selector(), Purpose::local).or_throw());
     transport.serve(ping_class, oui).or_throw();
     std::array<char, 128> domain{};
     const std::string name = host_name() + (getdomainname(domain.data(), domain.size() - 1) == 0 && domain[0] != 0

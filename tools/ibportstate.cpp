@@ -31,16 +31,16 @@ public:
         if (number > node.port_count()) fail({Cause::bad_input, fmt::format("this node has no port {}", number)});
         info = read<PortInfo>(tool, number);
         capabilities = (is_end_port() ? info : read<PortInfo>(tool, 0)).capabilities();
-        if (!VendorPortInfo::is_known_to(node)) return;
+        if (!MlnxExtPortInfo::is_known_to(node)) return;
         Engine& engine = tool.session(Purpose::subnet).engine();
-        if (const auto answer = engine.run(smp_get<VendorPortInfo>(engine, address, number, engine.options().timeout)))
+        if (const auto answer = engine.run(smp_get<MlnxExtPortInfo>(engine, address, number, engine.options().timeout)))
             vendor = *answer;
     }
 
     [[nodiscard]] bool is_end_port() const { return !node.is_switch() || number == 0; }
 
     void show(std::string_view title, const char* json_key, const std::optional<PortInfo>& standard,
-              const std::optional<VendorPortInfo>& own) const {
+              const std::optional<MlnxExtPortInfo>& own) const {
         Record record{{"node_guid", node.guid()}, {"port", number}};
         tool_.write(title);
         if (standard) {
@@ -50,7 +50,7 @@ public:
             record = std::move(record) + std::move(page.record);
         }
         if (own) {
-            Page page = page_of(Layout::vendor_port_info, own->bytes);
+            Page page = page_of(Layout::mlnx_ext_port_info, own->bytes);
             tool_.print("# MLNX ext Port info: {} port {}\n{}", place_, number, page.text);
             record.push_back({"mlnx_ext", std::move(page.record)});
         }
@@ -62,7 +62,7 @@ public:
     PortNumber number;
     PortInfo info;
     Capabilities capabilities;
-    std::optional<VendorPortInfo> vendor;
+    std::optional<MlnxExtPortInfo> vendor;
 
 private:
     template <class Wire>
@@ -112,12 +112,12 @@ void ibportstate(Tool& tool) {
     const Address address = address_of(tool, destination);
     const PortView port(tool, address, stock_text(address), number);
     const PortInfo wanted = change.applied_to(port.info, port.capabilities, port.is_end_port()).or_throw();
-    std::optional<VendorPortInfo> vendor;
+    std::optional<MlnxExtPortInfo> vendor;
     if (change.values.contains("fdr10")) {
         if (!port.vendor) fail({Cause::unsupported, "this port has no FDR10 setting"});
         vendor = port.vendor;
-        vendor->write(VendorPortInfo::change_enabled_field, 1);
-        vendor->write(VendorPortInfo::fdr10_enabled_field, change.values.at("fdr10"));
+        vendor->write(MlnxExtPortInfo::change_enabled_field, 1);
+        vendor->write(MlnxExtPortInfo::fdr10_enabled_field, change.values.at("fdr10"));
     }
     if (change.action == Action::disable && !tool.args.has("force")) refuse_to_cut_own_way(session, port);
 

@@ -29,11 +29,11 @@ void ibprobe(Tool& tool) {
     if (!tool.args.operands.empty()) fail({Cause::usage, "it takes no operand; choose a port with -C and -P"});
     std::optional<std::uint16_t> gid_index;
     if (const auto index = tool.args.number("gid-index", 0, UINT8_MAX)) gid_index = static_cast<std::uint16_t>(*index);
-    const milliseconds patience = tool.args.duration("deadline").value_or(seconds(10));
-    const LocalPort port = choose_port(tool.sysfs(), tool.port_wish(), Purpose::local).or_throw();
+    const milliseconds time_limit = tool.args.duration("deadline").value_or(seconds(10));
+    const LocalPort port = choose_port(tool.sysfs(), tool.port_selector(), Purpose::local).or_throw();
     tool.add("local_port", local_port_value(port));
     const ProbeTarget target = choose_probe_target(tool.sysfs(), port, gid_index).or_throw();
-    const std::vector<OperationResult> results = probe_verbs(target, patience).or_throw();
+    const std::vector<OperationResult> results = probe_verbs(target, time_limit).or_throw();
 
     Table operations({"OPERATION", "RESULT", ">LATENCY", "WHY"});
     Table immediates({"IMMEDIATE DATA", "AT THE RECEIVER", "AT THE SENDER", "AT THE SENDER, WITH LIBDIAG"});

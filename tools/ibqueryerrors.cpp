@@ -129,7 +129,8 @@ Record record_of(const PortReport& report, const Topology& topology, const NameM
 void summarize(Tool& tool, const Scan& scan, const ScanOptions& options, std::size_t nodes_checked) {
     std::set<NodeIndex> bad_nodes;
     std::size_t bad_ports = 0;
-    for (const PortReport& report : options.traffic_only ? std::span<const PortReport>() : scan.reports) {
+    for (const PortReport& report : scan.reports) {
+        if (options.traffic_only) break;
         bad_nodes.insert(report.at.node);
         bad_ports += report.at.port == all_ports ? 0 : 1;
     }

@@ -48,7 +48,7 @@ Question about_guid(const std::string& asked, Guid guid, const std::vector<Addre
 }
 
 std::vector<Question> gather(Tool& tool, const std::map<IpAddress, Sighting>& memory) {
-    LookupOptions options{.patience = tool.args.duration("wait").value_or(seconds(10))};
+    LookupOptions options{.time_limit = tool.args.duration("wait").value_or(seconds(10))};
     if (const auto path = tool.args.value("neighbors"))
         options.saved =
             parse_neighbours(read_file(*path == "-" ? "/dev/stdin" : *path, max_neighbours_size).or_throw(), *path)
@@ -80,9 +80,9 @@ void ask_fabric(Tool& tool, std::vector<Question>& questions, std::map<std::stri
     if (std::ranges::none_of(questions,
                              [](const Question& question) { return static_cast<bool>(question.reach.guid); }))
         return;
-    const Inventory inventory = read_inventory(tool.sysfs(), tool.port_wish().device).or_throw();
-    const LocalPort usual = choose_port(inventory, tool.port_wish(), Purpose::subnet).or_throw();
-    const std::vector<LocalPort> ports = ports_matching(inventory, tool.port_wish()).or_throw();
+    const Inventory inventory = read_inventory(tool.sysfs(), tool.port_selector().device).or_throw();
+    const LocalPort usual = choose_port(inventory, tool.port_selector(), Purpose::subnet).or_throw();
+    const std::vector<LocalPort> ports = ports_matching(inventory, tool.port_selector()).or_throw();
     std::map<const LocalPort*, std::vector<Question*>> groups;
     for (Question& question : questions) {
         const auto own = std::ranges::find(ports, question.reach.facts.local_guid, &LocalPort::guid);

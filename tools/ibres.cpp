@@ -172,8 +172,9 @@ void show_tree(Tool& tool, const std::vector<Resource>& resources) {
             children.emplace(
                 parents[at] && std::ranges::binary_search(holdings.members, *parents[at]) ? *parents[at] : top, at);
         tool.write(owner_text(first));
-        for (const auto& [fd, path] : first.process ? first.process->uverbs : decltype(Process::uverbs)())
-            tool.print(", fd {} {}", fd, printable(path));
+        if (first.process) {
+            for (const auto& [fd, path] : first.process->uverbs) tool.print(", fd {} {}", fd, printable(path));
+        }
         tool.write("\n");
         records.emplace_back(
             Record{{"owner", owner_of(first)}, {"children", show_branch(tool, resources, children, top, 1)}});

@@ -93,8 +93,11 @@ void where(Tool& tool, const Topology& topology, const Hosts& hosts) {
     std::vector<std::string> missing;
     for (const std::string& name : host_names(tool.args.operands)) {
         const Host* host = hosts.find(name);
-        if (host == nullptr) missing.push_back(name);
-        for (const PortRef at : host == nullptr ? std::vector<PortRef>() : host->ports) {
+        if (host == nullptr) {
+            missing.push_back(name);
+            continue;
+        }
+        for (const PortRef at : host->ports) {
             const Place ends = cable_at(topology, at, tool.names());
             const LinkRate rate = topology.port(at).rate;
             table.add({host->name, ends[0].name, std::to_string(at.port), to_string(ends[0].guid), ends[1].name,

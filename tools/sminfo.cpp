@@ -15,10 +15,10 @@ ToolSpec spec() {
 
 void sminfo(Tool& tool) {
     const CommandLine& args = tool.args;
-    ManagerInfo ours;
-    ours.write(ManagerInfo::state_field, args.number("state", 0, 3).value_or(2));
-    ours.write(ManagerInfo::priority_field, args.number("priority", 0, 15).value_or(0));
-    ours.write(ManagerInfo::activity_field, args.number("activity", 0, UINT32_MAX).value_or(0));
+    SMInfo ours;
+    ours.write(SMInfo::state_field, args.number("state", 0, 3).value_or(2));
+    ours.write(SMInfo::priority_field, args.number("priority", 0, 15).value_or(0));
+    ours.write(SMInfo::activity_field, args.number("activity", 0, UINT32_MAX).value_or(0));
     const auto destination = take_destination(tool);
     const auto modifier = static_cast<std::uint32_t>(
         args.operands.empty() ? 0 : number_in(args.operands[0], 0, UINT32_MAX, "the modifier"));
@@ -28,24 +28,23 @@ void sminfo(Tool& tool) {
     Session& session = smi_session(tool, "saquery SMInfoRecord");
     const Address address =
         destination ? address_of(tool, *destination) : Address{.lid = session.sa_address().or_throw().lid};
-    const ManagerInfo info = session
-                                 .run(modifier == 0 ? smp_get<ManagerInfo>(session.engine(), address)
-                                                    : smp_set(session.engine(), address, modifier, ours))
-                                 .or_throw();
+    const SMInfo info = session
+                            .run(modifier == 0 ? smp_get<SMInfo>(session.engine(), address)
+                                               : smp_set(session.engine(), address, modifier, ours))
+                            .or_throw();
     constexpr std::array<std::pair<const char*, const char*>, 5> states{{{"SMINFO_NOTACT", "not_active"},
                                                                          {"SMINFO_DISCOVER", "discovering"},
                                                                          {"SMINFO_STANDBY", "standby"},
                                                                          {"SMINFO_MASTER", "master"},
                                                                          {"???", ""}}};
-    const std::uint64_t state = info.read(ManagerInfo::state_field);
+    const std::uint64_t state = info.read(SMInfo::state_field);
     const auto& [title, name] = states.at(std::min<std::size_t>(state, 4));
     tool.print("sminfo: sm lid {} sm guid 0x{:x}, activity count {} priority {} state {} {}\n", address.lid.value,
-               info.guid().value, info.read(ManagerInfo::activity_field), info.read(ManagerInfo::priority_field), state,
-               title);
+               info.guid().value, info.read(SMInfo::activity_field), info.read(SMInfo::priority_field), state, title);
     tool.add("address", record_of(address));
     tool.add("guid", info.guid());
-    tool.add("activity_count", info.read(ManagerInfo::activity_field));
-    tool.add("priority", info.read(ManagerInfo::priority_field));
+    tool.add("activity_count", info.read(SMInfo::activity_field));
+    tool.add("priority", info.read(SMInfo::priority_field));
     tool.add("state", unless_empty(name));
 }
 

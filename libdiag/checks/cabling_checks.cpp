@@ -29,21 +29,22 @@ class Comparison {
 public:
     Findings missing_nodes, new_nodes, missing_cables, new_cables, moved_cables, swapped_cables;
 
-    explicit Comparison(const Case& the)
-        : the_(the),
-          now_(the.topology()),
-          then_(the.fabric->expected->topology),
+    explicit Comparison(const CheckInput& input)
+        : input_(input),
+          now_(input.topology()),
+          then_(input.fabric->expected->topology),
           gone_(wiring_of(then_)),
           come_(wiring_of(now_)) {
         std::erase_if(gone_, [&](const auto& cable) {
             return come_.contains(cable.first) && come_[cable.first] == cable.second && come_.erase(cable.first) != 0;
         });
         for (const Gap& gap : now_.gaps) {
-            excuse(socket_of(now_, {gap.node, gap.port.value_or(0)}));
+            leave_to_other_checks(socket_of(now_, {gap.node, gap.port.value_or(0)}));
+            if (!gap.claimed) continue;
             // Of two nodes with one GUID, the one that was found first may be the wrong one.
-            for (const auto& [socket, facing] : gap.claimed ? Wiring(come_) : Wiring()) {
+            for (const auto& [socket, facing] : Wiring(come_)) {
                 if (socket.first != gap.claimed || !come_.contains(socket)) continue;
-                excuse(facing);
+                leave_to_other_checks(facing);
                 remove(come_, socket);
             }
         }
@@ -70,7 +71,7 @@ private:
     }
 
     // What should be behind this port is another check's finding.
-    void excuse(Socket facing) {
+    void leave_to_other_checks(Socket facing) {
         if (!gone_.contains(facing)) return;
         silent_.insert(gone_[facing].first);
         remove(gone_, facing);
@@ -79,8 +80,8 @@ private:
     [[nodiscard]] End end_at(Socket socket) const {
         const auto index = now_.find(socket.first);
         if (index && now_.nodes[*index].knows_port(socket.second))
-            return end_of(now_, PortRef{*index, socket.second}, the_.names());
-        return end_of(then_, PortRef{*then_.find(socket.first), socket.second}, the_.names());
+            return end_of(now_, PortRef{*index, socket.second}, input_.names());
+        return end_of(then_, PortRef{*then_.find(socket.first), socket.second}, input_.names());
     }
 
     Place take(Wiring& wiring, Socket socket) const {
@@ -114,17 +115,17 @@ private:
             }
             if (std::ranges::any_of(part, [&](NodeIndex node) { return silent_.contains(in.nodes[node].guid()); }))
                 continue;
-            const Node& chief =
+            const Node& main_node =
                 in.nodes[std::ranges::max(part, {}, [&](NodeIndex node) { return in.nodes[node].is_switch(); })];
-            if (chief.is_switch() || edges.empty())
-                edges.insert(edges.begin(), {end_of(in, *in.find(chief.guid()), the_.names())});
-            const std::string company =
+            if (main_node.is_switch() || edges.empty())
+                edges.insert(edges.begin(), {end_of(in, *in.find(main_node.guid()), input_.names())});
+            const std::string others_text =
                 part.size() > 1 ? ", with " + counted(part.size() - 1, "more node") + " behind it" : "";
             findings.push_back(
-                {missing && chief.is_switch() && successor.empty() ? Severity::critical : Severity::warning,
+                {missing && main_node.is_switch() && successor.empty() ? Severity::critical : Severity::warning,
                  std::move(edges),
-                 fmt::format("{} is {}{}{}", describe_place(chief, std::nullopt, the_.names()),
-                             missing ? "missing" : "not expected", company, successor),
+                 fmt::format("{} is {}{}{}", describe_place(main_node, std::nullopt, input_.names()),
+                             missing ? "missing" : "not expected", others_text, successor),
                  missing && successor.empty() ? "Check its power and its cables" : save_again});
         }
     }
@@ -133,7 +134,7 @@ private:
         if (!come_.contains(facing) || then_.find(come_[facing].first)) return;
         replacements_.insert(come_[facing].first);
         words = "; in its place is " +
-                describe_place(now_.nodes[*now_.find(come_[facing].first)], std::nullopt, the_.names());
+                describe_place(now_.nodes[*now_.find(come_[facing].first)], std::nullopt, input_.names());
         remove(come_, facing);
     }
 
@@ -167,15 +168,15 @@ private:
         }
     }
 
-    const Case& the_;
+    const CheckInput& input_;
     const Topology &now_, &then_;
     Wiring gone_, come_;
     std::set<Guid> silent_, replacements_;
 };
 
 template <Findings Comparison::* kind>
-Findings differences(const Case& the) {
-    return Comparison(the).*kind;
+Findings differences(const CheckInput& input) {
+    return Comparison(input).*kind;
 }
 
 struct Uplinks {
@@ -203,18 +204,18 @@ std::map<std::tuple<unsigned, std::uint16_t, PortNumber>, std::vector<Uplinks>> 
 }
 
 // Pods of different sizes are common, and look just like a leaf that is off.
-std::optional<Finding> fewer_leaves(const Case& the) {
-    const std::vector<unsigned> tiers = tiers_of(the.topology());
+std::optional<Finding> fewer_leaves(const CheckInput& input) {
+    const std::vector<unsigned> tiers = tiers_of(input.topology());
     std::map<std::size_t, std::vector<Place>, std::greater<>> by_count;
     for (NodeIndex index = 0; index < tiers.size(); ++index) {
+        if (tiers[index] != 2) continue;
         std::set<NodeIndex> leaves;
-        for (const NodeIndex other :
-             tiers[index] == 2 ? switches_beside(the.topology(), index) : std::vector<NodeIndex>()) {
+        for (const NodeIndex other : switches_beside(input.topology(), index)) {
             if (tiers[other] == 1) leaves.insert(other);
         }
-        if (!leaves.empty()) by_count[leaves.size()].push_back(the.node(index));
+        if (!leaves.empty()) by_count[leaves.size()].push_back(input.node(index));
     }
-    if (by_count.size() < 2 || !the.topology().gaps.empty()) return std::nullopt;
+    if (by_count.size() < 2 || !input.topology().gaps.empty()) return std::nullopt;
     const auto& [fewest, places] = *by_count.rbegin();
     return Finding{Severity::note, places,
                    fmt::format("{} of tier 2 reach {} leaves, and others {}: a leaf may be off",
@@ -222,9 +223,9 @@ std::optional<Finding> fewer_leaves(const Case& the) {
                    "To be sure, compare with a saved fabric: --expect"};
 }
 
-Findings off_pattern(const Case& the) {
+Findings off_pattern(const CheckInput& input) {
     Findings findings;
-    for (const auto& [kind, group] : uplinks_in(the.topology())) {
+    for (const auto& [kind, group] : uplinks_in(input.topology())) {
         const std::string noun =
             std::get<0>(kind) == 1 ? "leaves" : fmt::format("switches of tier {}", std::get<0>(kind));
         std::vector<std::size_t> counts;
@@ -256,8 +257,8 @@ Findings off_pattern(const Case& the) {
             "Look for their ports that are down with: iblinkinfo -d --node NAME. If it is meant, use --expect"};
         Finding narrower{Severity::warning, {}, "", "Compare their cables with a sibling's: iblinkinfo --node NAME"};
         for (const Uplinks& each : sorted) {
-            if (each.cables < usual) fewer.places.push_back(the.node(each.node));
-            if (each.cables == usual && each.switches < usual_spread) narrower.places.push_back(the.node(each.node));
+            if (each.cables < usual) fewer.places.push_back(input.node(each.node));
+            if (each.cables == usual && each.switches < usual_spread) narrower.places.push_back(input.node(each.node));
         }
         const auto share = [&](const Finding& finding) {
             return fmt::format("{} of {} {} {}", finding.places.size(), counts.size(), noun,
@@ -271,29 +272,30 @@ Findings off_pattern(const Case& the) {
             if (!finding.places.empty()) findings.push_back(finding);
         }
     }
-    if (const auto note = findings.empty() ? fewer_leaves(the) : std::nullopt) findings.push_back(*note);
+    if (const auto note = findings.empty() ? fewer_leaves(input) : std::nullopt) findings.push_back(*note);
     return findings;
 }
 
-Findings stray_cables(const Case& the) {
-    const std::vector<unsigned> tiers = tiers_of(the.topology());
+Findings stray_cables(const CheckInput& input) {
+    const std::vector<unsigned> tiers = tiers_of(input.topology());
     Findings findings;
     std::vector<PortRef> sideways;
     std::size_t between_switches = 0;
-    for (const PortRef at : the.cables()) {
-        const NodeIndex peer = the.topology().port(at).peer->node;
-        if (!the.topology().nodes[peer].is_switch()) continue;
+    for (const PortRef at : input.cables()) {
+        const NodeIndex peer = input.topology().port(at).peer->node;
+        if (!input.topology().nodes[peer].is_switch()) continue;
         ++between_switches;
         if (peer == at.node)
             findings.push_back({Severity::note,
-                                {the.cable(at)},
+                                {input.cable(at)},
                                 "this cable joins a switch to itself",
                                 "Unless it is for a test, plug it in where it belongs"});
         if (peer != at.node && tiers[peer] == tiers[at.node]) sideways.push_back(at);
     }
-    for (const PortRef at : 20 * sideways.size() <= between_switches ? sideways : std::vector<PortRef>())
+    if (20 * sideways.size() > between_switches) return findings;  // it is no tree
+    for (const PortRef at : sideways)
         findings.push_back({Severity::warning,
-                            {the.cable(at)},
+                            {input.cable(at)},
                             "it joins two switches of one tier, in a fabric that is otherwise a tree",
                             "Plug it in where it belongs: it can cause credit loops"});
     return findings;

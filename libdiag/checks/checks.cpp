@@ -61,7 +61,8 @@ void narrow_to_job(Findings& findings, const FabricSnapshot& fabric) {
         const Topology& then = reference->topology;
         for (const std::string& name : fabric.job) {
             const Host* host = reference->hosts.find(name);
-            for (const PortRef at : host == nullptr ? std::vector<PortRef>() : host->ports) {
+            if (host == nullptr) continue;
+            for (const PortRef at : host->ports) {
                 const PortRef facing = *then.port(at).peer;
                 const Node& leaf = then.nodes[facing.node];
                 scope.insert(
@@ -103,7 +104,7 @@ void fold(Findings& findings, std::string_view check, Severity severity) {
 
 }  // namespace
 
-std::vector<PortRef> Case::cables() const {
+std::vector<PortRef> CheckInput::cables() const {
     std::vector<PortRef> found;
     const std::vector<Node>& nodes = topology().nodes;
     for (NodeIndex index = 0; index < nodes.size(); ++index) {

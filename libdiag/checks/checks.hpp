@@ -28,7 +28,7 @@ struct WatchedCable {
 };
 std::vector<WatchedCable> watched_cables(const Snapshot& snapshot);
 
-struct Case {
+struct CheckInput {
     const Snapshot& snapshot;
     const Tuning& tuning;
     std::span<const WatchedCable> watched;
@@ -59,7 +59,7 @@ enum class Need : std::uint8_t {
 struct Check {
     std::string_view name;
     Need need;
-    Findings (*run)(const Case&);
+    Findings (*run)(const CheckInput&);
     std::string_view summary;
 };
 

@@ -46,17 +46,17 @@ std::pair<std::uint64_t, std::string> growth_on(const WatchedCable& cable, Count
 }
 
 // A single flap counts, however many errors are tolerated.
-bool grows(const Case& the, const WatchedCable& cable, Counters counters) {
-    return growth_on(cable, counters).first >= (counters.data() == flaps.data() ? 1 : the.tuning.least_errors);
+bool grows(const CheckInput& input, const WatchedCable& cable, Counters counters) {
+    return growth_on(cable, counters).first >= (counters.data() == flaps.data() ? 1 : input.tuning.least_errors);
 }
 
 // One finding for each cable on which `counters` grow, unless `causes` do too and explain it. The end that counted most
 // comes first.
-Findings growing(const Case& the, Counters counters, std::initializer_list<Counters> causes, std::uint64_t critical,
-                 const char* next_step) {
+Findings growing(const CheckInput& input, Counters counters, std::initializer_list<Counters> causes,
+                 std::uint64_t critical, const char* next_step) {
     Findings findings;
-    for (WatchedCable cable : the.watched) {
-        const auto grows_here = [&](Counters these) { return grows(the, cable, these); };
+    for (WatchedCable cable : input.watched) {
+        const auto grows_here = [&](Counters these) { return grows(input, cable, these); };
         if (!grows_here(counters) || std::ranges::any_of(causes, grows_here)) continue;
         const auto [amount, words] = growth_on(cable, counters);
         std::ranges::stable_sort(cable.seen, std::greater(),
@@ -71,13 +71,13 @@ Findings growing(const Case& the, Counters counters, std::initializer_list<Count
     return findings;
 }
 
-Findings flapping(const Case& the) {
-    return growing(the, flaps, {}, the.tuning.critical_flaps,
+Findings flapping(const CheckInput& input) {
+    return growing(input, flaps, {}, input.tuning.critical_flaps,
                    "Unless a node there was restarted, reseat or replace this cable");
 }
 
-Findings link_errors(const Case& the) {
-    return growing(the, signal_errors, {flaps}, the.tuning.critical_errors,
+Findings link_errors(const CheckInput& input) {
+    return growing(input, signal_errors, {flaps}, input.tuning.critical_errors,
                    "Clean and reseat this cable at both ends; if the errors go on, replace it");
 }
 
@@ -96,11 +96,11 @@ std::set<std::pair<Guid, std::optional<PortNumber>>> stuck_ports(const Snapshot&
     return stuck;
 }
 
-Findings discarding(const Case& the) {
+Findings discarding(const CheckInput& input) {
     Findings findings =
-        growing(the, discards, {flaps, signal_errors}, UINT64_MAX,
+        growing(input, discards, {flaps, signal_errors}, UINT64_MAX,
                 "For discards, look for a stalled node behind this port; for constraint errors, check the partitions");
-    const auto stuck = stuck_ports(the.snapshot);
+    const auto stuck = stuck_ports(input.snapshot);
     std::erase_if(findings, [&](const Finding& finding) {
         return stuck.contains({finding.places[0][0].node_guid, finding.places[0][0].port});
     });
@@ -109,11 +109,11 @@ Findings discarding(const Case& the) {
 
 // One finding for each cable for which `judge` gives words about a counter.
 Findings by_reading(
-    const Case& the,
+    const CheckInput& input,
     const std::function<std::optional<Severity>(const WatchedCable&, const CounterSpec&, Reading)>& judge,
     const char* format, const char* next_step) {
     Findings findings;
-    for (WatchedCable cable : the.watched) {
+    for (WatchedCable cable : input.watched) {
         Finding finding{Severity::note, {}, "", next_step};
         std::vector<std::string> parts;
         for (const Activity* each : std::vector(cable.seen)) {
@@ -138,37 +138,37 @@ Findings by_reading(
     return findings;
 }
 
-bool is_growing(const Case& the, const WatchedCable& cable) {
-    return grows(the, cable, flaps) || grows(the, cable, signal_errors) || grows(the, cable, discards);
+bool is_growing(const CheckInput& input, const WatchedCable& cable) {
+    return grows(input, cable, flaps) || grows(input, cable, signal_errors) || grows(input, cable, discards);
 }
 
-Findings saturated(const Case& the) {
+Findings saturated(const CheckInput& input) {
     const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec,
                            Reading reading) -> std::optional<Severity> {
-        if (!reading.saturated() || spec.id < Counter::symbol_errors || is_growing(the, cable)) return std::nullopt;
+        if (!reading.saturated() || spec.id < Counter::symbol_errors || is_growing(input, cable)) return std::nullopt;
         return spec.id == Counter::xmit_wait || std::ranges::count(echoes, spec.id) != 0 ? Severity::note
                                                                                          : Severity::warning;
     };
-    return by_reading(the, judge, "stuck at its top, so new counts cannot be seen: {}",
+    return by_reading(input, judge, "stuck at its top, so new counts cannot be seen: {}",
                       "Clear it with perfquery -R, and run this again");
 }
 
-Findings old_errors(const Case& the) {
+Findings old_errors(const CheckInput& input) {
     const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec, Reading reading) {
-        return spec.unit == Unit::errors && !reading.saturated() && !is_growing(the, cable)
+        return spec.unit == Unit::errors && !reading.saturated() && !is_growing(input, cable)
                    ? std::optional(Severity::note)
                    : std::nullopt;
     };
-    return by_reading(the, judge, "old or harmless counts: {}", "Nothing, unless they grow; ibcollect keeps watch");
+    return by_reading(input, judge, "old or harmless counts: {}", "Nothing, unless they grow; ibcollect keeps watch");
 }
 
-Findings congestion(const Case& the) {
+Findings congestion(const CheckInput& input) {
     Findings findings;
-    for (WatchedCable cable : the.watched) {
+    for (WatchedCable cable : input.watched) {
         const auto waiting = [](const Activity* each) { return each->per_second(Counter::xmit_wait).value_or(0); };
         std::ranges::stable_sort(cable.seen, std::greater(), waiting);
         const Activity& worst = *cable.seen[0];
-        if (waiting(&worst) < static_cast<double>(the.tuning.wait_ticks_per_second)) continue;
+        if (waiting(&worst) < static_cast<double>(input.tuning.wait_ticks_per_second)) continue;
         findings.push_back(
             {Severity::warning,
              {cable.place()},
@@ -180,10 +180,10 @@ Findings congestion(const Case& the) {
     return findings;
 }
 
-Findings unread(const Case& the) {
+Findings unread(const CheckInput& input) {
     Findings findings;
     std::set<Guid> seen;
-    for (const Problem& problem : the.snapshot.counter_problems) {
+    for (const Problem& problem : input.snapshot.counter_problems) {
         // A port without a LID of its own is another check's business.
         const Cause cause = problem.error.cause;
         if (cause == Cause::port_down || cause == Cause::inconsistent || !seen.insert(problem.node_guid).second)
@@ -195,8 +195,8 @@ Findings unread(const Case& the) {
              "Check the route there with ibtracert; if that is whole, the node's performance agent is stuck"});
     }
     // Counters are asked for by LID, so one dead switch or one hole in the routes silences many nodes.
-    const bool explained = !stuck_ports(the.snapshot).empty() ||
-                           std::ranges::any_of(the.snapshot.fabrics, [](const FabricSnapshot& fabric) {
+    const bool explained = !stuck_ports(input.snapshot).empty() ||
+                           std::ranges::any_of(input.snapshot.fabrics, [](const FabricSnapshot& fabric) {
                                const auto is_gap = [](const Gap& gap) { return gap.kind == Gap::Kind::silent_peer; };
                                return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 ||
                                       (fabric.routes && !fabric.routes->faults.empty());
@@ -212,11 +212,11 @@ Findings unread(const Case& the) {
 }
 
 // Each driver's counter that `counts` picks and that has grown.
-Findings from_drivers(const Case& the, bool (*counts)(std::string_view),
+Findings from_drivers(const CheckInput& input, bool (*counts)(std::string_view),
                       const std::function<std::optional<Severity>(double amount, double seconds)>& judge,
                       const char* next_step) {
     Findings findings;
-    for (const WatchedCable& cable : the.watched) {
+    for (const WatchedCable& cable : input.watched) {
         double most = 0;
         std::optional<Severity> severity;
         std::vector<std::string> words;
@@ -233,21 +233,22 @@ Findings from_drivers(const Case& the, bool (*counts)(std::string_view),
     return findings;
 }
 
-Findings retransmissions(const Case& the) {
+Findings retransmissions(const CheckInput& input) {
     const auto judge = [&](double amount, double) {
-        return amount >= static_cast<double>(the.tuning.least_errors) ? std::optional(Severity::warning) : std::nullopt;
+        return amount >= static_cast<double>(input.tuning.least_errors) ? std::optional(Severity::warning)
+                                                                        : std::nullopt;
     };
-    return from_drivers(the, counts_retransmissions, judge,
+    return from_drivers(input, counts_retransmissions, judge,
                         "Packets are lost on the way: check the switches' drop counters, and on RoCE that PFC and ECN "
                         "agree along the path");
 }
 
-Findings notifications(const Case& the) {
+Findings notifications(const CheckInput& input) {
     const auto judge = [&](double amount, double span) {
-        return amount >= static_cast<double>(the.tuning.notifications_per_second) * span ? Severity::warning
-                                                                                         : Severity::note;
+        return amount >= static_cast<double>(input.tuning.notifications_per_second) * span ? Severity::warning
+                                                                                           : Severity::note;
     };
-    return from_drivers(the, counts_congestion, judge,
+    return from_drivers(input, counts_congestion, judge,
                         "Look for many senders to one port, and check the switches' ECN thresholds");
 }
 

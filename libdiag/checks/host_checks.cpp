@@ -5,72 +5,73 @@
 namespace diag {
 namespace {
 
-const HostSnapshot& host_of(const Case& the) { return *the.snapshot.host; }
+const HostSnapshot& host_of(const CheckInput& input) { return *input.snapshot.host; }
 bool is_active(const HostPort& each) { return each.port.state >= PortState::active; }
 
-Place place_of(const Case& the, const HostPort& each) {
-    Place place{{host_of(the).name + " " + each.port.device, {}, each.port.guid(), each.port.number, each.port.device}};
-    for (const FabricSnapshot& fabric : the.snapshot.fabrics) {
+Place place_of(const CheckInput& input, const HostPort& each) {
+    Place place{
+        {host_of(input).name + " " + each.port.device, {}, each.port.guid(), each.port.number, each.port.device}};
+    for (const FabricSnapshot& fabric : input.snapshot.fabrics) {
         const auto at = fabric.topology.find_port(each.port.guid());
         const auto peer = at ? fabric.topology.port(*at).peer : std::nullopt;
-        if (peer && place.size() == 1) place.push_back(end_of(fabric.topology, *peer, the.names()));
+        if (peer && place.size() == 1) place.push_back(end_of(fabric.topology, *peer, input.names()));
     }
     return place;
 }
 
 // The link checks know more about a port whose link was read from the fabric.
-bool link_was_read(const Case& the, const HostPort& each) { return place_of(the, each).size() > 1; }
+bool link_was_read(const CheckInput& input, const HostPort& each) { return place_of(input, each).size() > 1; }
 
 // --ports and --rate are about the InfiniBand ports, if there are any: an Ethernet port must not fill in for one.
-bool is_expected(const Case& the, const HostPort& each) {
+bool is_expected(const CheckInput& input, const HostPort& each) {
     return each.port.has_subnet() ||
-           std::ranges::none_of(host_of(the).ports, [](const HostPort& other) { return other.port.has_subnet(); });
+           std::ranges::none_of(host_of(input).ports, [](const HostPort& other) { return other.port.has_subnet(); });
 }
 
-Findings ports_down(const Case& the) {
-    std::vector<HostPort> ports = host_of(the).ports;
-    if (the.tuning.ports) std::erase_if(ports, [&](const HostPort& each) { return !is_expected(the, each); });
+Findings ports_down(const CheckInput& input) {
+    std::vector<HostPort> ports = host_of(input).ports;
+    if (input.tuning.ports) std::erase_if(ports, [&](const HostPort& each) { return !is_expected(input, each); });
     const auto active = static_cast<std::uint64_t>(std::ranges::count_if(ports, is_active));
-    if (the.tuning.ports && active >= *the.tuning.ports) return {};
-    const Severity severity = the.tuning.ports || active == 0 ? Severity::critical : Severity::warning;
+    if (input.tuning.ports && active >= *input.tuning.ports) return {};
+    const Severity severity = input.tuning.ports || active == 0 ? Severity::critical : Severity::warning;
     const std::string tally =
-        the.tuning.ports ? fmt::format("; {} of {} expected ports are active", active, *the.tuning.ports) : "";
+        input.tuning.ports ? fmt::format("; {} of {} expected ports are active", active, *input.tuning.ports) : "";
     Findings findings;
     for (const HostPort& each : ports) {
-        if (is_active(each) || (link_was_read(the, each) && !the.tuning.ports)) continue;
+        if (is_active(each) || (link_was_read(input, each) && !input.tuning.ports)) continue;
         const bool has_link = each.port.is_up() && each.port.has_subnet();
         findings.push_back(
             {severity,
-             {place_of(the, each)},
+             {place_of(input, each)},
              fmt::format("{} is {}{}", each.port.label(), has_link ? "up, but not active" : "down", tally),
              has_link ? "Check that a subnet manager is running"
                       : "Check its cable and its switch port; if it is unused, give --ports or --exclude"});
     }
-    if (findings.empty() && (the.tuning.ports || ports.empty()))
+    if (findings.empty() && (input.tuning.ports || ports.empty()))
         findings.push_back({Severity::critical,
-                            {{{host_of(the).name}}},
+                            {{{host_of(input).name}}},
                             "an adapter is missing" + tally,
                             "Look for it with lspci, and for its driver's messages with dmesg"});
     return findings;
 }
 
-Findings ports_slow(const Case& the) {
+Findings ports_slow(const CheckInput& input) {
     Findings findings;
-    for (const HostPort& each : host_of(the).ports) {
+    for (const HostPort& each : host_of(input).ports) {
         if (!is_active(each) || !each.port.rate_gbps) continue;
         std::vector<double> rates;
-        for (const HostPort& other : host_of(the).ports) {
+        for (const HostPort& other : host_of(input).ports) {
             if (&other != &each && is_active(other) && other.model == each.model &&
                 other.port.technology == each.port.technology)
                 rates.push_back(other.port.rate_gbps.value_or(0));
         }
         const auto usual = majority_of(rates);
-        const bool has_target = the.tuning.rate_gbps && is_expected(the, each);
+        const bool has_target = input.tuning.rate_gbps && is_expected(input, each);
         const double wanted =
-            has_target ? static_cast<double>(*the.tuning.rate_gbps) : usual.value_or(std::pair(0, 0)).first;
+            has_target ? static_cast<double>(*input.tuning.rate_gbps) : usual.value_or(std::pair(0, 0)).first;
         if (*each.port.rate_gbps >= wanted) continue;
         findings.push_back({has_target ? Severity::critical : Severity::warning,
-                            {place_of(the, each)},
+                            {place_of(input, each)},
                             fmt::format("{} runs at {:g} Gb/s, {} {:g}", each.port.label(), *each.port.rate_gbps,
                                         has_target ? "not the expected" : "and most like it here at", wanted),
                             "Reseat or replace its cable, and check the switch port's settings"});
@@ -78,10 +79,10 @@ Findings ports_slow(const Case& the) {
     return findings;
 }
 
-Findings pcie(const Case& the) {
+Findings pcie(const CheckInput& input) {
     Findings findings;
     std::set<std::string> cards;
-    for (const HostPort& each : host_of(the).ports) {
+    for (const HostPort& each : host_of(input).ports) {
         if (!each.pci || (each.pci->lanes >= each.pci->top_lanes && each.pci->speed >= each.pci->top_speed)) continue;
         const PciLink& link = *each.pci;
         if (!cards.insert(link.address.empty() ? each.port.device : link.address.substr(0, link.address.rfind('.')))
@@ -90,7 +91,7 @@ Findings pcie(const Case& the) {
         const double gbps = link.speed * link.lanes * (link.speed < 8 ? 0.8 : 128.0 / 130);
         findings.push_back(
             {Severity::warning,
-             {place_of(the, each)},
+             {place_of(input, each)},
              fmt::format("{} has a PCIe link of {:g} GT/s x{}, which carries {:.0f} Gb/s, but can do {:g} GT/s x{}",
                          each.port.device, link.speed, link.lanes, gbps, link.top_speed, link.top_lanes),
              "Reseat the card, and check that its slot can do as much"});
@@ -98,31 +99,31 @@ Findings pcie(const Case& the) {
     return findings;
 }
 
-Findings roce_gids(const Case& the) {
+Findings roce_gids(const CheckInput& input) {
     Findings findings;
-    for (const HostPort& each : host_of(the).ports) {
+    for (const HostPort& each : host_of(input).ports) {
         const auto is_usable = [](const GidEntry& entry) {
             return entry.roce_version == 2U && !entry.gid.is_link_local();
         };
         if (!is_active(each) || !each.gids || std::ranges::any_of(*each.gids, is_usable)) continue;
         findings.push_back({Severity::warning,
-                            {place_of(the, each)},
+                            {place_of(input, each)},
                             each.port.label() + " has no RoCE v2 GID with a routable address",
                             "Give its network device an IP address; ibaddr --gids lists the GIDs"});
     }
     return findings;
 }
 
-Findings roce_mtu(const Case& the) {
+Findings roce_mtu(const CheckInput& input) {
     constexpr std::uint64_t headers = 96;  // what the kernel leaves room for
     Findings findings;
-    for (const HostPort& each : host_of(the).ports) {
+    for (const HostPort& each : host_of(input).ports) {
         if (!is_active(each) || !each.netdev_mtu || *each.netdev_mtu >= 4096 + headers) continue;
         std::uint64_t payload = 2048;
         while (payload > 256 && payload + headers > *each.netdev_mtu) payload /= 2;
         const bool costly = payload < 1024 || (payload == 1024 && each.port.rate_gbps >= 25);
         findings.push_back({costly ? Severity::warning : Severity::note,
-                            {place_of(the, each)},
+                            {place_of(input, each)},
                             fmt::format("{} has MTU {}, so RDMA packets carry {} bytes instead of 4096", each.netdev,
                                         *each.netdev_mtu, payload),
                             "Raise the MTU to 4200 or more, here and on the switches"});
@@ -130,21 +131,21 @@ Findings roce_mtu(const Case& the) {
     return findings;
 }
 
-Findings umad(const Case& the) {
-    for (const HostPort& each : host_of(the).ports) {
+Findings umad(const CheckInput& input) {
+    for (const HostPort& each : host_of(input).ports) {
         // The nodes are closed to users by default, and jobs do not need them.
         if (each.no_mads)
             return {{each.no_mads->cause == Cause::no_access ? Severity::note : Severity::warning,
-                     {place_of(the, each)},
+                     {place_of(input, each)},
                      each.no_mads->message,
                      each.no_mads->hint}};
     }
     return {};
 }
 
-Findings locked_memory(const Case& the) {
-    const HostSnapshot& host = host_of(the);
-    if (!host.locked_memory || *host.locked_memory / mebibyte >= the.tuning.locked_memory_mib) return {};
+Findings locked_memory(const CheckInput& input) {
+    const HostSnapshot& host = host_of(input);
+    if (!host.locked_memory || *host.locked_memory / mebibyte >= input.tuning.locked_memory_mib) return {};
     return {
         {host.limit_binds ? Severity::warning : Severity::note,
          {{{host.name}}},
@@ -153,11 +154,11 @@ Findings locked_memory(const Case& the) {
          "Set memlock to unlimited in limits.conf, and LimitMEMLOCK=infinity for the scheduler's daemon"}};
 }
 
-Findings stuck_devices(const Case& the) {
+Findings stuck_devices(const CheckInput& input) {
     Findings findings;
-    for (const Error& error : host_of(the).unreadable)
+    for (const Error& error : host_of(input).unreadable)
         findings.push_back({Severity::critical,
-                            {{{host_of(the).name}}},
+                            {{{host_of(input).name}}},
                             error.message,
                             "Look at dmesg; the adapter may need a reset"});
     return findings;

@@ -14,14 +14,14 @@ std::optional<LinkRate> missed_rate(const Topology& topology, PortRef at) {
     return rate.known() && best && best->known() && best->data_gbps() > rate.data_gbps() ? best : std::nullopt;
 }
 
-Findings degraded(const Case& the) {
+Findings degraded(const CheckInput& input) {
     Findings findings;
-    for (const PortRef at : the.cables()) {
-        if (const auto best = missed_rate(the.topology(), at))
+    for (const PortRef at : input.cables()) {
+        if (const auto best = missed_rate(input.topology(), at))
             findings.push_back({Severity::warning,
-                                {the.cable(at)},
+                                {input.cable(at)},
                                 fmt::format("it runs at {}, but both ends have {} enabled",
-                                            to_string(the.topology().port(at).rate), to_string(*best)),
+                                            to_string(input.topology().port(at).rate), to_string(*best)),
                                 reseat});
     }
     return findings;
@@ -63,10 +63,10 @@ bool is_split(const Topology& topology, PortRef at) {
            ports[twin].rate == ports[at.port].rate;
 }
 
-Findings slow(const Case& the) {
+Findings slow(const CheckInput& input) {
     Findings findings;
-    const Topology& topology = the.topology();
-    for (const PortRef at : the.cables()) {
+    const Topology& topology = input.topology();
+    for (const PortRef at : input.cables()) {
         const Port& port = topology.port(at);
         if (!port.rate.known() || port.peer->node == at.node || missed_rate(topology, at) || is_split(topology, at))
             continue;
@@ -76,19 +76,19 @@ Findings slow(const Case& the) {
         if (!usual || (possible && possible->known() && possible->data_gbps() <= port.rate.data_gbps())) continue;
         findings.push_back(
             {Severity::warning,
-             {the.cable(at)},
+             {input.cable(at)},
              fmt::format("it runs at {}, while {} at {}", to_string(port.rate), usual->second, to_string(usual->first)),
              "Check the cable's type, and with ibportstate what both ends have enabled"});
     }
     return findings;
 }
 
-Findings not_active(const Case& the) {
-    if (the.fabric->lacks_master() || (!the.fabric->whole && the.tuning.ports)) return {};  // port-down says it
-    const Topology& topology = the.topology();
+Findings not_active(const CheckInput& input) {
+    if (input.fabric->lacks_master() || (!input.fabric->whole && input.tuning.ports)) return {};  // port-down says it
+    const Topology& topology = input.topology();
     std::map<PortRef, PortState> stuck;
     std::map<NodeIndex, unsigned> counts;
-    for (const PortRef at : the.cables()) {
+    for (const PortRef at : input.cables()) {
         for (const PortRef end : {at, *topology.port(at).peer}) {
             const auto& info = topology.port(end).info;
             if (!topology.port(end).is_stuck() || !stuck.emplace(at, info->state()).second) continue;
@@ -105,8 +105,8 @@ Findings not_active(const Case& the) {
             std::ranges::count_if(topology.nodes[hub].ports, [](const Port& port) { return port.peer.has_value(); });
         const bool together = counts[hub] > 2 && 2 * counts[hub] > cabled;
         Finding& finding = grouped[together ? PortRef{hub, 0} : at];
-        if (together && finding.places.empty()) finding.places.push_back(the.node(hub));
-        finding.places.push_back(the.cable(at));
+        if (together && finding.places.empty()) finding.places.push_back(input.node(hub));
+        finding.places.push_back(input.cable(at));
         finding.severity = together ? Severity::critical : Severity::warning;
         finding.evidence = fmt::format("{} up, but in state {}, and so carr{} no traffic",
                                        together ? fmt::format("{} of its links are", counts[hub]) : "the link is",
@@ -139,23 +139,23 @@ bool probably_faces_a_switch(const Topology& topology, const std::vector<unsigne
     return 2 * std::ranges::count(votes, true) > std::ssize(votes);
 }
 
-Findings silent(const Case& the) {
-    const Topology& topology = the.topology();
+Findings silent(const CheckInput& input) {
+    const Topology& topology = input.topology();
     const std::vector<unsigned> tiers = tiers_of(topology);
     std::map<std::pair<Guid, std::optional<PortRef>>, Finding> grouped;
     for (const Gap& gap : topology.gaps) {
         if (gap.kind != Gap::Kind::silent_peer || gap.error.cause == Cause::deadline) continue;
         const PortRef at{gap.node, *gap.port};
-        const auto behind = the.fabric->behind(at);
+        const auto behind = input.fabric->behind(at);
         const Node* node = behind ? &behind->first->nodes[behind->second.node] : nullptr;
         const bool is_switch = node != nullptr ? node->is_switch() : probably_faces_a_switch(topology, tiers, at);
         Finding& finding = grouped[{node != nullptr ? node->guid() : Guid{},
                                     is_switch || node != nullptr ? std::nullopt : std::optional(at)}];
-        finding.places.push_back(the.cable(at));
-        if (behind) finding.places.back().push_back(end_of(*behind->first, behind->second, the.names()));
+        finding.places.push_back(input.cable(at));
+        if (behind) finding.places.back().push_back(end_of(*behind->first, behind->second, input.names()));
         finding.severity = is_switch ? Severity::critical : Severity::warning;
         std::string who = is_switch ? "what is behind, probably a switch," : "the node behind";
-        if (node != nullptr) who = describe_place(*node, std::nullopt, the.names());
+        if (node != nullptr) who = describe_place(*node, std::nullopt, input.names());
         finding.evidence = fmt::format(
             "{} up, but {} does not answer",
             finding.places.size() == 1 ? "the link is" : fmt::format("{} links are", finding.places.size()), who);
@@ -167,26 +167,26 @@ Findings silent(const Case& the) {
     return findings;
 }
 
-Findings unreadable(const Case& the) {
+Findings unreadable(const CheckInput& input) {
     Findings findings;
     std::set<NodeIndex> seen;
-    for (const Gap& gap : the.topology().gaps) {
+    for (const Gap& gap : input.topology().gaps) {
         if (gap.kind != Gap::Kind::missing_detail || gap.error.cause == Cause::deadline ||
             !seen.insert(gap.node).second)
             continue;
         findings.push_back({Severity::warning,
-                            {gap.port > 0 ? the.cable({gap.node, *gap.port}) : the.node(gap.node)},
+                            {gap.port > 0 ? input.cable({gap.node, *gap.port}) : input.node(gap.node)},
                             gap.error.message,
                             "Run this again; if it stays, check that node's firmware"});
     }
     return findings;
 }
 
-Findings small_mtu(const Case& the) {
+Findings small_mtu(const CheckInput& input) {
     Findings findings;
-    for (const PortRef at : the.cables()) {
-        const auto& near = the.topology().port(at).info;
-        const auto& far = the.topology().port(*the.topology().port(at).peer).info;
+    for (const PortRef at : input.cables()) {
+        const auto& near = input.topology().port(at).info;
+        const auto& far = input.topology().port(*input.topology().port(at).peer).info;
         if (!near || !far || near->state() < PortState::active) continue;
         const std::uint64_t possible =
             std::min({near->read(PortInfo::mtu_cap_field), far->read(PortInfo::mtu_cap_field), std::uint64_t{4}});
@@ -194,7 +194,7 @@ Findings small_mtu(const Case& the) {
         if (used != 0 && used < possible)
             findings.push_back(
                 {Severity::warning,
-                 {the.cable(at)},
+                 {input.cable(at)},
                  fmt::format("its MTU is {} bytes, but both ends can do {}", 128U << used, 128U << possible),
                  "Check the subnet manager's MTU settings"});
     }

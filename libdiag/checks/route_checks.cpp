@@ -10,10 +10,10 @@ using Kind = RouteFault::Kind;
 
 constexpr const char* reroute = "Make the subnet manager route afresh (kill -HUP opensm), and read its log";
 
-std::string deed(const Case& the, const RouteFault& fault) {
+std::string fault_text(const CheckInput& input, const RouteFault& fault) {
     const std::string whom =
-        fmt::format("LID {} (\"{}\")", the.topology().nodes[fault.destination.node].lid(fault.destination.port).value,
-                    the.names().name_of(the.topology().nodes[fault.destination.node]));
+        fmt::format("LID {} (\"{}\")", input.topology().nodes[fault.destination.node].lid(fault.destination.port).value,
+                    input.names().name_of(input.topology().nodes[fault.destination.node]));
     if (fault.kind == Kind::no_route) return "has no route to " + whom;
     const std::string_view outcome = fault.kind == Kind::loop ? "from where it comes back" : "to another node";
     return fmt::format("sends {} out of port {}, {}", whom, fault.at.port,
@@ -21,15 +21,15 @@ std::string deed(const Case& the, const RouteFault& fault) {
 }
 
 // One finding for each switch at fault; but a destination that many switches fail is the one cause.
-Findings faults_of(const Case& the, bool loops) {
-    if (the.fabric->lacks_master()) return {};
-    std::vector<RouteFault> faults = the.fabric->routes->faults;
+Findings faults_of(const CheckInput& input, bool loops) {
+    if (input.fabric->lacks_master()) return {};
+    std::vector<RouteFault> faults = input.fabric->routes->faults;
     std::map<Lid, unsigned> holders;  // a LID that two ports have can reach only one
-    for (const Node& node : the.topology().nodes) {
+    for (const Node& node : input.topology().nodes) {
         for (const Port& port : node.ports) ++holders[port.lid.value_or(Lid{})];
     }
     std::erase_if(faults, [&](const RouteFault& fault) {
-        return holders[*the.topology().port(fault.destination).lid] > 1 || fault.kind == Kind::out_of_sight ||
+        return holders[*input.topology().port(fault.destination).lid] > 1 || fault.kind == Kind::out_of_sight ||
                (fault.kind == Kind::loop) != loops;
     });
     std::map<PortRef, std::set<NodeIndex>> failing;
@@ -48,22 +48,26 @@ Findings faults_of(const Case& the, bool loops) {
         }
         const RouteFault& first = group[0];
         Finding finding{Severity::critical, {}, "", reroute, static_cast<double>(pairs)};
-        if (node) finding.places.push_back(first.at.port == 0 ? the.node(*node) : the.cable(first.at));
-        for (const PortRef at : node ? std::set<PortRef>() : destinations) finding.places.push_back(the.cable(at));
-        finding.evidence = fmt::format("{} lost, to {}: {}\"{}\" {}", counted(pairs, "route"),
-                                       counted(destinations.size(), "port"), group.size() > 1 ? "for example, " : "",
-                                       the.names().name_of(the.topology().nodes[first.at.node]), deed(the, first));
+        if (node) {
+            finding.places.push_back(first.at.port == 0 ? input.node(*node) : input.cable(first.at));
+        } else {
+            for (const PortRef at : destinations) finding.places.push_back(input.cable(at));
+        }
+        finding.evidence =
+            fmt::format("{} lost, to {}: {}\"{}\" {}", counted(pairs, "route"), counted(destinations.size(), "port"),
+                        group.size() > 1 ? "for example, " : "",
+                        input.names().name_of(input.topology().nodes[first.at.node]), fault_text(input, first));
         findings.push_back(std::move(finding));
     }
     return findings;
 }
 
-Findings unreachable(const Case& the) { return faults_of(the, false); }
-Findings forwarding_loops(const Case& the) { return faults_of(the, true); }
+Findings unreachable(const CheckInput& input) { return faults_of(input, false); }
+Findings forwarding_loops(const CheckInput& input) { return faults_of(input, true); }
 
-Findings credit_loop(const Case& the) {
+Findings credit_loop(const CheckInput& input) {
     std::vector<Place> places;
-    for (const PortRef at : the.fabric->routes->credit_loop) places.push_back(the.cable(at));
+    for (const PortRef at : input.fabric->routes->credit_loop) places.push_back(input.cable(at));
     if (places.empty()) return {};
     return {{Severity::warning, places,
              fmt::format("each of these {} links waits for buffers of the next, so they can deadlock; this assumes one "
@@ -72,14 +76,14 @@ Findings credit_loop(const Case& the) {
              "Unless the routing engine separates these routes by lane (lash, dfsssp, torus-2QoS), use ftree or updn"}};
 }
 
-Findings uneven(const Case& the) {
-    const Topology& topology = the.topology();
+Findings uneven(const CheckInput& input) {
+    const Topology& topology = input.topology();
     std::vector<unsigned> lids;
     for (const auto& group : every_host_port(topology))
         lids.push_back(topology.nodes[group[0].node].lid(group[0].port).value);
     Findings findings;
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
-        const Result<UnicastTable>& table = the.fabric->tables[index];
+        const Result<UnicastTable>& table = input.fabric->tables[index];
         if (!table || table->empty()) continue;
         std::array<std::size_t, 256> destinations{};
         for (const unsigned lid : lids) ++destinations.at(lid < table->size() ? (*table)[lid] : 0);
@@ -94,10 +98,10 @@ Findings uneven(const Case& the) {
             const auto [idle, busy] =
                 std::ranges::minmax(entry.second, {}, [&](PortNumber port) { return destinations.at(port); });
             if (destinations.at(busy) < 2 * destinations.at(idle) + 4 ||
-                !the.fabric->routes->load.contains({index, busy}))
+                !input.fabric->routes->load.contains({index, busy}))
                 continue;
             findings.push_back({Severity::warning,
-                                {the.cable({index, busy}), the.cable({index, idle})},
+                                {input.cable({index, busy}), input.cable({index, idle})},
                                 fmt::format("it leads to {}, and the parallel link on port {} to {}",
                                             counted(destinations.at(busy), "host port"), idle, destinations.at(idle)),
                                 reroute});

@@ -6,24 +6,24 @@
 namespace diag {
 namespace {
 
-Findings no_master(const Case& the) {
-    if (!the.fabric->lacks_master()) return {};
+Findings no_master(const CheckInput& input) {
+    if (!input.fabric->lacks_master()) return {};
     Finding finding{Severity::critical,
                     {},
                     "no subnet manager is master, so no new link comes up and no route is repaired",
                     "Start OpenSM, or a switch's manager"};
-    for (const Manager& manager : *the.fabric->managers)
+    for (const SubnetManager& manager : *input.fabric->managers)
         finding.evidence +=
-            fmt::format("; the one at {} {}", to_string(end_of(the.topology(), manager.at, the.names())),
+            fmt::format("; the one at {} {}", to_string(end_of(input.topology(), manager.at, input.names())),
                         manager.info ? "is not master" : "does not answer");
     return {finding};
 }
 
-Findings several_masters(const Case& the) {
+Findings several_masters(const CheckInput& input) {
     std::vector<Place> places;
-    for (const Manager& manager : *the.fabric->managers) {
+    for (const SubnetManager& manager : *input.fabric->managers) {
         if (manager.info && manager.info->is_master())
-            places.push_back({end_of(the.topology(), manager.at, the.names())});
+            places.push_back({end_of(input.topology(), manager.at, input.names())});
     }
     if (places.size() < 2) return {};
     return {{Severity::critical, places, fmt::format("{} subnet managers are master at once", places.size()),
@@ -32,34 +32,36 @@ Findings several_masters(const Case& the) {
 
 // The ports that share a key with another.
 template <class Key>
-std::map<Key, std::vector<Place>> shared_by_ports(const Case& the, std::vector<Key> (*keys_of)(const Port&)) {
+std::map<Key, std::vector<Place>> shared_by_ports(const CheckInput& input, std::vector<Key> (*keys_of)(const Port&)) {
     std::map<Key, std::vector<PortRef>> holders;
-    for (NodeIndex index = 0; index < the.topology().nodes.size(); ++index) {
-        for (PortNumber number = 0; number <= the.topology().nodes[index].port_count(); ++number) {
-            for (const Key key : keys_of(the.topology().port({index, number}))) holders[key].push_back({index, number});
+    for (NodeIndex index = 0; index < input.topology().nodes.size(); ++index) {
+        for (PortNumber number = 0; number <= input.topology().nodes[index].port_count(); ++number) {
+            for (const Key key : keys_of(input.topology().port({index, number})))
+                holders[key].push_back({index, number});
         }
     }
     std::map<Key, std::vector<Place>> shared;
     std::set<std::vector<PortRef>> seen;
     for (const auto& [key, ports] : holders) {
         if (ports.size() < 2 || !seen.insert(ports).second) continue;
-        for (const PortRef at : ports) shared[key].push_back(the.cable(at));
+        for (const PortRef at : ports) shared[key].push_back(input.cable(at));
     }
     return shared;
 }
 
-Findings duplicate_guids(const Case& the) {
+Findings duplicate_guids(const CheckInput& input) {
     std::map<Guid, std::vector<Place>> shared = shared_by_ports<Guid>(
-        the, [](const Port& port) { return port.guid ? std::vector{port.guid} : std::vector<Guid>(); });
-    for (const Gap& gap : the.topology().gaps) {
+        input, [](const Port& port) { return port.guid ? std::vector{port.guid} : std::vector<Guid>(); });
+    for (const Gap& gap : input.topology().gaps) {
         if (gap.kind != Gap::Kind::duplicate_guid) continue;
         std::vector<Place>& places = shared[gap.claimed];
-        places.push_back(the.cable({gap.node, *gap.port}));
-        const auto twin = the.topology().find(gap.claimed);
-        if (twin && places.size() == 1 && the.topology().nodes[*twin].is_switch()) places.push_back(the.node(*twin));
-        for (PortNumber port = 1; twin && places.size() == 1 && port <= the.topology().nodes[*twin].port_count();
+        places.push_back(input.cable({gap.node, *gap.port}));
+        const auto twin = input.topology().find(gap.claimed);
+        if (twin && places.size() == 1 && input.topology().nodes[*twin].is_switch())
+            places.push_back(input.node(*twin));
+        for (PortNumber port = 1; twin && places.size() == 1 && port <= input.topology().nodes[*twin].port_count();
              ++port) {
-            if (const auto peer = the.topology().port({*twin, port}).peer) places.push_back(the.cable(*peer));
+            if (const auto peer = input.topology().port({*twin, port}).peer) places.push_back(input.cable(*peer));
         }
     }
     Findings findings;
@@ -69,7 +71,7 @@ Findings duplicate_guids(const Case& the) {
     return findings;
 }
 
-Findings duplicate_lids(const Case& the) {
+Findings duplicate_lids(const CheckInput& input) {
     const auto lids_of = [](const Port& port) {
         std::vector<unsigned> lids;
         for (unsigned path = 0; port.lid && port.lid->is_unicast() && path < 1U << port.lmc.value_or(0); ++path)
@@ -77,17 +79,17 @@ Findings duplicate_lids(const Case& the) {
         return lids;
     };
     Findings findings;
-    for (auto& [lid, places] : shared_by_ports<unsigned>(the, lids_of))
+    for (auto& [lid, places] : shared_by_ports<unsigned>(input, lids_of))
         findings.push_back({Severity::critical, places, fmt::format("{} ports have LID {}", places.size(), lid),
                             "Make the subnet manager sweep; if it stays, remove its guid2lid file and restart it"});
     return findings;
 }
 
-Findings unnamed(const Case& the) {
+Findings unnamed(const CheckInput& input) {
     std::vector<Place> places;
     std::size_t factory = 0;
-    for (const NodeIndex node : the.fabric->hosts.unidentified) {
-        places.push_back(the.node(node));
+    for (const NodeIndex node : input.fabric->hosts.unidentified) {
+        places.push_back(input.node(node));
         factory += is_factory_name(places.back()[0].name) ? 1U : 0U;
     }
     if (places.empty()) return {};
@@ -98,24 +100,24 @@ Findings unnamed(const Case& the) {
 }
 
 // Whether one of its adapters is silent, behind a silent switch, or expected and missing: another finding says so.
-bool has_a_known_loss(const Case& the, const std::string& name) {
-    return std::ranges::any_of(the.fabric->references(), [&](const Reference* reference) {
+bool has_a_known_loss(const CheckInput& input, const std::string& name) {
+    return std::ranges::any_of(input.fabric->references(), [&](const Reference* reference) {
         const Host* host = reference->hosts.find(name);
         const auto is_gone = [&](PortRef at) {
-            return !the.topology().find(reference->topology.nodes[at.node].guid());
+            return !input.topology().find(reference->topology.nodes[at.node].guid());
         };
         return host != nullptr && std::ranges::any_of(host->ports, is_gone);
     });
 }
 
-std::string doubt(const Hosts& hosts) {
+std::string unidentified_text(const Hosts& hosts) {
     return hosts.unidentified.empty() ? ""
                                       : fmt::format("; but see the {} of unknown hosts under node-names",
                                                     counted(hosts.unidentified.size(), "adapter"));
 }
 
-Findings few_adapters(const Case& the) {
-    const Hosts& hosts = the.fabric->hosts;
+Findings few_adapters(const CheckInput& input) {
+    const Hosts& hosts = input.fabric->hosts;
     std::map<std::string, std::vector<const Host*>> families;  // siblings differ only in their digits
     for (const Host& host : hosts.all) {
         std::string family = host.name;
@@ -131,24 +133,24 @@ Findings few_adapters(const Case& the) {
         Findings found;
         for (const Host* host : members) {
             if (!usual || host->ports.size() >= usual->first || host->ports.empty() ||
-                has_a_known_loss(the, host->name))
+                has_a_known_loss(input, host->name))
                 continue;
-            End end = end_of(the.topology(), host->ports[0].node, the.names());
+            End end = end_of(input.topology(), host->ports[0].node, input.names());
             end.name = host->name;
             const bool may_be_unnamed = hosts.unidentified.size() >= usual->first - host->ports.size();
-            found.push_back(
-                {may_be_unnamed ? Severity::note : Severity::warning,
-                 {{end}},
-                 fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
-                             counted(host->ports.size(), "port"), usual->second, usual->first, doubt(hosts)),
-                 "Run ibdoctor --local on that host"});
+            found.push_back({may_be_unnamed ? Severity::note : Severity::warning,
+                             {{end}},
+                             fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
+                                         counted(host->ports.size(), "port"), usual->second, usual->first,
+                                         unidentified_text(hosts)),
+                             "Run ibdoctor --local on that host"});
         }
         // A rail's leaf takes one adapter from each of its hosts.
         if (found.size() > 3) {
             for (const Finding& other : std::span(found).subspan(1)) found[0].places.push_back(other.places[0]);
             found[0].evidence =
                 fmt::format("{} hosts have fewer ports on the fabric than the {} of their {} siblings{}", found.size(),
-                            usual->first, usual->second, doubt(hosts));
+                            usual->first, usual->second, unidentified_text(hosts));
             found.resize(1);
         }
         std::ranges::move(found, std::back_inserter(findings));
@@ -156,14 +158,15 @@ Findings few_adapters(const Case& the) {
     return findings;
 }
 
-Findings absent_hosts(const Case& the) {
+Findings absent_hosts(const CheckInput& input) {
     std::vector<Place> places;
-    for (const std::string& name : the.fabric->job) {
-        if (the.fabric->hosts.find(name) == nullptr && !has_a_known_loss(the, name)) places.push_back({{name}});
+    for (const std::string& name : input.fabric->job) {
+        if (input.fabric->hosts.find(name) == nullptr && !has_a_known_loss(input, name)) places.push_back({{name}});
     }
     if (places.empty()) return {};
     return {{Severity::critical, places,
-             "no adapter on the fabric has the name of " + counted(places.size(), "host") + doubt(the.fabric->hosts),
+             "no adapter on the fabric has the name of " + counted(places.size(), "host") +
+                 unidentified_text(input.fabric->hosts),
              "Check the names; then run ibdoctor without --hosts, and ibdoctor --local there"}};
 }
 

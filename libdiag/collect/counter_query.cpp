@@ -59,7 +59,7 @@ public:
         : session_(session), engine_(session.engine()), sysfs_(sysfs), query_(query), report_{.group = query.group} {}
 
     // Finds the agent and asks what it can do.
-    Task<Result<void>> greet(bool can_fall_back) {
+    Task<Result<void>> find_agent(bool can_fall_back) {
         // Without a way to send there is no point in reading a GID table of a thousand slots.
         if (session_.port().gsi) {
             if (auto enabled = session_.transport().enable(MadClass::performance); !enabled) co_return enabled;
@@ -67,8 +67,8 @@ public:
         const auto agent = co_await resolve(session_, sysfs_, query_.destination);
         if (!agent) co_return agent.error();
         agent_ = *agent;
-        const Duration patience = can_fall_back ? Duration(local_mad_patience) : Duration::max();
-        auto capabilities = co_await read_perf_capabilities(engine_, agent_, patience);
+        const Duration time_limit = can_fall_back ? Duration(local_mad_timeout) : Duration::max();
+        auto capabilities = co_await read_perf_capabilities(engine_, agent_, time_limit);
         if (!capabilities && can_fall_back && is_full_port())
             capabilities = co_await read_perf_capabilities(engine_, agent_);
         if (!capabilities) co_return explain_silence(capabilities.error(), agent_);
@@ -256,16 +256,16 @@ Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const Coun
 
     const bool can_fall_back = query.source == Source::automatic && is_local(query.destination, port);
     MadQuery by_mad(session, sysfs, query);
-    const Result<void> greeted = co_await by_mad.greet(can_fall_back);
-    if (greeted) co_return co_await by_mad.run();
-    if (!can_fall_back || by_mad.is_full_port()) co_return greeted.error();
+    const Result<void> agent_found = co_await by_mad.find_agent(can_fall_back);
+    if (agent_found) co_return co_await by_mad.run();
+    if (!can_fall_back || by_mad.is_full_port()) co_return agent_found.error();
 
-    session.log().verbose(greeted.error().message + "; reading sysfs");
+    session.log().verbose(agent_found.error().message + "; reading sysfs");
     auto report = report_from_sysfs(sysfs, port, query);
     if (report) co_return report;
     co_return Error{report.error().cause,
-                    report.error().message + ", and a MAD does not work: " + greeted.error().message,
-                    report.error().hint.empty() ? greeted.error().hint : report.error().hint};
+                    report.error().message + ", and a MAD does not work: " + agent_found.error().message,
+                    report.error().hint.empty() ? agent_found.error().hint : report.error().hint};
 }
 
 }  // namespace diag

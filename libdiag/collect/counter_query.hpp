@@ -8,7 +8,7 @@
 namespace diag {
 
 // How long a local port without SMI gets to answer its own MAD. Most RoCE drivers never do.
-inline constexpr milliseconds local_mad_patience{100};
+inline constexpr milliseconds local_mad_timeout{100};
 
 struct CounterQuery {
     enum class Source : std::uint8_t { automatic, mad, sysfs };

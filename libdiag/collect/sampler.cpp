@@ -111,15 +111,15 @@ bool Shard::holds(Guid node_guid) const { return count == 1 || stable_hash(to_st
 
 Sample begin_sample() { return {.time = wall_now(), .boot_id = boot_id(), .since_boot = since_boot()}; }
 
-Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortWish& wish) {
+Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector) {
     // A stuck device must leave the others time for their counters.
     const Instant deadline = sysfs.options().deadline;
     if (deadline != Instant::max()) sysfs.set_deadline(deadline - (deadline - Clock::now()) / 3);
-    const auto inventory = read_inventory(sysfs, wish.device);
+    const auto inventory = read_inventory(sysfs, selector.device);
     sysfs.set_deadline(deadline);
     if (!inventory) return inventory.error();
     for (const Error& error : inventory->errors) sample.problems.push_back({Part::local, error});
-    const auto ports = ports_matching(*inventory, wish);
+    const auto ports = ports_matching(*inventory, selector);
     if (!ports) return inventory->errors.empty() ? ports.error() : Result<void>();
 
     const auto netdevs = find_netdevs(sysfs, *ports);
@@ -137,8 +137,8 @@ Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& ho
             sample.problems.push_back({Part::local, readings[at].error(), {}, entry.facts.name, port.number});
         }
     }
-    sample.local_source =
-        fmt::format("{} {} {} {}", host, wish.device, wish.number.value_or(0), join(sysfs.options().excluded, ","));
+    sample.local_source = fmt::format("{} {} {} {}", host, selector.device, selector.number.value_or(0),
+                                      join(sysfs.options().excluded, ","));
     return {};
 }
 

@@ -18,8 +18,8 @@ struct Shard {
 
 Sample begin_sample();
 
-// Every local data port that `wish` allows.
-Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortWish& wish = {});
+// Every local data port that `selector` allows.
+Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector = {});
 
 // Every linked port of the shard's nodes. `topology` says what there is.
 Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,

@@ -3,8 +3,9 @@
 namespace diag {
 
 bool FabricSnapshot::lacks_master() const {
-    return managers && std::ranges::none_of(
-                           *managers, [](const Manager& manager) { return manager.info && manager.info->is_master(); });
+    return managers && std::ranges::none_of(*managers, [](const SubnetManager& manager) {
+               return manager.info && manager.info->is_master();
+           });
 }
 
 std::vector<const Reference*> FabricSnapshot::references() const {

@@ -8,9 +8,9 @@
 
 namespace diag {
 
-struct Manager {
+struct SubnetManager {
     PortRef at;
-    std::optional<ManagerInfo> info;  // none if it did not answer
+    std::optional<SMInfo> info;  // none if it did not answer
 };
 
 // The fabric as it was, or should be.
@@ -23,7 +23,7 @@ struct FabricSnapshot {
     Topology topology{};
     bool whole = true;  // or only the link of one local port
     Hosts hosts{};
-    std::optional<std::vector<Manager>> managers{};
+    std::optional<std::vector<SubnetManager>> managers{};
     std::optional<Reference> expected{};
     std::optional<Reference>
         remembered{};  // the subnet manager's view, which still has nodes that have just gone silent

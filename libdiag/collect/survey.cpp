@@ -25,26 +25,26 @@ std::optional<PciLink> pci_link_in(const Directory& files) {
     return link.speed > 0 && link.lanes > 0 && link.top_lanes <= 32 ? std::optional(link) : std::nullopt;
 }
 
-Task<> ask_manager(Session& session, const Topology& topology, std::optional<DirectedRoute> route, Manager& manager) {
+Task<> ask_manager(Session& session, const Topology& topology, std::optional<DirectedRoute> route,
+                   SubnetManager& manager) {
     Engine& engine = session.engine();
     if (topology.source == Topology::Source::walk) {
         const Address address{.route = route};
-        const auto info = co_await smp_get<ManagerInfo>(engine, address);
+        const auto info = co_await smp_get<SMInfo>(engine, address);
         if (info) manager.info = *info;
         co_return;
     }
-    const Request request =
-        Selection()
-            .where(ManagerRecord::by_lid, topology.nodes[manager.at.node].lid(manager.at.port).value)
-            .request(*session.sa_address(), Method::get, ManagerRecord::attribute);
+    const Request request = Selection()
+                                .where(SMInfoRecord::by_lid, topology.nodes[manager.at.node].lid(manager.at.port).value)
+                                .request(*session.sa_address(), Method::get, SMInfoRecord::attribute);
     const Result<Reply> reply = co_await engine.ask(request);
-    if (reply) manager.info = decode<ManagerRecord>(reply->payload()).info();
+    if (reply) manager.info = decode<SMInfoRecord>(reply->payload()).info();
 }
 
 // Asks each port that says it has a subnet manager.
-Task<std::vector<Manager>> find_managers(Session& session, const Topology& topology) {
+Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology) {
     const auto routes = routes_to_nodes(topology);
-    std::vector<Manager> managers;
+    std::vector<SubnetManager> managers;
     std::vector<std::optional<DirectedRoute>> ways;
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
@@ -65,16 +65,16 @@ Task<std::vector<Manager>> find_managers(Session& session, const Topology& topol
 
 }  // namespace
 
-Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortWish& wish) {
+Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
     HostSnapshot host{host_name()};
     if (rlimit limit{}; getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         host.locked_memory = limit.rlim_cur;
-    const auto inventory = read_inventory(sysfs, wish.device);
+    const auto inventory = read_inventory(sysfs, selector.device);
     if (!inventory)
-        return wish.device.empty() && inventory.error().cause == Cause::not_found ? Result<HostSnapshot>(host)
-                                                                                  : inventory.error();
+        return selector.device.empty() && inventory.error().cause == Cause::not_found ? Result<HostSnapshot>(host)
+                                                                                      : inventory.error();
     host.unreadable = inventory->errors;
-    const auto ports = ports_matching(*inventory, wish);
+    const auto ports = ports_matching(*inventory, selector);
     if (!ports) return host.unreadable.empty() ? ports.error() : Result<HostSnapshot>(host);
 
     const auto netdevs = find_netdevs(sysfs, *ports);

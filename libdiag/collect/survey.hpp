@@ -8,7 +8,7 @@
 namespace diag {
 
 // A host without RDMA devices has no ports; only a device that was asked for by name must exist.
-Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortWish& wish);
+Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector);
 
 // The whole subnet, without counters and routes.
 Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);

@@ -27,26 +27,26 @@ std::vector<std::string> expand(std::string_view item, std::size_t room) {
     std::vector<std::string> names{""};
     for (std::string_view rest = item; !rest.empty();) {
         std::vector<std::string> parts;
-        const std::size_t end = rest.find(rest[0] == '[' ? ']' : '[');
-        if (rest[0] != '[') {
+        const bool is_ranges = rest[0] == '[';
+        const std::size_t end = rest.find(is_ranges ? ']' : '[');
+        if (is_ranges && end == std::string_view::npos) reject(item, "a ']' is missing");
+        if (is_ranges) {
+            for (const std::string_view range : split(rest.substr(1, end - 1), ',')) {
+                const auto ends = split(range, '-');
+                const std::string_view first = trim(ends.front());
+                const auto low = parse_decimal(first);
+                const auto high = parse_decimal(trim(ends.back()));
+                if (ends.size() > 2 || !low || !high || *low > *high || range.size() > 2 * most_digits + 1)
+                    reject(item, quote(range) + " is no number or rising range");
+                check_size(*high - *low);
+                check_size(names.size() * (parts.size() + *high - *low + 1));
+                for (std::uint64_t step = 0; step <= *high - *low; ++step)
+                    parts.push_back(fmt::format("{:0{}}", *low + step, first.size()));
+            }
+        } else {
             parts.emplace_back(rest.substr(0, end));
-        } else if (end == std::string_view::npos) {
-            reject(item, "a ']' is missing");
         }
-        for (const std::string_view range :
-             rest[0] == '[' ? split(rest.substr(1, end - 1), ',') : std::vector<std::string_view>()) {
-            const auto ends = split(range, '-');
-            const std::string_view first = trim(ends.front());
-            const auto low = parse_decimal(first);
-            const auto high = parse_decimal(trim(ends.back()));
-            if (ends.size() > 2 || !low || !high || *low > *high || range.size() > 2 * most_digits + 1)
-                reject(item, quote(range) + " is no number or rising range");
-            check_size(*high - *low);
-            check_size(names.size() * (parts.size() + *high - *low + 1));
-            for (std::uint64_t step = 0; step <= *high - *low; ++step)
-                parts.push_back(fmt::format("{:0{}}", *low + step, first.size()));
-        }
-        rest.remove_prefix(rest[0] == '[' ? end + 1 : parts[0].size());
+        rest.remove_prefix(is_ranges ? end + 1 : parts[0].size());
         for (const std::string& start : std::exchange(names, {})) {
             for (const std::string& part : parts) {
                 if (!is_host_name(names.emplace_back(start + part)))
@@ -75,12 +75,13 @@ Result<std::vector<std::string>> parse_host_list(std::string_view text) {
             const char c = at < text.size() ? text[at] : ',';
             in_brackets = at < text.size() && (c == '[' || (in_brackets && c != ']'));
             if (in_brackets || std::string_view(", \t\r\n").find(c) == std::string_view::npos) continue;
-            for (std::string& name :
-                 at > start ? expand(text.substr(start, at - start), room) : std::vector<std::string>()) {
+            const std::string_view item = text.substr(start, at - start);
+            start = at + 1;
+            if (item.empty()) continue;
+            for (std::string& name : expand(item, room)) {
                 --room;
                 if (seen.insert(name).second) names.push_back(std::move(name));
             }
-            start = at + 1;
         }
         return names;
     });

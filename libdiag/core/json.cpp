@@ -23,7 +23,11 @@ public:
     void operator()(const std::string& text) {
         const bool plain =
             std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
-        plain ? out.append(1, '"').append(text).append(1, '"') : out.append(Json(valid_utf8(text)).dump(-1, ' ', true));
+        if (plain) {
+            out.append(1, '"').append(text).append(1, '"');
+        } else {
+            out.append(Json(valid_utf8(text)).dump(-1, ' ', true));
+        }
     }
     void operator()(const Value::List& list) {
         open('[');
@@ -83,7 +87,10 @@ public:
     bool number_float(double number, const std::string& /*text*/) { return add(number); }
     bool string(std::string& text) { return add(std::move(text)); }
     bool binary(Json::binary_t& /*bytes*/) { return add({}); }
-    bool key(std::string& name) { return open_.back().members.push_back({std::move(name), {}}), true; }
+    bool key(std::string& name) {
+        open_.back().members.push_back({std::move(name), {}});
+        return true;
+    }
     bool start_object(std::size_t /*size*/) { return open(true); }
     bool start_array(std::size_t /*size*/) { return open(false); }
     bool end_array() { return end_object(); }

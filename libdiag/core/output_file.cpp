@@ -37,10 +37,10 @@ std::string real_path(const std::string& path) {
     return real.empty() ? path : real;
 }
 
-Result<FileDescriptor> lock_beside(const std::string& path, milliseconds patience) {
+Result<FileDescriptor> lock_beside(const std::string& path, milliseconds time_limit) {
     auto file = open_file(real_path(path) + ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
     if (!file) return file;
-    const Instant give_up = Clock::now() + patience;
+    const Instant give_up = Clock::now() + time_limit;
     // Not flock: a child inherits that, and would keep it after this process is killed.
     while (lockf(file->get(), F_TLOCK, 0) != 0) {
         if (errno != EAGAIN && errno != EACCES) return system_error("locking " + path, errno);

@@ -18,8 +18,9 @@ std::string system_state_path(std::string_view name);
 // The same for every name of one file, which need not exist.
 std::string real_path(const std::string& path);
 
-// Holds PATH.lock while the descriptor is open. It fails with Cause::busy if another process keeps it past `patience`.
-Result<FileDescriptor> lock_beside(const std::string& path, milliseconds patience = {});
+// Holds PATH.lock while the descriptor is open. It fails with Cause::busy if another process keeps it past
+// `time_limit`.
+Result<FileDescriptor> lock_beside(const std::string& path, milliseconds time_limit = {});
 
 // Readers see the old content or the new, never a part. Two must not work on one path at once.
 class ReplacementFile {

@@ -5,6 +5,8 @@
 #include <charconv>
 
 #include <fmt/core.h>
+#include <iconv.h>
+#include <boost/locale/utf.hpp>
 
 namespace diag {
 namespace {
@@ -19,6 +21,8 @@ std::optional<std::uint64_t> parse_in_base(std::string_view text, int base) {
     return value;
 }
 
+using Utf8 = boost::locale::utf::utf_traits<char>;
+
 struct CodePoint {
     char32_t value;
     std::size_t length;
@@ -26,51 +30,30 @@ struct CodePoint {
 
 // The character that `text` starts with, unless that is not well-formed UTF-8.
 std::optional<CodePoint> decode_utf8(std::string_view text) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    if (lead < 0x80) return CodePoint{lead, 1};
-    if (lead < 0xC2 || lead > 0xF4) return std::nullopt;
-    const std::size_t length = 2U + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-    if (text.size() < length) return std::nullopt;
-    char32_t value = lead & (0x7FU >> length);
-    for (const char next : text.substr(1, length - 1)) {
-        if ((next & 0xC0) != 0x80) return std::nullopt;
-        value = value << 6 | (static_cast<unsigned char>(next) & 0x3FU);
-    }
-    const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-    if (overlong || (value >= 0xD800 && value < 0xE000) || value > 0x10FFFF) return std::nullopt;
-    return CodePoint{value, length};
+    const char* next = text.data();
+    const auto value = Utf8::decode(next, text.data() + text.size());
+    if (value == boost::locale::utf::illegal || value == boost::locale::utf::incomplete) return std::nullopt;
+    return CodePoint{value, static_cast<std::size_t>(next - text.data())};
 }
 
-void append_utf8(std::string& text, char32_t value) {
-    if (value < 0x80) {
-        text += static_cast<char>(value);
-        return;
-    }
-    const unsigned trailing = 1U + (value >= 0x800 ? 1 : 0) + (value >= 0x10000 ? 1 : 0);
-    text += static_cast<char>((0xFF80U >> trailing) | value >> (6 * trailing));
-    for (unsigned left = trailing; left-- > 0;) text += static_cast<char>(0x80 | (value >> (6 * left) & 0x3F));
-}
+void append_utf8(std::string& text, char32_t value) { Utf8::encode(value, std::back_inserter(text)); }
 
 // C0, C1, and the characters that break lines or reverse the direction of text.
 bool is_control(char32_t c) {
     return c < 0x20 || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-    const auto unit = [&](std::size_t at) -> char32_t {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return big_endian ? first * 256U + second : second * 256U + first;
-    };
-    std::string text;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        char32_t value = unit(at);
-        if (value >> 10 == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10 == 0x37) {
-            at += 2;
-            value = 0x10000 + ((value & 0x3FF) << 10 | (unit(at) & 0x3FF));
-        }
-        append_utf8(text, value);
-    }
+// The byte order mark tells iconv the order. Half a character is dropped.
+std::string from_utf16(std::string bytes) {
+    std::string text(2 * bytes.size(), '\0');
+    char* in = bytes.data();
+    char* out = text.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = text.size();
+    iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-16");
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+    text.resize(text.size() - out_left);
     return text;
 }
 
@@ -178,7 +161,7 @@ std::string quote(std::string_view text) {
 std::string normalize_text(std::string_view content) {
     std::string decoded;
     if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
-        decoded = from_utf16(content.substr(2), content.front() == '\xFE');
+        decoded = from_utf16(std::string(content));
         content = decoded;
     }
     if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);

@@ -116,20 +116,20 @@ std::vector<SlurmSwitch> slurm_tree(const Topology& topology, const Hosts& hosts
 DrainEffect drain_effect(const Topology& topology, const Hosts& hosts, const std::vector<NodeIndex>& down) {
     std::set<NodeIndex> seen(down.begin(), down.end());
     std::vector<NodeIndex> largest;
-    std::pair<std::size_t, bool> best_merit;
+    std::pair<std::size_t, bool> best_rank;
     for (NodeIndex start = 0; start < topology.nodes.size(); ++start) {
         if (!topology.nodes[start].is_switch() || !seen.insert(start).second) continue;
         std::vector<NodeIndex> part{start};
-        std::pair<std::size_t, bool> merit;  // of equals, the part that it was seen from wins
+        std::pair<std::size_t, bool> rank;  // of equals, the part that it was seen from wins
         for (std::size_t next = 0; next < part.size(); ++next) {
             for (const Port& port : topology.nodes[part[next]].ports) {
                 if (!port.peer) continue;
                 const Node& peer = topology.nodes[port.peer->node];
-                merit = {merit.first + (peer.is_host_adapter() ? 1 : 0), merit.second || port.peer == topology.origin};
+                rank = {rank.first + (peer.is_host_adapter() ? 1 : 0), rank.second || port.peer == topology.origin};
                 if (peer.is_switch() && seen.insert(port.peer->node).second) part.push_back(port.peer->node);
             }
         }
-        if (largest.empty() || merit > best_merit) std::tie(largest, best_merit) = std::tie(part, merit);
+        if (largest.empty() || rank > best_rank) std::tie(largest, best_rank) = std::tie(part, rank);
     }
     const std::set<NodeIndex> left(largest.begin(), largest.end());
     const auto is_lost = [&](NodeIndex node) { return topology.nodes[node].is_switch() && !left.contains(node); };

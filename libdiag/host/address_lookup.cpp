@@ -15,7 +15,8 @@ using State = Neighbour::State;
 std::vector<IpAddress> in_hosts_file(const std::string& name) {
     std::vector<IpAddress> found;
     const auto content = read_file("/etc/hosts", 64 * mebibyte);
-    for (const std::string_view line : split(content ? std::string_view(*content) : "", '\n')) {
+    if (!content) return found;
+    for (const std::string_view line : split(*content, '\n')) {
         const auto words = words_in(line.substr(0, line.find('#')));
         if (std::ranges::none_of(words, [&](std::string_view word) { return equals_any_case(word, name); })) continue;
         if (const auto address = parse_gid(words[0])) found.push_back(*address);
@@ -128,7 +129,8 @@ void add_roce_ports(std::vector<AddressFacts>& all, Sysfs& sysfs) {
     const auto is_ipoib = [](const AddressFacts& facts) { return facts.gid || facts.local_guid; };
     if (std::ranges::all_of(all, is_ipoib)) return;
     const auto inventory = read_inventory(sysfs);
-    for (const LocalPort& port : inventory ? inventory->data_ports() : std::vector<LocalPort>()) {
+    if (!inventory) return;
+    for (const LocalPort& port : inventory->data_ports()) {
         if (port.technology != Technology::roce) continue;
         const auto table = read_gid_table(sysfs, port);
         for (AddressFacts& facts : all) {
@@ -162,7 +164,7 @@ Result<std::vector<AddressFacts>> look_up(const std::vector<std::string>& asked,
         for (const AddressFacts& facts : all) {
             if (is_target(facts)) targets.push_back({facts.address, facts.netdev});
         }
-        const std::set<IpAddress> answered = prompt_neighbours(targets, options.patience);
+        const std::set<IpAddress> answered = prompt_neighbours(targets, options.time_limit);
         lookup.refresh();
         for (AddressFacts& facts : all) {
             lookup.update(facts);

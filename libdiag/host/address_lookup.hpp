@@ -29,7 +29,7 @@ struct AddressFacts {
 
 struct LookupOptions {
     std::optional<std::vector<Neighbour>> saved{};  // in place of the kernel's table; nothing is then sent over IP
-    milliseconds patience{};
+    milliseconds time_limit{};
 };
 
 // Each of `asked` is a host name, or an IP address with perhaps %NETDEV.

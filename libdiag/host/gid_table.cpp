@@ -57,13 +57,13 @@ std::optional<Gid> default_gid_in(const Directory& files, Technology technology)
 }
 
 std::optional<GidEntry> choose_source_gid(const std::vector<GidEntry>& table, const Gid& peer) {
-    const auto merit = [&](const GidEntry& entry) {
+    const auto rank = [&](const GidEntry& entry) {
         return std::pair(shared_prefix_bits(entry.gid, peer), entry.roce_version.value_or(0));
     };
     std::optional<GidEntry> best;
     for (const GidEntry& entry : table) {
         if (entry.gid.is_ipv4() != peer.is_ipv4() || entry.gid.is_link_local() != peer.is_link_local()) continue;
-        if (!best || merit(entry) > merit(*best)) best = entry;
+        if (!best || rank(entry) > rank(*best)) best = entry;
     }
     return best;
 }

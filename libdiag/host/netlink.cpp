@@ -54,8 +54,8 @@ Result<Netlink> Netlink::open(int bus) {
     Netlink netlink(mnl_socket_open2(bus, SOCK_CLOEXEC));
     if (!netlink.socket_ || mnl_socket_bind(netlink.socket_.get(), 0, MNL_SOCKET_AUTOPID) != 0)
         return system_error("netlink", errno);
-    const timeval patience{10, 0};  // a dump asks the driver, which may be stuck
-    setsockopt(mnl_socket_get_fd(netlink.socket_.get()), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const timeval time_limit{10, 0};  // a dump asks the driver, which may be stuck
+    setsockopt(mnl_socket_get_fd(netlink.socket_.get()), SOL_SOCKET, SO_RCVTIMEO, &time_limit, sizeof time_limit);
     return netlink;
 }
 

@@ -37,11 +37,11 @@ FileDescriptor knock(const Neighbour& target) {
     return knocker;
 }
 
-void prompt_batch(std::span<const Neighbour> targets, milliseconds patience, std::set<IpAddress>& answered) {
+void prompt_batch(std::span<const Neighbour> targets, milliseconds time_limit, std::set<IpAddress>& answered) {
     using State = Neighbour::State;
     std::map<IpAddress, FileDescriptor> waiting;
     for (const Neighbour& target : targets) waiting.emplace(target.address, knock(target));
-    for (const Instant give_up = Clock::now() + patience; !waiting.empty() && Clock::now() < give_up;) {
+    for (const Instant give_up = Clock::now() + time_limit; !waiting.empty() && Clock::now() < give_up;) {
         std::this_thread::sleep_for(milliseconds(50));
         std::erase_if(waiting, [&](const auto& entry) {
             char byte = 0;
@@ -147,11 +147,11 @@ std::optional<NextHop> next_hop_to(const IpAddress& address, const std::string& 
     return outcome ? hop : std::nullopt;
 }
 
-std::set<IpAddress> prompt_neighbours(const std::vector<Neighbour>& targets, milliseconds patience) {
+std::set<IpAddress> prompt_neighbours(const std::vector<Neighbour>& targets, milliseconds time_limit) {
     constexpr std::size_t at_once = 500;  // within the usual limits on descriptors and on the neighbour table
     std::set<IpAddress> answered;
     for (std::size_t at = 0; at < targets.size(); at += at_once)
-        prompt_batch(std::span(targets).subspan(at, std::min(at_once, targets.size() - at)), patience, answered);
+        prompt_batch(std::span(targets).subspan(at, std::min(at_once, targets.size() - at)), time_limit, answered);
     return answered;
 }
 

@@ -53,7 +53,7 @@ struct NextHop {
 std::optional<NextHop> next_hop_to(const IpAddress& address, const std::string& netdev = "");
 
 // Makes the kernel resolve each address, by sending it an empty UDP datagram. Waits until each has answered or failed,
-// or for `patience`. Returns those from which an ICMP message came back.
-std::set<IpAddress> prompt_neighbours(const std::vector<Neighbour>& targets, milliseconds patience);
+// or for `time_limit`. Returns those from which an ICMP message came back.
+std::set<IpAddress> prompt_neighbours(const std::vector<Neighbour>& targets, milliseconds time_limit);
 
 }  // namespace diag

@@ -9,7 +9,7 @@ namespace diag {
 namespace {
 
 // Compared from the left; of equals, the first in natural order wins.
-std::array<bool, 8> merit(const LocalPort& port, Purpose purpose) {
+std::array<bool, 8> rank(const LocalPort& port, Purpose purpose) {
     const bool active = port.state >= PortState::active;
     return {!port.smi_only,
             purpose == Purpose::subnet && port.has_subnet(),
@@ -33,35 +33,37 @@ LocalPort through_plane(const Inventory& inventory, const LocalPort& plane) {
 
 }  // namespace
 
-Result<LocalPort> choose_port(const Inventory& inventory, const PortWish& wish, Purpose purpose) {
+Result<LocalPort> choose_port(const Inventory& inventory, const PortSelector& selector, Purpose purpose) {
     const LocalPort* best = nullptr;
     for (const LocalDevice& device : inventory.devices) {
-        if (!wish.device.empty() && device.name != wish.device) continue;
+        if (!selector.device.empty() && device.name != selector.device) continue;
         for (const LocalPort& port : device.ports) {
-            if (wish.number && port.number != *wish.number) continue;
-            if (best == nullptr || merit(port, purpose) > merit(*best, purpose)) best = &port;
+            if (selector.number && port.number != *selector.number) continue;
+            if (best == nullptr || rank(port, purpose) > rank(*best, purpose)) best = &port;
         }
     }
     if (best != nullptr) return best->smi_only ? through_plane(inventory, *best) : *best;
     if (!inventory.errors.empty()) return inventory.errors.front();
-    const std::string port = wish.number ? fmt::format("port {}", *wish.number) : "ports";
-    return Error{Cause::not_found,
-                 wish.device.empty() ? "no RDMA device has " + port : fmt::format("{} has no {}", wish.device, port),
-                 "ibstat lists the devices and their ports"};
+    const std::string port = selector.number ? fmt::format("port {}", *selector.number) : "ports";
+    return Error{
+        Cause::not_found,
+        selector.device.empty() ? "no RDMA device has " + port : fmt::format("{} has no {}", selector.device, port),
+        "ibstat lists the devices and their ports"};
 }
 
-Result<LocalPort> choose_port(Sysfs& sysfs, const PortWish& wish, Purpose purpose) {
-    const auto inventory = read_inventory(sysfs, wish.device);
+Result<LocalPort> choose_port(Sysfs& sysfs, const PortSelector& selector, Purpose purpose) {
+    const auto inventory = read_inventory(sysfs, selector.device);
     if (!inventory) return inventory.error();
-    return choose_port(*inventory, wish, purpose);
+    return choose_port(*inventory, selector, purpose);
 }
 
-Result<std::vector<LocalPort>> ports_matching(const Inventory& inventory, const PortWish& wish) {
-    const auto best = choose_port(inventory, wish, Purpose::local);
+Result<std::vector<LocalPort>> ports_matching(const Inventory& inventory, const PortSelector& selector) {
+    const auto best = choose_port(inventory, selector, Purpose::local);
     if (!best) return best.error();
     std::vector<LocalPort> ports = inventory.data_ports();
     std::erase_if(ports, [&](const LocalPort& port) {
-        return (!wish.device.empty() && port.device != best->device) || (wish.number && port.number != best->number);
+        return (!selector.device.empty() && port.device != best->device) ||
+               (selector.number && port.number != best->number);
     });
     return ports;
 }

@@ -5,8 +5,8 @@
 
 namespace diag {
 
-// What the user asked for. Whatever is left open is chosen.
-struct PortWish {
+// Which ports the caller means. Whatever is left open is chosen.
+struct PortSelector {
     std::string device{};
     std::optional<PortNumber> number{};
 };
@@ -16,10 +16,10 @@ enum class Purpose : std::uint8_t {
     subnet,  // other nodes of an InfiniBand subnet: such a port even if it is down, so that the error is about it
 };
 
-Result<LocalPort> choose_port(const Inventory& inventory, const PortWish& wish, Purpose purpose);
-Result<LocalPort> choose_port(Sysfs& sysfs, const PortWish& wish, Purpose purpose);
+Result<LocalPort> choose_port(const Inventory& inventory, const PortSelector& selector, Purpose purpose);
+Result<LocalPort> choose_port(Sysfs& sysfs, const PortSelector& selector, Purpose purpose);
 
-// Every data port that the wish allows. It is an error if there is none.
-Result<std::vector<LocalPort>> ports_matching(const Inventory& inventory, const PortWish& wish);
+// Every data port that the selector allows. It is an error if there is none.
+Result<std::vector<LocalPort>> ports_matching(const Inventory& inventory, const PortSelector& selector);
 
 }  // namespace diag

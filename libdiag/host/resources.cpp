@@ -164,7 +164,8 @@ private:
         if (known) return known;
         Process process{pid, proc_text(pid, "comm")};
         const auto descriptors = list_directory(fmt::format("/proc/{}/fd", pid));
-        for (const std::string& fd : descriptors ? *descriptors : std::vector<std::string>()) {
+        if (!descriptors) return known = std::make_shared<Process>(std::move(process));
+        for (const std::string& fd : *descriptors) {
             std::array<char, 64> target{};
             if (readlink(fmt::format("/proc/{}/fd/{}", pid, fd).c_str(), target.data(), target.size() - 1) < 0)
                 continue;

@@ -54,7 +54,7 @@ struct Resource {
     [[nodiscard]] const ResourceField* field(std::string_view name) const;
     [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
     [[nodiscard]] std::optional<std::uint64_t> id() const;
-    [[nodiscard]] bool belongs_to_a_port() const { return type <= ResourceType::cm_id; }
+    [[nodiscard]] bool belongs_to_a_port() const { return type == ResourceType::qp || type == ResourceType::cm_id; }
 };
 
 struct ResourceTables {

@@ -153,7 +153,7 @@ bool Sysfs::still_stuck(const std::string& device) {
 std::vector<Result<Directory>> Sysfs::record(const std::vector<std::string>& devices, const Rehearsal& rehearse) {
     const auto path_of = [&](std::size_t index) { return options_.root + "/class/infiniband/" + devices[index]; };
     const auto give_up_time = [&](const Child& child) {
-        return std::min(options_.deadline, child.last_heard + options_.patience);
+        return std::min(options_.deadline, child.last_heard + options_.time_limit);
     };
     std::vector<Result<Directory>> records;
     std::vector<Child> children;

@@ -37,7 +37,7 @@ private:
 struct SysfsOptions {
     std::string root = "/sys";
     std::vector<std::string> excluded{};  // shell patterns of device names that are never touched
-    milliseconds patience{5000};          // how long a device may take over one file
+    milliseconds time_limit{5000};        // how long a device may take over one file
     Instant deadline = Instant::max();
 };
 

@@ -108,7 +108,7 @@ struct PortInfo : WireBytes<64> {
     [[nodiscard]] Choices enabled(Capabilities capabilities) const;
     // The reverse of active_rate, for a port of which little else is known.
     void write_active_rate(LinkRate rate);
-    // FDR10 reads as QDR here: VendorPortInfo tells them apart.
+    // FDR10 reads as QDR here: MlnxExtPortInfo tells them apart.
     [[nodiscard]] LinkRate active_rate(Capabilities capabilities) const;
     [[nodiscard]] bool is_plausible() const;
 };
@@ -119,7 +119,7 @@ struct ForwardingBlock : WireBytes<64> {
     static constexpr PortNumber no_route = 255;
 };
 
-struct ManagerInfo : WireBytes<21> {
+struct SMInfo : WireBytes<21> {
     static constexpr Attribute attribute{0x20, "SMInfo"};
     static constexpr Field activity_field{128, 32}, priority_field{160, 4}, state_field{164, 4};
 
@@ -128,7 +128,7 @@ struct ManagerInfo : WireBytes<21> {
 };
 
 // Mellanox's ExtendedPortInfo.
-struct VendorPortInfo : WireBytes<16> {
+struct MlnxExtPortInfo : WireBytes<16> {
     static constexpr Attribute attribute{0xFF90, "MlnxExtPortInfo"};
     static constexpr Field change_enabled_field{24, 8}, fdr10_supported_field{63, 1}, fdr10_enabled_field{95, 1},
         fdr10_active_field{127, 1};

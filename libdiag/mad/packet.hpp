@@ -66,7 +66,7 @@ struct Request {
     // A Get whose answer fails this check is asked again.
     bool (*is_plausible)(const Request&, Bytes payload) = nullptr;
     // The whole time to wait, if less than the engine's. Silence then says nothing about the agent.
-    Duration patience = Duration::max();
+    Duration time_limit = Duration::max();
     std::uint32_t oui = openib_oui;  // of a vendor class
     bool single = false;             // no second copy when it is overdue
     bool any_status = false;         // an error status is an answer too

@@ -19,10 +19,10 @@ Request perf_request(const Address& agent, Attribute attribute) {
 
 }  // namespace
 
-Task<Result<PerfCapabilities>> read_perf_capabilities(Engine& engine, Address agent, Duration patience) {
+Task<Result<PerfCapabilities>> read_perf_capabilities(Engine& engine, Address agent, Duration time_limit) {
     Request request = perf_request(agent, class_port_info);
     request.is_plausible = has_plausible_versions;
-    request.patience = patience;
+    request.time_limit = time_limit;
     const Result<Reply> reply = co_await engine.ask(request);
     if (!reply) co_return reply.error();
     co_return PerfCapabilities{get_as<std::uint16_t>(reply->payload(), {16, 16}),

@@ -31,7 +31,7 @@ inline constexpr Attribute port_counters_extended{0x1D, "PortCountersExtended"};
 using PerfPayload = WireBytes<192>;
 
 Task<Result<PerfCapabilities>> read_perf_capabilities(Engine& engine, Address agent,
-                                                      Duration patience = Duration::max());
+                                                      Duration time_limit = Duration::max());
 Task<Result<PerfPayload>> perf_get(Engine& engine, Address agent, Attribute attribute, PortNumber port);
 
 // A Set, which clears the counters that the select fields of `selection` name.

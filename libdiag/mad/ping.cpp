@@ -3,11 +3,11 @@
 namespace diag {
 
 Task<Result<std::string>> ping(Engine& engine, Address to, std::uint32_t oui) {
-    // With a patience of its own, a silent server is not given up.
+    // With a time limit of its own, a silent server is not given up.
     const Request request{.to = to,
                           .mad_class = ping_class,
                           .attribute = {0, "ping"},
-                          .patience = engine.options().timeout * (engine.options().retries + 1),
+                          .time_limit = engine.options().timeout * (engine.options().retries + 1),
                           .oui = oui,
                           .single = true};
     const Result<Reply> reply = co_await engine.ask(request);

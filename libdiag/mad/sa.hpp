@@ -43,11 +43,11 @@ struct SwitchInfoRecord : WireBytes<24> {
     [[nodiscard]] bool is_plausible() const { return lid().is_unicast() && info().is_plausible(); }
 };
 
-struct ManagerRecord : WireBytes<25> {
+struct SMInfoRecord : WireBytes<25> {
     static constexpr Attribute attribute{0x18, "SMInfoRecord"};
     static constexpr Component by_lid{0, {0, 16}};
 
-    [[nodiscard]] ManagerInfo info() const { return decode<ManagerInfo>(bytes, 4); }
+    [[nodiscard]] SMInfo info() const { return decode<SMInfo>(bytes, 4); }
 };
 
 struct LinkRecord : WireBytes<6> {

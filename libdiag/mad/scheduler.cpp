@@ -92,7 +92,7 @@ bool Scheduler::has_room(const AgentState& agent) const {
 }
 
 Duration Scheduler::time_allowed(const Request& request) const {
-    return std::min<Duration>(request.patience, options.timeout * (options.retries + 1));
+    return std::min<Duration>(request.time_limit, options.timeout * (options.retries + 1));
 }
 
 Duration Scheduler::time_until_overdue(const Exchange& exchange) {
@@ -159,7 +159,7 @@ void Scheduler::send(Exchange& exchange) {
     const Instant start = now();
     if (exchange.started_ == Instant{}) exchange.started_ = start;
     // The kernel reports timeouts, but not failed sends. It also waits longer while a table is still arriving.
-    Duration backstop = allowed + (request.patience == Duration::max() ? Duration(options.timeout) : Duration{});
+    Duration backstop = allowed + (request.time_limit == Duration::max() ? Duration(options.timeout) : Duration{});
     if (request.method == Method::get_table) backstop *= 8;
     const Attempt fresh{&exchange, exchange.agent_, sends_, start, start + backstop, {}, first};
     Attempt& attempt = attempts_.emplace(transaction, fresh).first->second;
@@ -296,7 +296,7 @@ void Scheduler::on_timeout(std::uint32_t transaction) {
     Error error{Cause::timeout, fmt::format("no answer in {:g} s", in_seconds(time_allowed(request)))};
     if (request.method == Method::set) error.hint = "It may or may not have taken effect: read it back";
     // Only a Get that was repeated in vain says that the agent is gone, and not if a later one was answered.
-    const bool gone = request.method == Method::get && request.patience == Duration::max() &&
+    const bool gone = request.method == Method::get && request.time_limit == Duration::max() &&
                       request.mad_class != MadClass::administration && agent.last_answered < attempt.order;
     agent.given_up = gone;
     finish(*attempt.exchange, std::move(error));

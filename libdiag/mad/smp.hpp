@@ -16,9 +16,9 @@ inline Request smp_request(const Address& to, Attribute attribute, std::uint32_t
 // Reads one attribute of attributes.hpp. A garbled answer is asked for again.
 template <class Wire>
 Task<Result<Wire>> smp_get(Engine& engine, Address to, std::uint32_t modifier = 0,
-                           Duration patience = Duration::max()) {
+                           Duration time_limit = Duration::max()) {
     Request request = smp_request(to, Wire::attribute, modifier);
-    request.patience = patience;
+    request.time_limit = time_limit;
     if constexpr (requires(Wire wire) { wire.is_plausible(); }) {
         request.is_plausible = [](const Request&, Bytes payload) { return decode<Wire>(payload).is_plausible(); };
     }

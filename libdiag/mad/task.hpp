@@ -79,7 +79,10 @@ public:
         tasks_.push_back(std::move(task));
         if (tasks_.size() < sweep_at_) return;
         // One slow task must not keep thousands of finished frames alive.
-        std::erase_if(tasks_, [](Task<>& old) { return old.done() && (old.await_resume(), true); });
+        std::erase_if(tasks_, [](Task<>& old) {
+            if (old.done()) old.await_resume();  // throws what it threw
+            return old.done();
+        });
         sweep_at_ = 2 * tasks_.size() + 64;
     }
 

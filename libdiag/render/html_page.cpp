@@ -134,7 +134,13 @@ std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, cons
     constexpr std::string_view mark = "{\"data\":0}";
     const std::size_t at = page_template.find(mark);
     std::string page(page_template.substr(0, at));
-    for (const char c : to_json(data, JsonLayout::one_line)) c == '<' ? page += "\\u003c" : page += c;
+    for (const char c : to_json(data, JsonLayout::one_line)) {
+        if (c == '<') {
+            page += "\\u003c";
+        } else {
+            page += c;
+        }
+    }
     return page.append(page_template.substr(at + mark.size()));
 }
 

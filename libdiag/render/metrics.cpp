@@ -103,7 +103,9 @@ void write_local(MetricWriter& out, const std::vector<Series>& all) {
     for (const Series& series : all) {
         std::set<std::string> taken{"port_resets"};
         const auto add = [&](const std::string& name, std::uint64_t value) {
-            return taken.insert(name).second && (families[name].emplace_back(&series, value), true);
+            if (!taken.insert(name).second) return false;
+            families[name].emplace_back(&series, value);
+            return true;
         };
         for (const CounterSpec& spec : all_counters()) {
             const auto total = series.totals->standard[spec.id];

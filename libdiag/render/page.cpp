@@ -46,7 +46,7 @@ std::vector<std::pair<MAD_FIELDS, MAD_FIELDS>> ranges_of(Layout layout) {
         case Layout::switch_info: return {{IB_SW_FIRST_F, IB_SW_LAST_F}};
         case Layout::port_info:
             return {{IB_PORT_FIRST_F, IB_PORT_LAST_F}, {IB_PORT_CAPMASK2_F, IB_PORT_LINK_SPEED_EXT_LAST_F}};
-        case Layout::vendor_port_info: return {{IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F, IB_MLNX_EXT_PORT_LAST_F}};
+        case Layout::mlnx_ext_port_info: return {{IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F, IB_MLNX_EXT_PORT_LAST_F}};
         case Layout::port_info_extended: break;
     }
     return {{IB_PORT_EXT_FIRST_F, IB_PORT_EXT_LAST_F},

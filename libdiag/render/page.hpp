@@ -22,7 +22,7 @@ inline constexpr std::string_view hidden_key = "<not displayed>";
 std::string json_name(std::string_view label);
 
 // The attributes whose fields libibmad describes.
-enum class Layout : std::uint8_t { node_info, switch_info, port_info, port_info_extended, vendor_port_info };
+enum class Layout : std::uint8_t { node_info, switch_info, port_info, port_info_extended, mlnx_ext_port_info };
 
 Page page_of(Layout layout, Bytes attribute, ShowKeys keys = ShowKeys::no, Parts parts = Parts::text_and_record,
              std::string_view indent = "");

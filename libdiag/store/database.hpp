@@ -53,7 +53,8 @@ private:
     void bind(int index, std::integral auto value) { bind_integer(index, static_cast<std::int64_t>(value)); }
     template <class T>
     void bind(int index, const std::optional<T>& value) {
-        value ? bind(index, *value) : bind(index, std::nullopt);
+        if (!value) return bind(index, std::nullopt);
+        bind(index, *value);
     }
 
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;

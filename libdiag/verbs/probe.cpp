@@ -99,7 +99,11 @@ Duration run_once(const Loopback& pair, const Operation& operation, std::uint32_
         expected.local[0] = std::exchange(expected.remote[0], adds ? memory.remote[0] + 5 : 77);
     } else {
         request.wr.rdma = {address(memory.remote), pair.region().rkey};
-        (operation.opcode == IBV_WR_RDMA_READ ? expected.local = memory.remote : expected.remote = memory.local);
+        if (operation.opcode == IBV_WR_RDMA_READ) {
+            expected.local = memory.remote;
+        } else {
+            expected.remote = memory.local;
+        }
     }
 
     const Instant start = Clock::now();
@@ -148,7 +152,7 @@ void run_operation(const ProbeTarget& target, const Operation& operation, Findin
     run_once(pair, operation, rounds + 1, &tracker, findings);
 }
 
-Result<Findings> run_in_child(const ProbeTarget& target, const Operation& operation, milliseconds patience) {
+Result<Findings> run_in_child(const ProbeTarget& target, const Operation& operation, milliseconds time_limit) {
     void* memory = mmap(nullptr, sizeof(Findings), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return system_error("mmap", errno);
     const std::shared_ptr<Findings> findings(new (memory) Findings{},
@@ -167,7 +171,7 @@ Result<Findings> run_in_child(const ProbeTarget& target, const Operation& operat
         findings->finished = true;
         _exit(0);
     }
-    for (const Instant give_up = Clock::now() + patience; waitpid(child, nullptr, WNOHANG) == 0;) {
+    for (const Instant give_up = Clock::now() + time_limit; waitpid(child, nullptr, WNOHANG) == 0;) {
         if (Clock::now() >= give_up) {
             kill(child, SIGKILL);
             return Error{Cause::timeout, "the provider did not finish in time",
@@ -214,10 +218,10 @@ Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std
                        })};
 }
 
-Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, milliseconds patience) {
+Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, milliseconds time_limit) {
     std::vector<OperationResult> results;
     for (const Operation& operation : operations) {
-        const Result<Findings> found = run_in_child(target, operation, patience);
+        const Result<Findings> found = run_in_child(target, operation, time_limit);
         if (!found && results.empty()) return found.error().in(target.port.label());
         OperationResult& result = results.emplace_back(OperationResult{operation.name});
         if (!found || found->failed) {

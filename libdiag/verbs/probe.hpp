@@ -26,7 +26,7 @@ std::string_view name_of(OperationResult::Outcome outcome);
 // The GID to use, or why verbs cannot work on this port.
 Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> gid_index);
 
-// Each operation runs in a child process, which is abandoned after `patience`: a call into a driver may never return.
-Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, milliseconds patience);
+// Each operation runs in a child process, which is abandoned after `time_limit`: a call into a driver may never return.
+Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, milliseconds time_limit);
 
 }  // namespace diag

@@ -75,14 +75,14 @@ TEST_CASE("two hosts and no switch are a fabric, and a host does not forward") {
 TEST_CASE("speeds from SDR to XDR, with a switch's capabilities from port 0") {
     Star star(12);
     star.fabric.port_info({1, 0}).write(PortInfo::capability_mask2_field, 0x1800);
-    struct Case {
+    struct CheckInput {
         unsigned basic, extended, extended2;
         Speed speed;
     };
-    const std::vector<Case> cases{{1, 0, 0, Speed::sdr},    {2, 0, 0, Speed::ddr}, {4, 0, 0, Speed::qdr},
-                                  {4, 0, 0, Speed::fdr10},  {4, 1, 0, Speed::fdr}, {4, 2, 0, Speed::edr},
-                                  {4, 4, 0, Speed::hdr},    {4, 8, 0, Speed::ndr}, {4, 8, 1, Speed::xdr},
-                                  {4, 8, 2, Speed::unknown}};
+    const std::vector<CheckInput> cases{{1, 0, 0, Speed::sdr},    {2, 0, 0, Speed::ddr}, {4, 0, 0, Speed::qdr},
+                                        {4, 0, 0, Speed::fdr10},  {4, 1, 0, Speed::fdr}, {4, 2, 0, Speed::edr},
+                                        {4, 4, 0, Speed::hdr},    {4, 8, 0, Speed::ndr}, {4, 8, 1, Speed::xdr},
+                                        {4, 8, 2, Speed::unknown}};
     for (PortNumber at = 0; at < 10; ++at) {
         PortInfo& info = star.fabric.port_info({1, static_cast<PortNumber>(at + 2)});
         info.write(PortInfo::speed_active_field, cases[at].basic);

@@ -107,9 +107,9 @@ TEST_CASE("faults that the simulator cannot have are each one finding at their p
 TEST_CASE("subnet managers, and a node that answers only in part") {
     Ring ring;
     FabricSnapshot& seen = ring.walk();
-    ManagerInfo master;
-    master.write(ManagerInfo::state_field, 3);
-    seen.managers = {{{0, 1}, master}, {{4, 1}, ManagerInfo{}}};
+    SMInfo master;
+    master.write(SMInfo::state_field, 3);
+    seen.managers = {{{0, 1}, master}, {{4, 1}, SMInfo{}}};
     CHECK(ring.warnings().empty());
     (*seen.managers)[1].info = master;
     CHECK(ring.warnings() == Words{"sm-multiple node0 mlx5_0:1"});
@@ -150,7 +150,8 @@ TEST_CASE("the route analysis equals following each pair, for any tables") {
                 }
                 lost += at != to[0] ? 1U : 0U;
                 ++load[from[0]];
-                for (const PortRef hop : at == to[0] ? way : std::vector<PortRef>()) ++load[hop];
+                if (at != to[0]) continue;
+                for (const PortRef hop : way) ++load[hop];
             }
         }
         for (const RouteFault& fault : seen.routes->faults) lost -= fault.sources;

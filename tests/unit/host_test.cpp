@@ -11,8 +11,8 @@ namespace {
 struct Host : Tree {
     Sysfs sysfs{{.root = root()}};
 
-    LocalPort choose(Purpose purpose = Purpose::local, const PortWish& wish = {}) {
-        return must(choose_port(sysfs, wish, purpose));
+    LocalPort choose(Purpose purpose = Purpose::local, const PortSelector& selector = {}) {
+        return must(choose_port(sysfs, selector, purpose));
     }
     LocalCounters counters() { return must(read_local_counters(sysfs, choose())); }
 };
@@ -108,7 +108,7 @@ TEST_CASE("a stuck device costs its deadline and hides no other; an excluded one
     host.add_port("good", 1);
     host.add_port("stuck", 1, {{"rate", ""}});
     REQUIRE(mkfifo((host.root() + "/class/infiniband/stuck/ports/1/rate").c_str(), 0600) == 0);
-    Sysfs impatient({.root = host.root(), .patience = milliseconds(700)});
+    Sysfs impatient({.root = host.root(), .time_limit = milliseconds(700)});
     const Inventory inventory = must(read_inventory(impatient));
     CHECK(inventory.devices.size() == 1);
     CHECK(inventory.errors.at(0).message == "stuck: reading its sysfs files does not finish");

@@ -69,8 +69,8 @@ TEST_CASE("a port change writes only what was asked for") {
 TEST_CASE("a Set whose answer is lost is not sent again") {
     Bench bench;
     bench.wire.script = [](const Sent&) { return Answer(); };
-    CHECK(contains(must_fail(bench.engine.run(smp_set(bench.engine, {.lid = {3}}, 1, ManagerInfo{}))).hint,
-                   "may or may not"));
+    CHECK(
+        contains(must_fail(bench.engine.run(smp_set(bench.engine, {.lid = {3}}, 1, SMInfo{}))).hint, "may or may not"));
     REQUIRE(bench.wire.sent.size() == 1);
     CHECK((bench.wire.sent[0].is_set() && bench.wire.sent[0].retries == 0));
 }

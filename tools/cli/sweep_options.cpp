@@ -54,7 +54,7 @@ std::optional<LocalView> local_view_if_no_subnet(Tool& tool) {
     if (port.has_subnet()) return std::nullopt;
     if (is_partial(tool.args) || tool.args.has("diff")) fail(why_no_smi(port));
     tool.log.notice(fmt::format("{} has no subnet to sweep, so these are the local ports", title_of(port.technology)));
-    LocalView view = view_local_ports(tool.sysfs(), tool.port_wish()).or_throw();
+    LocalView view = view_local_ports(tool.sysfs(), tool.port_selector()).or_throw();
     for (const Error& error : view.errors) tool.report(error);
     return view;
 }

@@ -102,13 +102,13 @@ const NameMap& Tool::names() {
     return *names_;
 }
 
-PortWish Tool::port_wish(Defaults defaults) {
-    PortWish wish = defaults == Defaults::none ? PortWish{} : PortWish{config().device, config().port};
-    wish.device = args.value("Ca").value_or(wish.device);
+PortSelector Tool::port_selector(Defaults defaults) {
+    PortSelector selector = defaults == Defaults::none ? PortSelector{} : PortSelector{config().device, config().port};
+    selector.device = args.value("Ca").value_or(selector.device);
     if (const auto number = args.number("Port", 0, max_port_number)) {
-        wish.number = *number == 0 ? std::nullopt : std::optional(static_cast<PortNumber>(*number));
+        selector.number = *number == 0 ? std::nullopt : std::optional(static_cast<PortNumber>(*number));
     }
-    return wish;
+    return selector;
 }
 
 EngineOptions Tool::engine_options() {
@@ -127,7 +127,7 @@ Session& Tool::session(Purpose purpose) {
         EngineOptions options = engine_options();
         std::optional<Lid> sm_lid;
         if (const auto lid = args.number("sm_port", 1, 0xBFFF)) sm_lid = Lid{static_cast<std::uint16_t>(*lid)};
-        const LocalPort port = choose_port(sysfs(), port_wish(), purpose).or_throw();
+        const LocalPort port = choose_port(sysfs(), port_selector(), purpose).or_throw();
         session_ = Session::open(sysfs(), port, std::move(options), sm_lid);
         progress.follow(session_->engine());
     }

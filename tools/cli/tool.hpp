@@ -55,7 +55,7 @@ public:
     Sysfs& sysfs();
     const NameMap& names();
     enum class Defaults : std::uint8_t { from_config, none };
-    PortWish port_wish(Defaults defaults = Defaults::from_config);
+    PortSelector port_selector(Defaults defaults = Defaults::from_config);
     EngineOptions engine_options();
     Session& session(Purpose purpose);
     // The next call of session() chooses and opens the port afresh: its LID or its subnet manager may have changed.

@@ -73,7 +73,7 @@ public:
           args_(tool.args),
           scope_{args_.has("local") || !args_.has("fabric"), args_.has("fabric")},
           shard_(Shard::parse(args_.value("shard").value_or("1/1")).or_throw()),
-          patience_(args_.duration("deadline").value_or(default_deadline)),
+          time_limit_(args_.duration("deadline").value_or(default_deadline)),
           retention_{args_.duration("thin-after").value_or(Retention{}.thin_after),
                      args_.duration("retain").value_or(Retention{}.retain)},
           textfile_(args_.value("textfile")),
@@ -81,7 +81,7 @@ public:
 
     void take_sample() {
         const Instant start = Clock::now();
-        const Instant deadline = start + patience_;
+        const Instant deadline = start + time_limit_;
         Sample sample = begin_sample();
         tool_.status = 0;
         tool_.sysfs().set_deadline(deadline);
@@ -131,8 +131,8 @@ private:
 
     void read_local(Sample& sample) {
         // With --fabric, -C and -P name the port to send from. ibdiag.conf's never narrow the list.
-        const PortWish wish = scope_.fabric ? PortWish{} : tool_.port_wish(Tool::Defaults::none);
-        add_local_ports(sample, tool_.sysfs(), args_.value("host").value_or(host_name()), wish).or_throw();
+        const PortSelector selector = scope_.fabric ? PortSelector{} : tool_.port_selector(Tool::Defaults::none);
+        add_local_ports(sample, tool_.sysfs(), args_.value("host").value_or(host_name()), selector).or_throw();
     }
 
     void read_fabric(Sample& sample, Instant deadline) {
@@ -169,7 +169,7 @@ private:
     const CommandLine& args_;
     Scope scope_;
     Shard shard_;
-    milliseconds patience_;
+    milliseconds time_limit_;
     Retention retention_;
     std::optional<std::string> textfile_;
     std::vector<FileDescriptor> locks_;
@@ -188,7 +188,7 @@ void ibcollect(Tool& tool) {
     const auto interval = args.duration("interval");
     const std::uint64_t count = args.number("count", 1, UINT64_MAX).value_or(interval ? UINT64_MAX : 1);
     if (args.has("fabric")) tool.names();  // a broken map or option must stop the run before anything is written
-    tool.port_wish();
+    tool.port_selector();
     tool.engine_options();
 
     std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then a full disk like any other

@@ -42,8 +42,8 @@ public:
     }
 
 private:
-    [[nodiscard]] PortWish host_ports() const {
-        return tool_.port_wish(local_ ? Tool::Defaults::none : Tool::Defaults::from_config);
+    [[nodiscard]] PortSelector host_ports() const {
+        return tool_.port_selector(local_ ? Tool::Defaults::none : Tool::Defaults::from_config);
     }
 
     Session& open(const LocalPort& port) {
@@ -88,7 +88,7 @@ private:
         snapshot_.why_no_fabric = "this host has no InfiniBand link";
         if (host_only_) return;
         const auto surveyed = capture([&] {
-            Session& session = open(choose_port(tool_.sysfs(), tool_.port_wish(), Purpose::subnet).or_throw());
+            Session& session = open(choose_port(tool_.sysfs(), tool_.port_selector(), Purpose::subnet).or_throw());
             FabricSnapshot fabric = session.run(survey_fabric(session, tool_.config().ask_fdr10)).or_throw();
             if (Clock::now() >= deadline_) fail({Cause::deadline, "the deadline passed during the sweep"});
             snapshot_.fabrics.push_back(std::move(fabric));

@@ -36,7 +36,7 @@ public:
     Sample take() {
         if (!fabric_) {
             Sample sample = begin_sample();
-            add_local_ports(sample, tool_.sysfs(), host_name(), tool_.port_wish(Tool::Defaults::none)).or_throw();
+            add_local_ports(sample, tool_.sysfs(), host_name(), tool_.port_selector(Tool::Defaults::none)).or_throw();
             add_netdev_drops(sample, tool_.sysfs());
             return sample;
         }
@@ -69,8 +69,11 @@ private:
         std::vector<std::string> missing;
         for (const std::string& name : hosts_) {
             const Host* host = hosts.find(name);
-            if (host == nullptr) missing.push_back(name);
-            for (const PortRef at : host == nullptr ? std::vector<PortRef>() : host->ports)
+            if (host == nullptr) {
+                missing.push_back(name);
+                continue;
+            }
+            for (const PortRef at : host->ports)
                 chosen.insert({id_of(*topology_, at), id_of(*topology_, *topology_->port(at).peer)});
         }
         notice = missing.empty() ? "" : "not on the fabric: " + to_host_list(missing) + ". ";
@@ -128,8 +131,9 @@ void ibtop(Tool& tool) {
     if (isatty(STDOUT_FILENO) != 0 && isatty(STDIN_FILENO) != 0 && !args.has("plain") && !tool.json())
         screen.emplace(view).draw();
     if (!screen && !sampler.notice.empty()) tool.log.notice(sampler.notice);
-    const auto goes_on = [&](milliseconds patience) {
-        return screen ? screen->read_keys(patience) && !signals.stopped() : signals.wait_until(Clock::now() + patience);
+    const auto goes_on = [&](milliseconds time_limit) {
+        return screen ? screen->read_keys(time_limit) && !signals.stopped()
+                      : signals.wait_until(Clock::now() + time_limit);
     };
     if (fabric) {
         Engine& engine = tool.session(Purpose::subnet).engine();

@@ -48,8 +48,8 @@ TopScreen::TopScreen(TopView& view) : view_(view) {
 
 TopScreen::~TopScreen() { endwin(); }
 
-bool TopScreen::read_keys(milliseconds patience) {
-    wtimeout(stdscr, static_cast<int>(patience.count()));
+bool TopScreen::read_keys(milliseconds time_limit) {
+    wtimeout(stdscr, static_cast<int>(time_limit.count()));
     bool any = false;
     for (int key = wgetch(stdscr); key != ERR; key = wgetch(stdscr)) {
         on_key(key);

@@ -12,8 +12,8 @@ public:
     TopScreen& operator=(const TopScreen&) = delete;
     ~TopScreen();
 
-    // Acts on the keys that come within `patience`. False once the user has asked to leave.
-    bool read_keys(milliseconds patience);
+    // Acts on the keys that come within `time_limit`. False once the user has asked to leave.
+    bool read_keys(milliseconds time_limit);
     void draw();
 
     std::string notice;

@@ -21,8 +21,9 @@ std::string figure_text(const PortFigures& figures, Figure figure) {
     if (!value) return "";
     if (figure == Figure::share) return fmt::format("{:.0f}%", *value * 100);
     if (figure == Figure::errors) return fmt::format("{:.0f}", *value);
-    if (figure <= Figure::receive) return with_prefix(*value, "B/s");
-    return with_prefix(std::round(*value), figure <= Figure::receive_packets ? "pkt/s" : "");
+    if (figure == Figure::transmit || figure == Figure::receive) return with_prefix(*value, "B/s");
+    const bool in_packets = figure == Figure::transmit_packets || figure == Figure::receive_packets;
+    return with_prefix(std::round(*value), in_packets ? "pkt/s" : "");
 }
 
 std::string state_text(const PortSample& port) {

@@ -66,7 +66,8 @@ public:
         if (flag == "s") return show_managers();
         if (flag == "g") return show(sa_view(SaView::group), {});
         if (flag == "m") return show_members();
-        type == nullptr ? show_nodes() : show(*type, selection_for(*type));
+        if (type == nullptr) return show_nodes();
+        show(*type, selection_for(*type));
     }
 
 private:

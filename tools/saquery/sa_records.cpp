@@ -78,7 +78,11 @@ Result<void> SaRecordType::select(Selection& selection, std::string_view selecto
     }
     for (unsigned at = 0; at < 64; ++at) {
         if ((field.components >> at & 1) == 0) continue;
-        field.format == "gid" ? selection.where({at, field.field}, *gid) : selection.where({at, field.field}, *number);
+        if (field.format == "gid") {
+            selection.where({at, field.field}, *gid);
+        } else {
+            selection.where({at, field.field}, *number);
+        }
     }
     return {};
 }

@@ -68,9 +68,9 @@ Page port_info_extended(const SmpQuery& query) {
                   page_of(Layout::port_info_extended, read<PortInfoExtended>(query, query.port).bytes));
 }
 
-Page vendor_port_info(const SmpQuery& query) {
+Page mlnx_ext_port_info(const SmpQuery& query) {
     return titled(fmt::format("MLNX ext Port info: {} port {}", query.place, query.port),
-                  page_of(Layout::vendor_port_info, read<VendorPortInfo>(query, query.port).bytes));
+                  page_of(Layout::mlnx_ext_port_info, read<MlnxExtPortInfo>(query, query.port).bytes));
 }
 
 Page indexed_rows(std::vector<std::uint64_t> numbers, std::size_t count, std::size_t per_row, std::string_view format,
@@ -153,7 +153,7 @@ constexpr std::array<SmpOperation, 10> operations{{{"NodeInfo", "NI", node_info}
                                                    {"SL2VLTable", "SL2VL", sl_to_vl},
                                                    {"VLArbitration", "VLArb", arbitration},
                                                    {"GUIDInfo", "GI", guids},
-                                                   {"MlnxExtPortInfo", "MEPI", vendor_port_info}}};
+                                                   {"MlnxExtPortInfo", "MEPI", mlnx_ext_port_info}}};
 
 }  // namespace
 

@@ -90,7 +90,7 @@ private:
         if (!port.info) return;
         node.set_port_info(at.port, *port.info);
         if (wants_ports() && options_.ask_fdr10 && at.port != 0 && port.info->state() > PortState::down &&
-            port.rate.speed == Speed::qdr && VendorPortInfo::is_known_to(node.info)) {
+            port.rate.speed == Speed::qdr && MlnxExtPortInfo::is_known_to(node.info)) {
             tasks_.add(read_fdr10(at, route));
         }
     }
@@ -98,12 +98,12 @@ private:
     // Older devices refuse this or ignore it, and those have no FDR10.
     Task<> read_fdr10(PortRef at, DirectedRoute route) {
         const auto info =
-            co_await smp_get<VendorPortInfo>(engine_, {.route = route}, at.port, engine_.options().timeout);
+            co_await smp_get<MlnxExtPortInfo>(engine_, {.route = route}, at.port, engine_.options().timeout);
         if (!info) co_return;
         Port& port = topology_.port(at);
         if (info->runs_fdr10()) port.rate.speed = Speed::fdr10;
-        port.fdr10_supported = info->read<bool>(VendorPortInfo::fdr10_supported_field);
-        port.fdr10_enabled = info->read<bool>(VendorPortInfo::fdr10_enabled_field);
+        port.fdr10_supported = info->read<bool>(MlnxExtPortInfo::fdr10_supported_field);
+        port.fdr10_enabled = info->read<bool>(MlnxExtPortInfo::fdr10_enabled_field);
     }
 
     Task<> explore_switch(NodeIndex node, DirectedRoute route) {

@@ -4,10 +4,10 @@
 
 namespace diag {
 
-Result<LocalView> view_local_ports(Sysfs& sysfs, const PortWish& wish) {
-    const auto inventory = read_inventory(sysfs, wish.device);
+Result<LocalView> view_local_ports(Sysfs& sysfs, const PortSelector& selector) {
+    const auto inventory = read_inventory(sysfs, selector.device);
     if (!inventory) return inventory.error();
-    const auto ports = ports_matching(*inventory, wish);
+    const auto ports = ports_matching(*inventory, selector);
     if (!ports) return ports.error();
     LocalView view{{}, *ports, {}, inventory->errors};
     view.topology.source = Topology::Source::sysfs;

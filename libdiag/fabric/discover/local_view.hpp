@@ -13,6 +13,6 @@ struct LocalView {
     std::vector<Error> errors;
 };
 
-Result<LocalView> view_local_ports(Sysfs& sysfs, const PortWish& wish);
+Result<LocalView> view_local_ports(Sysfs& sysfs, const PortSelector& selector);
 
 }  // namespace diag

@@ -22,9 +22,9 @@ public:
         const auto count = [&](const std::vector<PortRef>& group, bool add) {
             for (const PortRef at : group) {
                 if (!is_addressed(at)) continue;
-                add ? ++total : --total;
                 std::uint64_t& entering = sources[topology_.port(at).peer->node];
-                add ? ++entering : --entering;
+                total = add ? total + 1 : total - 1;
+                entering = add ? entering + 1 : entering - 1;
             }
         };
         for (const auto& group : groups) count(group, true);
