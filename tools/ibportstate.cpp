@@ -82,11 +82,11 @@ void show_peer(Tool& tool, Session& session, const PortView& port) {
                         port.address.route ? stock_text(address) : stock_text(port.address.lid, step, session.port()),
                         std::nullopt);
     peer.show("Peer PortInfo:\n", "peer", peer.info, peer.vendor);
-    const LinkRate active = port.info.active_rate(port.capabilities);
-    const LinkRate best = port.info.enabled(port.capabilities).best_with(peer.info.enabled(peer.capabilities));
-    if (active.known() && (best.lanes > active.lanes || best.speed > active.speed))
-        tool.log.notice(
-            fmt::format("the link runs at {}, but both ends have {} enabled", to_string(active), to_string(best)));
+    const Headroom headroom{port.info.active_rate(port.capabilities),
+                            port.info.enabled(port.capabilities).best_with(peer.info.enabled(peer.capabilities))};
+    if (headroom.could_carry_more())
+        tool.log.notice(fmt::format("the link runs at {}, but both ends have {} enabled", to_string(headroom.active),
+                                    to_string(headroom.best)));
 }
 
 void refuse_to_cut_own_way(Session& session, const PortView& port) {

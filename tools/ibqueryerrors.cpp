@@ -58,8 +58,7 @@ ErrorRules rules_of(const Tool& tool) {
 // " [PortXmitData == 2160 (8.438KB)]". Single precision, so that the last digit is the stock tool's.
 std::string count_text(const CounterSpec& spec, Reading reading) {
     const std::uint64_t count = reading.stock_value(spec.unit);
-    if (spec.id >= Counter::symbol_errors && reading.width < 64)
-        return fmt::format(" [{} == {}]", spec.stock_name, count);
+    if (!spec.counts_traffic() && reading.width < 64) return fmt::format(" [{} == {}]", spec.stock_name, count);
     constexpr std::array<std::string_view, 7> prefixes{"", "K", "M", "G", "T", "P", "E"};
     float value = static_cast<float>(count) * (spec.unit == Unit::data ? 4.0F : 1.0F);
     std::size_t step = 0;
@@ -78,7 +77,8 @@ std::string counts_text(const PortReport& report, const ScanOptions& options) {
         if (report.details.contains(counter)) add_named(report.details.at(counter));
     }
     add_named(report.driver);
-    for (const CounterSpec& spec : all_counters().first(static_cast<std::size_t>(Counter::symbol_errors))) {
+    for (const CounterSpec& spec : all_counters()) {
+        if (!spec.counts_traffic()) continue;
         const auto reading = report.counters[spec.id];
         if (reading && (options.traffic_only || (options.with_traffic && reading->raw != 0)))
             text += count_text(spec, *reading);

@@ -11,6 +11,10 @@ bool has_port_info(const Topology& topology) {
                                [&](const Node& node) { return std::ranges::any_of(node.ports, is_read); });
 }
 
+bool is_about_a_fabric(Need need) {
+    return need != Need::counters && need != Need::driver_counters && need != Need::host;
+}
+
 // Why the check cannot run. Empty if it can.
 std::string obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric) {
     const auto unless = [](bool met, std::string reason) { return met ? "" : std::move(reason); };
@@ -135,7 +139,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         std::vector<const FabricSnapshot*> fabrics;
         fabrics.reserve(snapshot.fabrics.size());
         for (const FabricSnapshot& fabric : snapshot.fabrics) fabrics.push_back(&fabric);
-        if (fabrics.empty() || check.need >= Need::counters) fabrics = {nullptr};
+        if (fabrics.empty() || !is_about_a_fabric(check.need)) fabrics = {nullptr};
         const std::string reason =
             choice.skipped.contains(check.name) ? "skipped" : obstacle(check.need, snapshot, fabrics[0]);
         if (!reason.empty()) return void(diagnosis.not_checked.emplace_back(check.name, reason));

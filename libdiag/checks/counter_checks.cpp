@@ -6,16 +6,7 @@
 namespace diag {
 namespace {
 
-using Counters = std::span<const Counter>;
-
-// Errors that the cable or its transceivers cause, and packets that were thrown away for other reasons.
-constexpr std::array signal_errors{Counter::symbol_errors, Counter::link_error_recoveries, Counter::rcv_errors,
-                                   Counter::local_link_integrity_errors, Counter::excessive_buffer_overruns};
-constexpr std::array discards{Counter::xmit_discards, Counter::xmit_constraint_errors, Counter::rcv_constraint_errors};
-constexpr std::array flaps{Counter::link_downed};
-// These pass on another link's fault, or come with multicast and sweeps.
-constexpr std::array echoes{Counter::rcv_remote_physical_errors, Counter::rcv_switch_relay_errors,
-                            Counter::vl15_dropped, Counter::qp1_dropped};
+using enum CounterRole;
 
 std::string where(const Activity& each) {
     return fmt::format("at \"{}\" port {}", each.port.facts.name, each.port.id.number);
@@ -28,16 +19,16 @@ std::string period(const Activity& each) {
 }
 
 // The largest growth that one look at one end shows, and all of it in words.
-std::pair<std::uint64_t, std::string> growth_on(const WatchedCable& cable, Counters counters) {
+std::pair<std::uint64_t, std::string> growth_on(const WatchedCable& cable, CounterRole role) {
     std::uint64_t most = 0;
     std::vector<std::string> parts;
     for (const Activity* each : cable.seen) {
         std::uint64_t sum = 0;
         std::vector<std::string> words;
-        for (const Counter counter : counters) {
-            sum += each->grown(counter);
-            if (each->grown(counter) != 0)
-                words.push_back(fmt::format("{} +{}", spec_of(counter).stock_name, each->grown(counter)));
+        for (const CounterSpec& spec : all_counters()) {
+            if (spec.role != role || each->grown(spec.id) == 0) continue;
+            sum += each->grown(spec.id);
+            words.push_back(fmt::format("{} +{}", spec.stock_name, each->grown(spec.id)));
         }
         if (sum != 0) parts.push_back(fmt::format("{} {} {}", join(words, ", "), period(*each), where(*each)));
         most = std::max(most, sum);
@@ -46,22 +37,22 @@ std::pair<std::uint64_t, std::string> growth_on(const WatchedCable& cable, Count
 }
 
 // A single flap counts, however many errors are tolerated.
-bool grows(const CheckInput& input, const WatchedCable& cable, Counters counters) {
-    return growth_on(cable, counters).first >= (counters.data() == flaps.data() ? 1 : input.tuning.least_errors);
+bool grows(const CheckInput& input, const WatchedCable& cable, CounterRole role) {
+    return growth_on(cable, role).first >= (role == flap ? 1 : input.tuning.least_errors);
 }
 
-// One finding for each cable on which `counters` grow, unless `causes` do too and explain it. The end that counted most
-// comes first.
-Findings growing(const CheckInput& input, Counters counters, std::initializer_list<Counters> causes,
+// One finding for each cable on which the counters of `role` grow, unless `causes` do too and explain it. The end that
+// counted most comes first.
+Findings growing(const CheckInput& input, CounterRole role, std::initializer_list<CounterRole> causes,
                  std::uint64_t critical, const char* next_step) {
     Findings findings;
     for (WatchedCable cable : input.watched) {
-        const auto grows_here = [&](Counters these) { return grows(input, cable, these); };
-        if (!grows_here(counters) || std::ranges::any_of(causes, grows_here)) continue;
-        const auto [amount, words] = growth_on(cable, counters);
+        const auto grows_here = [&](CounterRole these) { return grows(input, cable, these); };
+        if (!grows_here(role) || std::ranges::any_of(causes, grows_here)) continue;
+        const auto [amount, words] = growth_on(cable, role);
         std::ranges::stable_sort(cable.seen, std::greater(),
-                                 [&](const Activity* each) { return growth_on({{each}}, counters).first; });
-        const std::string errors = counters.data() == flaps.data() ? growth_on(cable, signal_errors).second : "";
+                                 [&](const Activity* each) { return growth_on({{each}}, role).first; });
+        const std::string errors = role == flap ? growth_on(cable, signal_error).second : "";
         findings.push_back({amount >= critical ? Severity::critical : Severity::warning,
                             {cable.place()},
                             errors.empty() ? words : join({words, errors}, "; "),
@@ -72,12 +63,12 @@ Findings growing(const CheckInput& input, Counters counters, std::initializer_li
 }
 
 Findings flapping(const CheckInput& input) {
-    return growing(input, flaps, {}, input.tuning.critical_flaps,
+    return growing(input, flap, {}, input.tuning.critical_flaps,
                    "Unless a node there was restarted, reseat or replace this cable");
 }
 
 Findings link_errors(const CheckInput& input) {
-    return growing(input, signal_errors, {flaps}, input.tuning.critical_errors,
+    return growing(input, signal_error, {flap}, input.tuning.critical_errors,
                    "Clean and reseat this cable at both ends; if the errors go on, replace it");
 }
 
@@ -98,7 +89,7 @@ std::set<std::pair<Guid, std::optional<PortNumber>>> stuck_ports(const Snapshot&
 
 Findings discarding(const CheckInput& input) {
     Findings findings =
-        growing(input, discards, {flaps, signal_errors}, UINT64_MAX,
+        growing(input, discard, {flap, signal_error}, UINT64_MAX,
                 "For discards, look for a stalled node behind this port; for constraint errors, check the partitions");
     const auto stuck = stuck_ports(input.snapshot);
     std::erase_if(findings, [&](const Finding& finding) {
@@ -139,15 +130,14 @@ Findings by_reading(
 }
 
 bool is_growing(const CheckInput& input, const WatchedCable& cable) {
-    return grows(input, cable, flaps) || grows(input, cable, signal_errors) || grows(input, cable, discards);
+    return grows(input, cable, flap) || grows(input, cable, signal_error) || grows(input, cable, discard);
 }
 
 Findings saturated(const CheckInput& input) {
     const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec,
                            Reading reading) -> std::optional<Severity> {
-        if (!reading.saturated() || spec.id < Counter::symbol_errors || is_growing(input, cable)) return std::nullopt;
-        return spec.id == Counter::xmit_wait || std::ranges::count(echoes, spec.id) != 0 ? Severity::note
-                                                                                         : Severity::warning;
+        if (!reading.saturated() || spec.counts_traffic() || is_growing(input, cable)) return std::nullopt;
+        return spec.role == wait || spec.role == echo ? Severity::note : Severity::warning;
     };
     return by_reading(input, judge, "stuck at its top, so new counts cannot be seen: {}",
                       "Clear it with perfquery -R, and run this again");
@@ -155,9 +145,8 @@ Findings saturated(const CheckInput& input) {
 
 Findings old_errors(const CheckInput& input) {
     const auto judge = [&](const WatchedCable& cable, const CounterSpec& spec, Reading reading) {
-        return spec.unit == Unit::errors && !reading.saturated() && !is_growing(input, cable)
-                   ? std::optional(Severity::note)
-                   : std::nullopt;
+        return spec.counts_errors() && !reading.saturated() && !is_growing(input, cable) ? std::optional(Severity::note)
+                                                                                         : std::nullopt;
     };
     return by_reading(input, judge, "old or harmless counts: {}", "Nothing, unless they grow; ibcollect keeps watch");
 }

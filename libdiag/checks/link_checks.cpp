@@ -9,9 +9,8 @@ constexpr const char* reseat = "Reseat or replace this cable, then make it retra
 
 // What both ends have enabled, if the link runs below that.
 std::optional<LinkRate> missed_rate(const Topology& topology, PortRef at) {
-    const LinkRate rate = topology.port(at).rate;
-    const auto best = best_rate(topology, at, Ability::enabled);
-    return rate.known() && best && best->known() && best->data_gbps() > rate.data_gbps() ? best : std::nullopt;
+    const auto headroom = headroom_of(topology, at, Ability::enabled);
+    return headroom && headroom->could_carry_more() ? std::optional(headroom->best) : std::nullopt;
 }
 
 Findings degraded(const CheckInput& input) {
@@ -72,8 +71,8 @@ Findings slow(const CheckInput& input) {
             continue;
         auto usual = rate_of_its_like(topology, at);
         if (!usual && topology.nodes[port.peer->node].is_switch()) usual = rate_of_its_like(topology, *port.peer);
-        const auto possible = best_rate(topology, at, Ability::supported);
-        if (!usual || (possible && possible->known() && possible->data_gbps() <= port.rate.data_gbps())) continue;
+        const auto possible = headroom_of(topology, at, Ability::supported);
+        if (!usual || (possible && possible->best.known() && !possible->could_carry_more())) continue;
         findings.push_back(
             {Severity::warning,
              {input.cable(at)},

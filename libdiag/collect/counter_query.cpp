@@ -169,7 +169,8 @@ private:
             (payload->read(all_traffic_high) | payload->read(all_traffic_low)) == 0) {
             const auto wide = co_await perf_get(engine_, agent_, port_counters_extended, port);
             if (!wide) co_return wide.error();
-            for (const CounterSpec& spec : all_counters().first(4)) {
+            for (const CounterSpec& spec : all_counters()) {
+                if (spec.role != CounterRole::traffic) continue;
                 payload->write(spec.narrow, std::min(wide->read(spec.wide), all_ones(spec.narrow.width)));
             }
         }

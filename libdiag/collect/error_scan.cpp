@@ -43,7 +43,7 @@ public:
         }
         scan_.ports_checked += clean ? node.port_count() : agent_.ports.size();
         const auto check_one = [this](std::size_t at) { return check_port(agent_.ports[at]); };
-        if (!clean) co_await for_each_index(agent_.ports.size(), engine_.options().agent_window + 1, check_one);
+        if (!clean) co_await for_each_index(agent_.ports.size(), lanes_for(MadClass::performance), check_one);
 
         // A port that could not be read keeps its counters.
         if (sums && (clean || read_.size() == agent_.ports.size())) read_ = {all_ports};
@@ -96,9 +96,8 @@ private:
     [[nodiscard]] std::uint64_t mask_for(Width width) const {
         std::uint64_t mask = 0;
         for (const CounterSpec& spec : all_counters()) {
-            const bool is_traffic = spec.id < Counter::symbol_errors;
             const bool wanted =
-                is_traffic ? options_.clear_traffic : options_.clear_errors && spec.id != Counter::qp1_dropped;
+                spec.counts_traffic() ? options_.clear_traffic : options_.clear_errors && spec.is_scanned();
             if (wanted && is_advertised(spec.id, width, capabilities_))
                 mask |= 1ULL << (width == Width::narrow ? spec.narrow_bit : spec.wide_bit);
         }

@@ -26,7 +26,7 @@ void update(PortFigures& figures, const Activity& activity) {
     set(Figure::share, busier && gbps > 0 ? std::optional(*busier * 8 / (gbps * 1e9)) : std::nullopt);
 
     for (const CounterSpec& spec : all_counters()) {
-        if (spec.unit == Unit::errors && activity.grown(spec.id) != 0)
+        if (spec.counts_errors() && activity.grown(spec.id) != 0)
             figures.new_errors[std::string(spec.stock_name)] += activity.grown(spec.id);
     }
     for (const auto& [name, amount] : activity.driver_growth) {

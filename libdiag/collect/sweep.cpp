@@ -23,7 +23,7 @@ Task<> read_agent(Engine& engine, const AgentPorts& agent, const CounterSink& de
     const auto read = [&](std::size_t at) {
         return read_port(engine, *agent.address, *capabilities, {agent.node, agent.ports[at]}, deliver);
     };
-    co_await for_each_index(agent.ports.size(), engine.options().agent_window + 1, read);
+    co_await for_each_index(agent.ports.size(), lanes_for(MadClass::performance), read);
 }
 
 }  // namespace

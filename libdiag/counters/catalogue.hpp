@@ -37,7 +37,18 @@ enum class Counter : std::uint8_t {
 };
 inline constexpr std::size_t counter_count = 22;
 
-enum class Unit : std::uint8_t { data, packets, errors, ticks };
+enum class Unit : std::uint8_t { data, packets, events, ticks };
+
+// What it means when a counter grows.
+enum class CounterRole : std::uint8_t {
+    traffic,       // all that the port carries
+    cast_traffic,  // its unicast or multicast part
+    signal_error,  // the cable or its transceivers damage packets
+    flap,          // the link went down
+    discard,       // packets were thrown away for another reason
+    echo,          // another link's fault is passed on, or multicast and sweeps leave their trace
+    wait,          // the port had something to send, and no credit
+};
 
 struct CounterSpec {
     Counter id;
@@ -45,10 +56,19 @@ struct CounterSpec {
     std::string_view name;        // transmit_data_bytes, in JSON and CSV
     std::string_view sysfs_name;  // below counters/; empty if the kernel has none
     Unit unit;
+    CounterRole role;
     Field narrow;         // in PortCounters; width 0 if it is not there
     unsigned narrow_bit;  // in a reset mask: CounterSelect is bits 0 to 15, and CounterSelect2 follows
     Field wide;           // in PortCountersExtended
     unsigned wide_bit;
+    std::uint16_t capability = 0;  // the bit of ClassPortInfo without which an agent does not keep it
+    bool has_threshold = true;     // an error scan reports and clears it, unless it counts traffic
+
+    [[nodiscard]] bool counts_traffic() const {
+        return role == CounterRole::traffic || role == CounterRole::cast_traffic;
+    }
+    [[nodiscard]] bool counts_errors() const { return !counts_traffic() && role != CounterRole::wait; }
+    [[nodiscard]] bool is_scanned() const { return has_threshold && !counts_traffic(); }
 };
 
 // In the order of Counter.

@@ -26,10 +26,12 @@ std::vector<Counter> ErrorRules::exceeded(const CounterSet& counters) const {
     std::vector<Counter> found;
     for (const CounterSpec& spec : all_counters()) {
         const auto reading = counters[spec.id];
-        const bool is_error = spec.id >= Counter::symbol_errors && spec.id <= Counter::xmit_wait;
-        if (!is_error || !reading || std::ranges::find(suppressed, spec.id) != suppressed.end()) continue;
+
+        if (!spec.is_scanned() || !reading || std::ranges::find(suppressed, spec.id) != suppressed.end()) continue;
         std::uint64_t limit = 0;
-        for (const auto& [counter, threshold] : thresholds) limit = counter == spec.id ? threshold : limit;
+        for (const auto& [counter, threshold] : thresholds) {
+            if (counter == spec.id) limit = threshold;
+        }
         if (reading->raw > limit) found.push_back(spec.id);
     }
     return found;

@@ -85,8 +85,7 @@ std::vector<CounterLine> catalogue_lines(Width width, const PerfPayload& payload
         width == Width::narrow ? Counter::local_link_integrity_errors : Counter::symbol_errors;
     for (const CounterSpec* spec : in_wire_order(width)) {
         const auto reading = counters[spec->id];
-        const bool keeps_line =
-            spec->id >= Counter::xmit_wait && (width == Width::narrow || capabilities.has_extended_errors());
+        const bool keeps_line = spec->capability != 0 && (width == Width::narrow || capabilities.has_extended_errors());
         if (!reading && !keeps_line) continue;
         if (spec->id == after_select2)
             lines.push_back(mask_line("CounterSelect2", payload, counter_select2_field(width)));

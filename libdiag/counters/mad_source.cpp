@@ -3,12 +3,12 @@
 namespace diag {
 
 bool is_advertised(Counter counter, Width width, PerfCapabilities capabilities) {
-    if (counter == Counter::xmit_wait && !capabilities.has_xmit_wait()) return false;
-    if (counter == Counter::qp1_dropped && !capabilities.has_qp1_dropped()) return false;
     const CounterSpec& spec = spec_of(counter);
+    if ((capabilities.mask & spec.capability) != spec.capability) return false;
     if (width == Width::narrow) return spec.narrow.width != 0;
-    if (counter <= Counter::rcv_packets) return true;  // an agent that answers the attribute at all has these
-    return spec.unit == Unit::packets ? capabilities.has_cast_counters() : capabilities.has_extended_errors();
+    if (spec.role == CounterRole::traffic) return true;  // an agent that answers the attribute at all has these
+    return spec.role == CounterRole::cast_traffic ? capabilities.has_cast_counters()
+                                                  : capabilities.has_extended_errors();
 }
 
 CounterSet decode_counters(const PerfPayload& payload, Width width, PerfCapabilities capabilities) {

@@ -19,8 +19,8 @@ std::vector<NamedCounter> counters_in(const Directory& directory) {
 // The kernel does not say how wide a counter is. It takes errors from the narrow attribute, and traffic from the wide
 // one if the agent has that; a value past the narrow top settles it.
 std::uint8_t width_in_sysfs(const CounterSpec& spec, std::uint64_t value, bool has_wide_traffic) {
-    const bool is_traffic = spec.unit == Unit::data || spec.unit == Unit::packets;
-    const bool wide = spec.narrow.width == 0 || value > all_ones(spec.narrow.width) || (is_traffic && has_wide_traffic);
+    const bool wide =
+        spec.narrow.width == 0 || value > all_ones(spec.narrow.width) || (spec.counts_traffic() && has_wide_traffic);
     return static_cast<std::uint8_t>(wide ? 64 : spec.narrow.width);
 }
 

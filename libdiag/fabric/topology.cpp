@@ -86,7 +86,7 @@ void Topology::sort() {
     std::ranges::sort(gaps, {}, [](const Gap& gap) { return std::tie(gap.node, gap.port, gap.error.message); });
 }
 
-std::optional<LinkRate> best_rate(const Topology& topology, PortRef at, Ability ability) {
+std::optional<Headroom> headroom_of(const Topology& topology, PortRef at, Ability ability) {
     const auto choices_at = [&](PortRef end) -> std::optional<PortInfo::Choices> {
         const Port& port = topology.port(end);
         if (!port.info || !topology.end_port(end).info) return std::nullopt;
@@ -100,7 +100,8 @@ std::optional<LinkRate> best_rate(const Topology& topology, PortRef at, Ability 
     const auto peer = topology.port(at).peer;
     const auto near = choices_at(at);
     const auto far = peer ? choices_at(*peer) : std::nullopt;
-    return near && far ? std::optional(near->best_with(*far)) : std::nullopt;
+    if (!near || !far) return std::nullopt;
+    return Headroom{topology.port(at).rate, near->best_with(*far)};
 }
 
 std::vector<std::optional<unsigned>> distances_from(const Topology& topology, PortRef start) {

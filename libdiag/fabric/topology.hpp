@@ -116,9 +116,9 @@ private:
 
 std::string_view name_of(Topology::Source source);
 
-// The fastest and widest link that both ends of a cable support, or have enabled. None if either is not known.
+// A cable's rate against what both of its ends support, or have enabled. None if either is not known.
 enum class Ability : std::uint8_t { supported, enabled };
-std::optional<LinkRate> best_rate(const Topology& topology, PortRef at, Ability ability);
+std::optional<Headroom> headroom_of(const Topology& topology, PortRef at, Ability ability);
 
 // The hops of the longest directed route that a walk from the origin needs.
 unsigned longest_probe(const Topology& topology);

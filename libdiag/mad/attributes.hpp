@@ -113,6 +113,15 @@ struct PortInfo : WireBytes<64> {
     [[nodiscard]] bool is_plausible() const;
 };
 
+// How much faster a link could be. `best` is the most that both of its ends offer.
+struct Headroom {
+    LinkRate active, best;
+
+    [[nodiscard]] bool could_be_wider() const { return active.known() && best.lanes > active.lanes; }
+    [[nodiscard]] bool could_be_quicker() const { return active.known() && best.speed > active.speed; }  // each lane
+    [[nodiscard]] bool could_carry_more() const { return active.known() && best.data_gbps() > active.data_gbps(); }
+};
+
 // The port to leave a switch by, for each of 64 LIDs. The modifier is the block's number.
 struct ForwardingBlock : WireBytes<64> {
     static constexpr Attribute attribute{0x19, "LinearForwardingTable"};

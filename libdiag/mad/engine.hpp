@@ -15,7 +15,7 @@ struct EngineOptions {
     unsigned retries = 3;
     unsigned smp_window = 8;  // in flight and not yet overdue
     unsigned gmp_window = 128;
-    unsigned agent_window = 2;
+
     unsigned overdue_limit = 128;  // of each kind
     Keys keys{};
     Log log{};
@@ -28,6 +28,9 @@ struct EngineStatistics {
     std::uint64_t timeouts = 0;
     std::uint64_t strays = 0;
 };
+
+// How many of one agent's requests to keep under way: enough that an unanswered one does not hold up the next.
+inline std::size_t lanes_for(MadClass mad_class) { return spec_of(mad_class).window + 1; }
 
 class Scheduler;
 struct AgentState;

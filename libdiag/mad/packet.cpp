@@ -3,45 +3,28 @@
 #include <fmt/core.h>
 
 namespace diag {
-namespace {
-
-bool is_vendor_class_with_oui(MadClass mad_class) {
-    const auto number = static_cast<unsigned>(mad_class);
-    return number >= 0x30 && number <= 0x4F;
-}
-
-}  // namespace
-
-std::uint8_t version_of(MadClass mad_class) { return mad_class == MadClass::administration ? 2 : 1; }
-
-std::size_t payload_offset(MadClass mad_class) {
-    if (is_vendor_class_with_oui(mad_class)) return 40;
-    return mad_class == MadClass::administration ? 56 : 64;
-}
 
 Mad encode(const Request& request, std::uint32_t transaction, const Keys& keys) {
+    const MadClassSpec& spec = spec_of(request.mad_class);
     Mad mad{};
     put(mad, mad_field::base_version, 1);
     put(mad, mad_field::mad_class, static_cast<unsigned>(request.mad_class));
-    put(mad, mad_field::class_version, version_of(request.mad_class));
+    put(mad, mad_field::class_version, spec.version);
     put(mad, mad_field::method, static_cast<unsigned>(request.method));
     put(mad, mad_field::transaction, transaction);
     put(mad, mad_field::attribute, request.attribute.id);
     put(mad, mad_field::modifier, request.modifier);
 
-    const auto body = std::span(mad).subspan(payload_offset(request.mad_class));
-    copy_from(request.payload, 0, is_smp(request.mad_class) ? body.first(64) : body);
-    if (is_smp(request.mad_class)) put(mad, mad_field::m_key, keys.m_key);
-    if (is_vendor_class_with_oui(request.mad_class)) put(mad, mad_field::oui, request.oui);
+    copy_from(request.payload, 0, std::span(mad).subspan(spec.payload_offset, spec.payload_size));
+
+    if (spec.key != nullptr) put(mad, spec.key_field, keys.*spec.key);
+    if (spec.has_oui) put(mad, mad_field::oui, request.oui);
     if (request.mad_class == MadClass::subnet_directed && request.to.route) {
         put(mad, mad_field::hop_count, request.to.route->hops().size());
         put(mad, mad_field::directed_lids, all_ones(32));
         copy_from(request.to.route->hops(), 0, std::span(mad).subspan(mad_field::initial_path_byte + 1));
     }
-    if (request.mad_class == MadClass::administration) {
-        put(mad, mad_field::sa_key, keys.sa_key);
-        put(mad, mad_field::sa_component_mask, request.component_mask);
-    }
+    if (request.mad_class == MadClass::administration) put(mad, mad_field::sa_component_mask, request.component_mask);
     return mad;
 }
 

@@ -8,17 +8,11 @@
 #include "core/bits.hpp"
 #include "core/clock.hpp"
 #include "mad/address.hpp"
+#include "mad/classes.hpp"
 
 namespace diag {
 
-enum class MadClass : std::uint8_t { subnet = 0x01, administration = 0x03, performance = 0x04, subnet_directed = 0x81 };
 enum class Method : std::uint8_t { get = 0x01, set = 0x02, get_table = 0x12 };
-
-constexpr bool is_smp(MadClass mad_class) {
-    return mad_class == MadClass::subnet || mad_class == MadClass::subnet_directed;
-}
-std::uint8_t version_of(MadClass mad_class);
-std::size_t payload_offset(MadClass mad_class);
 
 inline constexpr std::uint32_t openib_oui = 0x001405;
 inline constexpr std::size_t mad_size = 256;
@@ -36,10 +30,10 @@ inline constexpr Field hop_count{56, 8};
 inline constexpr Field transaction{96, 32};  // the lower half: the kernel owns the upper
 inline constexpr Field attribute{128, 16};
 inline constexpr Field modifier{160, 32};
-inline constexpr Field m_key{192, 64};
+
 inline constexpr Field directed_lids{256, 32};
 inline constexpr Field oui{296, 24};
-inline constexpr Field sa_key{288, 64};
+
 inline constexpr Field sa_record_words{352, 16};
 inline constexpr Field sa_component_mask{384, 64};
 inline constexpr std::size_t initial_path_byte = 128;
@@ -61,7 +55,7 @@ struct Request {
     Attribute attribute{};
     std::uint32_t modifier = 0;
     std::uint64_t component_mask = 0;
-    std::array<std::uint8_t, 216> payload{};
+    std::array<std::uint8_t, mad_size - mad_header_size> payload{};
 
     // A Get whose answer fails this check is asked again.
     bool (*is_plausible)(const Request&, Bytes payload) = nullptr;
@@ -80,11 +74,6 @@ struct Reply {
     [[nodiscard]] Bytes payload() const {
         return Bytes(mad).subspan(std::min(mad.size(), payload_offset(mad_class())));
     }
-};
-
-struct Keys {
-    std::uint64_t m_key = 0;
-    std::uint64_t sa_key = 0;
 };
 
 Mad encode(const Request& request, std::uint32_t transaction, const Keys& keys);

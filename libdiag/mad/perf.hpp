@@ -18,9 +18,9 @@ struct PerfCapabilities {
     [[nodiscard]] bool sums_all_ports() const { return (mask & 0x0100) != 0; }
     [[nodiscard]] bool has_extended() const { return (mask & 0x0600) != 0; }
     [[nodiscard]] bool has_cast_counters() const { return (mask & 0x0200) != 0; }  // unicast and multicast
-    [[nodiscard]] bool has_xmit_wait() const { return (mask & 0x1000) != 0; }
+
     [[nodiscard]] bool has_reed_solomon_counters() const { return (mask & 0x4000) != 0; }
-    [[nodiscard]] bool has_qp1_dropped() const { return (mask & 0x8000) != 0; }
+
     [[nodiscard]] bool has_extended_errors() const { return has_extended() && (mask2 & 0x2) != 0; }
     bool operator==(const PerfCapabilities&) const = default;
 };

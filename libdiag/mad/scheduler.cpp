@@ -9,15 +9,15 @@ namespace {
 
 constexpr unsigned most_copies = 3;
 constexpr unsigned most_redirects = 3;
-constexpr unsigned sa_window = 8;  // the SA is host software, with a deep queue
+
 constexpr milliseconds soonest_overdue{4};
 constexpr milliseconds heartbeat_period{100};
 
 double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 std::size_t shortest_answer(MadClass mad_class) {
-    if (is_smp(mad_class)) return payload_offset(mad_class) + 64;
-    return mad_class == MadClass::administration ? payload_offset(mad_class) : mad_size;
+    const MadClassSpec& spec = spec_of(mad_class);
+    return spec.payload_offset + (spec.rmpp ? 0 : spec.payload_size);
 }
 
 Error agent_is_silent() { return {Cause::timeout, "the agent has stopped answering"}; }
@@ -87,7 +87,7 @@ bool Scheduler::has_room(const AgentState& agent) const {
     if (agent.waiting.empty()) return false;
     const auto load = std::ranges::count_if(
         agent.open, [&](std::uint32_t transaction) { return attempts_.at(transaction).order > agent.last_answered; });
-    const unsigned window = agent.key->mad_class == MadClass::administration ? sa_window : options.agent_window;
+    const unsigned window = spec_of(agent.key->mad_class).window;
     return std::cmp_less(load, agent.waiting.front()->copies_ > 0 ? 2 * window : window);
 }
 

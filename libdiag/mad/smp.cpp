@@ -19,7 +19,7 @@ Task<Result<std::vector<SmpBlock>>> smp_get_blocks(Engine& engine, Address to, A
     const auto read = [&](std::size_t at) {
         return read_block(engine, smp_request(to, attribute, modifiers[at]), blocks[at], failure);
     };
-    co_await for_each_index(blocks.size(), engine.options().agent_window + 1, read);
+    co_await for_each_index(blocks.size(), lanes_for(MadClass::subnet), read);
     if (failure) co_return *failure;
     co_return blocks;
 }

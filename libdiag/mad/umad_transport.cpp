@@ -76,6 +76,7 @@ Result<int> UmadTransport::descriptor_for(const UmadNode& node) {
 }
 
 Result<UmadTransport::Agent> UmadTransport::agent_for(MadClass mad_class, std::uint32_t oui, bool serving) {
+    const MadClassSpec& spec = spec_of(mad_class);
     const auto register_agent = [&]() -> Result<Agent> {
         const std::optional<UmadNode>& node = is_smp(mad_class) ? port_.smi : port_.gsi;
         if (!node) return is_smp(mad_class) ? why_no_smi(port_) : why_no_gsi(port_);
@@ -85,12 +86,11 @@ Result<UmadTransport::Agent> UmadTransport::agent_for(MadClass mad_class, std::u
         std::array<long, 16 / sizeof(long)> methods{};
         if (serving) methods[0] = 1L << static_cast<int>(Method::get) | 1L << static_cast<int>(Method::set);
         const int number = static_cast<int>(mad_class);
-        const std::uint8_t rmpp = mad_class == MadClass::administration ? 1 : 0;
+        const std::uint8_t rmpp = spec.rmpp ? 1 : 0;
         std::array<std::uint8_t, 3> vendor{};
         put(vendor, {0, 24}, oui);
-        const int id = payload_offset(mad_class) == 40
-                           ? umad_register_oui(*fd, number, rmpp, vendor.data(), methods.data())
-                           : umad_register(*fd, number, version_of(mad_class), rmpp, methods.data());
+        const int id = spec.has_oui ? umad_register_oui(*fd, number, rmpp, vendor.data(), methods.data())
+                                    : umad_register(*fd, number, spec.version, rmpp, methods.data());
         if (id >= 0) return Agent{*fd, id};
         if (errno == EPROTONOSUPPORT && is_smp(mad_class)) {
             return Error{Cause::unsupported, port_.label() + " has no subnet management interface (SMI)",
@@ -98,8 +98,9 @@ Result<UmadTransport::Agent> UmadTransport::agent_for(MadClass mad_class, std::u
         }
         return system_error(fmt::format("{}: registering class 0x{:02x}", port_.label(), number), errno);
     };
-    auto found = agents_.find(mad_class);
-    if (found == agents_.end()) found = agents_.emplace(mad_class, register_agent()).first;
+    const std::pair key(mad_class, spec.has_oui ? oui : 0);
+    auto found = agents_.find(key);
+    if (found == agents_.end()) found = agents_.emplace(key, register_agent()).first;
     return found->second;
 }
 

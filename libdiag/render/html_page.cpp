@@ -41,7 +41,7 @@ std::map<PortId, std::string> errors_by_port(const Snapshot& snapshot) {
         std::vector<std::string> words;
         for (const CounterSpec& spec : all_counters()) {
             const auto reading = each.port.counters[spec.id];
-            if (spec.unit == Unit::errors && reading && reading->raw != 0)
+            if (spec.counts_errors() && reading && reading->raw != 0)
                 words.push_back(
                     fmt::format("{} {}{}", spec.stock_name, reading->raw, reading->saturated() ? " (saturated)" : ""));
         }

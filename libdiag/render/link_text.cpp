@@ -40,11 +40,9 @@ std::string far_end_text(const Topology& topology, PortRef at, const NameMap& na
     const Port& port = topology.port(at);
     if (!port.peer) return "           [  ] \"\" ( )";
     const Node& peer = topology.nodes[port.peer->node];
-    const LinkRate best = best_rate(topology, at, Ability::supported).value_or(LinkRate{});
-    const std::string wider =
-        port.rate.known() && best.lanes > port.rate.lanes ? fmt::format("Could be {}X", best.lanes) : "";
-    const std::string faster =
-        port.rate.known() && best.speed > port.rate.speed ? "Could be " + gbps_text(best.speed) : "";
+    const Headroom headroom = headroom_of(topology, at, Ability::supported).value_or(Headroom{});
+    const std::string wider = headroom.could_be_wider() ? fmt::format("Could be {}X", headroom.best.lanes) : "";
+    const std::string faster = headroom.could_be_quicker() ? "Could be " + gbps_text(headroom.best.speed) : "";
     return fmt::format("{}{:6} {:4}[  ] \"{}\" ({} {})",
                        with_guid ? to_string(peer.port_guid(port.peer->port)) + " " : "",
                        peer.lid(port.peer->port).value, port.peer->port, printable(names.name_of(peer)), wider, faster);

@@ -26,7 +26,7 @@ Statement History::events_in_window(const char* kinds) {
 }
 
 bool History::counts_errors(std::int64_t counter) {
-    return std::cmp_less(counter, counter_count) ? spec_of(static_cast<Counter>(counter)).unit == Unit::errors
+    return std::cmp_less(counter, counter_count) ? spec_of(static_cast<Counter>(counter)).counts_errors()
                                                  : counts_trouble(counter_names_[counter]);
 }
 

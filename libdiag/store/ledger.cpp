@@ -12,7 +12,7 @@ enum class Keeping : std::uint8_t { in_sample, each_growth, now_and_then, total_
 
 Keeping keeping_of(const CounterSpec& spec) {
     if (std::ranges::find(sampled_counters, spec.id) != sampled_counters.end()) return Keeping::in_sample;
-    return spec.unit == Unit::errors ? Keeping::each_growth : Keeping::now_and_then;
+    return spec.counts_errors() ? Keeping::each_growth : Keeping::now_and_then;
 }
 
 // A driver's counter that also stands under a standard name must not count twice.
@@ -88,8 +88,8 @@ Totals book_sample(Account& account, const PortSample& port, CounterIds& ids, st
         if (reading->width < 64 || !reading->saturated()) totals.standard.set(spec.id, {total});
         totals.reset[static_cast<std::size_t>(spec.id)] = growth.reset;
         any_reset |= growth.reset;
-        traffic_gap |= !growth.exact() && spec.id <= Counter::rcv_packets;
-        if (!growth.exact() && spec.id == Counter::xmit_wait) ++account.wait_gaps;
+        traffic_gap |= !growth.exact() && spec.role == CounterRole::traffic;
+        if (!growth.exact() && spec.role == CounterRole::wait) ++account.wait_gaps;
     }
     for (const NamedCounter& counter : port.driver) {
         const auto [total, growth] = booking.book(ids.id_of(counter.name), {counter.value}, keeping_of(counter, port));

@@ -30,7 +30,7 @@ void advance(PortSample& port, bool is_bad, std::mt19937_64& random) {
     for (const CounterSpec& spec : all_counters()) {
         const std::uint64_t words = 300'000'000'000 + (random() % 300'000'000'000);
         std::uint64_t growth = spec.unit == Unit::data ? words : words / 500;
-        if (spec.unit == Unit::errors) growth = 0;
+        if (spec.counts_errors()) growth = 0;
         if (is_bad && spec.id == Counter::symbol_errors) growth = 1 + random() % 50;
         if (is_bad && spec.id == Counter::link_downed) growth = random() % 300 == 0 ? 1 : 0;
         const std::uint8_t scale = spec.unit == Unit::data ? 4 : 1;

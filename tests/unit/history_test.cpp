@@ -152,7 +152,7 @@ TEST_CASE("a busy port costs at most 64 bytes a sample, even with huge values") 
             for (std::size_t at = 0; at < 200; ++at) {
                 collection.sample.ports[at].id.guid = {at + 1};
                 for (const CounterSpec& spec : all_counters())
-                    collection.sample.ports[at].counters.set(spec.id, {spec.unit == Unit::errors ? 0 : count << 52});
+                    collection.sample.ports[at].counters.set(spec.id, {spec.counts_errors() ? 0 : count << 52});
             }
             collection.record();
         }

@@ -37,8 +37,8 @@ TEST_CASE("headers and attributes lie where libibmad has them") {
         {mad_field::hop_count, IB_DRSMP_HOPCNT_F},
         {mad_field::attribute, IB_MAD_ATTRID_F},
         {mad_field::modifier, IB_MAD_ATTRMOD_F},
-        {mad_field::m_key, IB_MAD_MKEY_F},
-        {mad_field::sa_key, IB_SA_MKEY_F},
+        {spec_of(MadClass::subnet).key_field, IB_MAD_MKEY_F},
+        {spec_of(MadClass::administration).key_field, IB_SA_MKEY_F},
         {mad_field::sa_record_words, IB_SA_ATTROFFS_F},
         {mad_field::sa_component_mask, IB_SA_COMPMASK_F},
         {NodeInfo::type_field, IB_NODE_TYPE_F},
@@ -80,6 +80,34 @@ TEST_CASE("counters lie where libibmad has them") {
         // libibmad 44 has the narrow QP1Dropped on top of VL15Dropped.
         if (spec.narrow.width == 0 || spec.id == Counter::qp1_dropped) continue;
         CHECK(same_field(spec.narrow, field_named(spec.stock_name, IB_PC_FIRST_F, IB_PC_LAST_F)));
+    }
+}
+
+TEST_CASE("each class is laid out as libibmad lays it out") {
+    const Keys keys{0x1111, 0x2222, 0x3333};
+    for (const int number : {0x01, 0x04, 0x05, 0x09, 0x0A, 0x0F, 0x21, 0x30, 0x32, 0x4F}) {
+        CAPTURE(number);
+        Request request{.to = {.lid = {7}}, .mad_class = static_cast<MadClass>(number), .attribute = {0x11}};
+        request.payload.fill(0xAB);
+        Mad ours = encode(request, 5, keys);
+        const std::map<int, int> offsets{
+            {0x01, IB_SMP_DATA_OFFS}, {0x04, IB_PC_DATA_OFFS}, {0x05, IB_BM_DATA_OFFS}, {0x21, IB_CC_DATA_OFFS}};
+        const int vendor_offset =
+            mad_is_vendor_range1(number) != 0 ? IB_VENDOR_RANGE1_DATA_OFFS : IB_VENDOR_RANGE2_DATA_OFFS;
+
+        ib_rpc_cc_t call{};
+        call.mgtclass = number;
+        call.method = IB_MAD_METHOD_GET;
+        call.attr.id = 0x11;
+        call.trid = 5;
+        call.mkey = number == 0x01 ? keys.m_key : 0;
+        call.cckey = keys.cc_key;
+        call.oui = IB_OPENIB_OUI;
+        call.dataoffs = offsets.contains(number) ? offsets.at(number) : vendor_offset;
+        call.datasz = number == 0x01 ? IB_SMP_DATA_SIZE : IB_MAD_SIZE - call.dataoffs;
+        Mad theirs{};
+        mad_encode(theirs.data(), reinterpret_cast<ib_rpc_t*>(&call), nullptr, request.payload.data());
+        CHECK(ours == theirs);
     }
 }
 

@@ -30,7 +30,7 @@ std::string state_text(const PortSample& port) {
     if (!port.up) return "down";
     if (port.outcome != PortSample::Outcome::read) return "silent";
     const auto is_stuck = [&](const CounterSpec& spec) {
-        return spec.unit == Unit::errors && port.counters[spec.id].value_or(Reading{}).saturated();
+        return spec.counts_errors() && port.counters[spec.id].value_or(Reading{}).saturated();
     };
     return std::ranges::any_of(all_counters(), is_stuck) ? "saturated" : "";
 }

@@ -7,9 +7,6 @@
 namespace diag {
 namespace {
 
-// More than the engine's window for an agent, so that one unanswered port does not hold up the next.
-constexpr std::size_t lanes_per_switch = 3;
-
 // Nodes are named by index throughout: the vector grows while a coroutine waits.
 class Walk {
 public:
@@ -112,7 +109,7 @@ private:
         const auto explore = [this, node, &route](std::size_t index) {
             return explore_port({node, static_cast<PortNumber>(index + 1)}, route);
         };
-        co_await for_each_index(topology_.nodes[node].port_count(), lanes_per_switch, explore);
+        co_await for_each_index(topology_.nodes[node].port_count(), lanes_for(MadClass::subnet_directed), explore);
         co_await port0;  // the others' speeds depend on it, but they must not wait for it: it may be silent
         for (PortNumber port = 0; port <= topology_.nodes[node].port_count(); ++port) interpret({node, port}, route);
     }

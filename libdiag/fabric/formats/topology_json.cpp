@@ -185,8 +185,8 @@ Record record_of(const Topology& topology, PortRef at, const NameMap& names) {
     }
     if (port.is_linked())
         record = std::move(record) + record_of(port.rate) + Record{{"rate_gbps", unless_zero(port.rate.data_gbps())}};
-    if (const auto best = best_rate(topology, at, Ability::supported))
-        record.push_back({"best_supported", record_of(*best)});
+    if (const auto headroom = headroom_of(topology, at, Ability::supported))
+        record.push_back({"best_supported", record_of(headroom->best)});
     if (port.peer) {
         const Node& peer = topology.nodes[port.peer->node];
         record.push_back({"peer", Record{{"node_guid", peer.guid()},
