@@ -152,7 +152,7 @@ void print(Tool& tool, const Question& question) {
             line("cabled to", describe_place(question.topology->nodes[port.peer->node], port.peer->port, tool.names()));
         if (port.info) line("link", fmt::format("{}, {}", name_of(port.info->state()), to_string(port.rate)));
     }
-    line("because", reach.reason);
+    line("because", in_tool_words(reach.reason).text);
 }
 
 Record record_of(const Question& question, const NameMap& names) {
@@ -166,7 +166,7 @@ Record record_of(const Question& question, const NameMap& names) {
     };
     Record record{{"query", facts.asked},
                   {"verdict", name_of(reach.verdict)},
-                  {"reason", reach.reason},
+                  {"reason", in_tool_words(reach.reason).text},
                   {"address", facts.address.is_zero() ? Value() : Value(ip_address_of(facts.address))},
                   {"netdev", unless_empty(facts.netdev)},
                   {"gateway", facts.gateway ? Value(ip_address_of(*facts.gateway)) : Value()},

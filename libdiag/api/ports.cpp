@@ -5,21 +5,12 @@
 
 namespace diag {
 inline namespace v1 {
-namespace {
-
-template <class T>
-T value_or_exception(Result<T> result) {
-    if (!result) throw Exception(result.error().text());
-    return std::move(*result);
-}
-
-}  // namespace
 
 std::vector<RdmaPort> list_ports(const std::string& sysfs_root) {
     Sysfs sysfs({.root = sysfs_root});
     std::vector<RdmaPort> ports;
     if (!device_names(sysfs)) return ports;
-    for (const LocalPort& port : value_or_exception(read_inventory(sysfs)).data_ports()) {
+    for (const LocalPort& port : read_inventory(sysfs).or_throw().data_ports()) {
         RdmaPort& entry = ports.emplace_back();
         entry.device = port.device;
         entry.number = port.number;
@@ -32,11 +23,10 @@ std::vector<RdmaPort> list_ports(const std::string& sysfs_root) {
 }
 
 std::vector<PortCounter> read_counters(const std::string& device, unsigned port, const std::string& sysfs_root) {
-    if (port > max_port_number) throw Exception(device + " has no port " + std::to_string(port));
+    if (port > max_port_number) fail({Cause::not_found, device + " has no port " + std::to_string(port)});
     Sysfs sysfs({.root = sysfs_root});
-    const LocalPort chosen =
-        value_or_exception(choose_port(sysfs, {device, static_cast<PortNumber>(port)}, Purpose::local));
-    const LocalCounters local = value_or_exception(read_local_counters(sysfs, chosen));
+    const LocalPort chosen = choose_port(sysfs, {device, static_cast<PortNumber>(port)}, Purpose::local).or_throw();
+    const LocalCounters local = read_local_counters(sysfs, chosen).or_throw();
     std::vector<PortCounter> counters;
     for (const CounterSpec& spec : all_counters()) {
         const auto reading = local.standard[spec.id];

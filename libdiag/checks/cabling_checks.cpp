@@ -220,7 +220,7 @@ std::optional<Finding> fewer_leaves(const CheckInput& input) {
     return Finding{Severity::note, places,
                    fmt::format("{} of tier 2 reach {} leaves, and others {}: a leaf may be off",
                                counted(places.size(), "switch", "es"), fewest, by_count.begin()->first),
-                   "To be sure, compare with a saved fabric: --expect"};
+                   Hint{"To be sure, compare with a saved fabric", Advice::compare_with_saved_fabric}};
 }
 
 Findings off_pattern(const CheckInput& input) {
@@ -250,12 +250,13 @@ Findings off_pattern(const CheckInput& input) {
             return most_hosts > 0 && 2 * each.cables <= usual && each.hosts * usual <= most_hosts * each.cables;
         });
         std::ranges::stable_sort(sorted, {}, &Uplinks::cables);
-        Finding fewer{
-            Severity::warning,
-            {},
-            "",
-            "Look for their ports that are down with: iblinkinfo -d --node NAME. If it is meant, use --expect"};
-        Finding narrower{Severity::warning, {}, "", "Compare their cables with a sibling's: iblinkinfo --node NAME"};
+        Finding fewer{Severity::warning,
+                      {},
+                      "",
+                      Hint{"Look for their ports that are down. If it is meant, compare with a saved fabric",
+                           Advice::find_down_ports}};
+        Finding narrower{
+            Severity::warning, {}, "", Hint{"Compare their cables with a sibling's", Advice::compare_with_sibling}};
         for (const Uplinks& each : sorted) {
             if (each.cables < usual) fewer.places.push_back(input.node(each.node));
             if (each.cables == usual && each.switches < usual_spread) narrower.places.push_back(input.node(each.node));
@@ -302,15 +303,14 @@ Findings stray_cables(const CheckInput& input) {
 }
 
 constexpr std::array<Check, 8> checks{{
-    {"node-missing", Need::expected, differences<&Comparison::missing_nodes>, "an expected node is gone, or replaced"},
-    {"node-new", Need::expected, differences<&Comparison::new_nodes>, "a node is not expected"},
-    {"cable-missing", Need::expected, differences<&Comparison::missing_cables>, "an expected cable is gone"},
-    {"cable-new", Need::expected, differences<&Comparison::new_cables>, "a cable is not expected"},
-    {"cable-moved", Need::expected, differences<&Comparison::moved_cables>, "one end of a cable is in another port"},
-    {"cable-swapped", Need::expected, differences<&Comparison::swapped_cables>, "two cables have changed places"},
-    {"uplink-pattern", Need::no_expected, off_pattern,
-     "switches have fewer uplinks than their like, or to fewer switches"},
-    {"cable-stray", Need::no_expected, stray_cables, "a cable joins a switch to itself, or to its own tier of a tree"},
+    {"node-missing", Need::expected, differences<&Comparison::missing_nodes>},
+    {"node-new", Need::expected, differences<&Comparison::new_nodes>},
+    {"cable-missing", Need::expected, differences<&Comparison::missing_cables>},
+    {"cable-new", Need::expected, differences<&Comparison::new_cables>},
+    {"cable-moved", Need::expected, differences<&Comparison::moved_cables>},
+    {"cable-swapped", Need::expected, differences<&Comparison::swapped_cables>},
+    {"uplink-pattern", Need::no_expected, off_pattern},
+    {"cable-stray", Need::no_expected, stray_cables},
 }};
 
 }  // namespace

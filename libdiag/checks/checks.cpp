@@ -16,8 +16,8 @@ bool is_about_a_fabric(Need need) {
 }
 
 // Why the check cannot run. Empty if it can.
-std::string obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric) {
-    const auto unless = [](bool met, std::string reason) { return met ? "" : std::move(reason); };
+Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric) {
+    const auto unless = [](bool met, Hint reason) { return met ? Hint() : std::move(reason); };
     const auto any_port = [&](const auto& test) { return std::ranges::any_of(snapshot.activity, test); };
     switch (need) {
         case Need::host: return unless(snapshot.host.has_value(), "this host is not in scope");
@@ -35,13 +35,17 @@ std::string obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* 
     if (need == Need::links) return "";
     if (need == Need::port_info)
         return unless(has_port_info(fabric->topology), "saved text has no port settings or states");
-    if (!fabric->whole) return "--local sweeps nothing";
+    if (!fabric->whole) return Hint{"only this host's links were read", Advice::sweep_whole_fabric};
     switch (need) {
         case Need::managers: return unless(fabric->managers.has_value(), "it needs the live fabric");
-        case Need::routes: return unless(fabric->routes.has_value(), "it needs --routes");
-        case Need::expected: return unless(fabric->expected.has_value(), "it needs --expect");
+        case Need::routes:
+            return unless(fabric->routes.has_value(), Hint{"the forwarding tables were not read", Advice::read_routes});
+        case Need::expected:
+            return unless(fabric->expected.has_value(),
+                          Hint{"no expected fabric was given", Advice::give_expected_fabric});
         case Need::no_expected:
-            return unless(!fabric->expected && fabric->job.empty(), "--expect or --hosts takes its place");
+            return unless(!fabric->expected && fabric->job.empty(),
+                          Hint{"an expected fabric or a list of hosts takes its place", Advice::drop_expected_fabric});
         default: return "";
     }
 }
@@ -140,8 +144,8 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         fabrics.reserve(snapshot.fabrics.size());
         for (const FabricSnapshot& fabric : snapshot.fabrics) fabrics.push_back(&fabric);
         if (fabrics.empty() || !is_about_a_fabric(check.need)) fabrics = {nullptr};
-        const std::string reason =
-            choice.skipped.contains(check.name) ? "skipped" : obstacle(check.need, snapshot, fabrics[0]);
+        const Hint reason =
+            choice.skipped.contains(check.name) ? Hint("skipped") : obstacle(check.need, snapshot, fabrics[0]);
         if (!reason.empty()) return void(diagnosis.not_checked.emplace_back(check.name, reason));
         diagnosis.checked.push_back(check.name);
         Findings found;

@@ -60,7 +60,6 @@ struct Check {
     std::string_view name;
     Need need;
     Findings (*run)(const CheckInput&);
-    std::string_view summary;
 };
 
 std::span<const Check> link_checks();
@@ -79,7 +78,7 @@ std::vector<CheckFamily> check_families();
 struct Diagnosis {
     Findings findings;  // worst first
     std::vector<std::string_view> checked;
-    std::vector<std::pair<std::string_view, std::string>> not_checked;  // with the reason
+    std::vector<std::pair<std::string_view, Hint>> not_checked;  // with the reason
 
     [[nodiscard]] std::size_t count(Severity severity) const;
 };

@@ -44,7 +44,7 @@ bool grows(const CheckInput& input, const WatchedCable& cable, CounterRole role)
 // One finding for each cable on which the counters of `role` grow, unless `causes` do too and explain it. The end that
 // counted most comes first.
 Findings growing(const CheckInput& input, CounterRole role, std::initializer_list<CounterRole> causes,
-                 std::uint64_t critical, const char* next_step) {
+                 std::uint64_t critical, const Hint& next_step) {
     Findings findings;
     for (WatchedCable cable : input.watched) {
         const auto grows_here = [&](CounterRole these) { return grows(input, cable, these); };
@@ -102,7 +102,7 @@ Findings discarding(const CheckInput& input) {
 Findings by_reading(
     const CheckInput& input,
     const std::function<std::optional<Severity>(const WatchedCable&, const CounterSpec&, Reading)>& judge,
-    const char* format, const char* next_step) {
+    const char* format, const Hint& next_step) {
     Findings findings;
     for (WatchedCable cable : input.watched) {
         Finding finding{Severity::note, {}, "", next_step};
@@ -140,7 +140,7 @@ Findings saturated(const CheckInput& input) {
         return spec.role == wait || spec.role == echo ? Severity::note : Severity::warning;
     };
     return by_reading(input, judge, "stuck at its top, so new counts cannot be seen: {}",
-                      "Clear it with perfquery -R, and run this again");
+                      Hint{"Clear it, and run this again", Advice::clear_counter});
 }
 
 Findings old_errors(const CheckInput& input) {
@@ -148,7 +148,8 @@ Findings old_errors(const CheckInput& input) {
         return spec.counts_errors() && !reading.saturated() && !is_growing(input, cable) ? std::optional(Severity::note)
                                                                                          : std::nullopt;
     };
-    return by_reading(input, judge, "old or harmless counts: {}", "Nothing, unless they grow; ibcollect keeps watch");
+    return by_reading(input, judge, "old or harmless counts: {}",
+                      Hint{"Nothing, unless they grow", Advice::keep_watch});
 }
 
 Findings congestion(const CheckInput& input) {
@@ -163,7 +164,7 @@ Findings congestion(const CheckInput& input) {
              {cable.place()},
              fmt::format("it waits to send for {} {} {}", with_prefix(waiting(&worst), "ticks/s"), period(worst),
                          where(worst)),
-             "The far end is slow to receive, or too many routes share this link: try ibtop --fabric, and --routes",
+             Hint{"The far end is slow to receive, or too many routes share this link", Advice::trace_congestion},
              waiting(&worst)});
     }
     return findings;
@@ -177,11 +178,11 @@ Findings unread(const CheckInput& input) {
         const Cause cause = problem.error.cause;
         if (cause == Cause::port_down || cause == Cause::inconsistent || !seen.insert(problem.node_guid).second)
             continue;
-        findings.push_back(
-            {cause == Cause::unsupported ? Severity::note : Severity::warning,
-             {{{problem.node_name, problem.node_guid, problem.node_guid, problem.port}}},
-             problem.error.message,
-             "Check the route there with ibtracert; if that is whole, the node's performance agent is stuck"});
+        findings.push_back({cause == Cause::unsupported ? Severity::note : Severity::warning,
+                            {{{problem.node_name, problem.node_guid, problem.node_guid, problem.port}}},
+                            problem.error.message,
+                            Hint{"Check the route there; if that is whole, the node's performance agent is stuck",
+                                 Advice::trace_route}});
     }
     // Counters are asked for by LID, so one dead switch or one hole in the routes silences many nodes.
     const bool explained = !stuck_ports(input.snapshot).empty() ||
@@ -195,7 +196,7 @@ Findings unread(const CheckInput& input) {
                 {},
                 "the counters of " + counted(findings.size(), "node") + " cannot be read",
                 explained ? "Their routes probably cross the fault above: run this again once it is mended"
-                          : "Check the routes to them with --routes"};
+                          : Hint{"Check the routes to them", Advice::check_routes}};
     for (const Finding& each : findings) all.places.push_back(each.places[0]);
     return {all};
 }
@@ -203,7 +204,7 @@ Findings unread(const CheckInput& input) {
 // Each driver's counter that `counts` picks and that has grown.
 Findings from_drivers(const CheckInput& input, bool (*counts)(std::string_view),
                       const std::function<std::optional<Severity>(double amount, double seconds)>& judge,
-                      const char* next_step) {
+                      const Hint& next_step) {
     Findings findings;
     for (const WatchedCable& cable : input.watched) {
         double most = 0;
@@ -242,17 +243,15 @@ Findings notifications(const CheckInput& input) {
 }
 
 constexpr std::array<Check, 9> checks{{
-    {"link-flap", Need::counters, flapping, "a link went down and came back"},
-    {"link-errors", Need::counters, link_errors, "symbol, receive or integrity errors grow"},
-    {"discards", Need::counters, discarding, "a port throws packets away"},
-    {"congestion", Need::counters, congestion, "a port waits long to send"},
-    {"counter-saturated", Need::counters, saturated, "an error counter is stuck at its top"},
-    {"counters-unreadable", Need::counters, unread, "a node's counters cannot be read"},
-    {"old-errors", Need::counters, old_errors, "errors that do not grow, or are harmless (a note)"},
-    {"retransmissions", Need::driver_counters, retransmissions,
-     "a local port retransmits, or gets packets out of sequence"},
-    {"congestion-notifications", Need::driver_counters, notifications,
-     "a local RoCE port sends or gets congestion notifications"},
+    {"link-flap", Need::counters, flapping},
+    {"link-errors", Need::counters, link_errors},
+    {"discards", Need::counters, discarding},
+    {"congestion", Need::counters, congestion},
+    {"counter-saturated", Need::counters, saturated},
+    {"counters-unreadable", Need::counters, unread},
+    {"old-errors", Need::counters, old_errors},
+    {"retransmissions", Need::driver_counters, retransmissions},
+    {"congestion-notifications", Need::driver_counters, notifications},
 }};
 
 }  // namespace

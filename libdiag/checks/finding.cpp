@@ -52,7 +52,7 @@ Record record_of(const Finding& finding) {
             {"place", ends(places.empty() ? Place() : places[0])},
             {"other_places", places.size() > 1 ? Value::list_of(places.subspan(1), ends) : Value()},
             {"evidence", finding.evidence},
-            {"next_step", finding.next_step}};
+            {"next_step", finding.next_step.text}};
 }
 
 }  // namespace diag

@@ -31,7 +31,7 @@ struct Finding {
     Severity severity;
     std::vector<Place> places;  // the first is where to look; none for the subnet as a whole
     std::string evidence;
-    std::string next_step;
+    Hint next_step;
     double weight = 0;  // orders the findings of one check
     std::string_view check{};
 };

@@ -44,8 +44,9 @@ Findings ports_down(const CheckInput& input) {
             {severity,
              {place_of(input, each)},
              fmt::format("{} is {}{}", each.port.label(), has_link ? "up, but not active" : "down", tally),
-             has_link ? "Check that a subnet manager is running"
-                      : "Check its cable and its switch port; if it is unused, give --ports or --exclude"});
+             has_link
+                 ? "Check that a subnet manager is running"
+                 : Hint{"Check its cable and its switch port, unless it is unused", Advice::check_cable_or_exclude}});
     }
     if (findings.empty() && (input.tuning.ports || ports.empty()))
         findings.push_back({Severity::critical,
@@ -109,7 +110,7 @@ Findings roce_gids(const CheckInput& input) {
         findings.push_back({Severity::warning,
                             {place_of(input, each)},
                             each.port.label() + " has no RoCE v2 GID with a routable address",
-                            "Give its network device an IP address; ibaddr --gids lists the GIDs"});
+                            Hint{"Give its network device an IP address", Advice::add_ip_address}});
     }
     return findings;
 }
@@ -165,14 +166,14 @@ Findings stuck_devices(const CheckInput& input) {
 }
 
 constexpr std::array<Check, 8> checks{{
-    {"device-unreadable", Need::host, stuck_devices, "a local device does not answer"},
-    {"port-down", Need::host, ports_down, "a local port is not active, or fewer are than --ports"},
-    {"port-slow", Need::host, ports_slow, "a local port is slower than --rate, or than its like"},
-    {"pcie-link", Need::host, pcie, "an adapter's PCIe link is below its capability"},
-    {"roce-gid", Need::host, roce_gids, "a RoCE port has no routable v2 GID"},
-    {"roce-mtu", Need::host, roce_mtu, "a RoCE port's MTU wastes the link"},
-    {"umad-access", Need::host, umad, "management packets cannot be sent from an InfiniBand port"},
-    {"locked-memory", Need::host, locked_memory, "the locked-memory limit is low"},
+    {"device-unreadable", Need::host, stuck_devices},
+    {"port-down", Need::host, ports_down},
+    {"port-slow", Need::host, ports_slow},
+    {"pcie-link", Need::host, pcie},
+    {"roce-gid", Need::host, roce_gids},
+    {"roce-mtu", Need::host, roce_mtu},
+    {"umad-access", Need::host, umad},
+    {"locked-memory", Need::host, locked_memory},
 }};
 
 }  // namespace

@@ -5,8 +5,6 @@
 namespace diag {
 namespace {
 
-constexpr const char* reseat = "Reseat or replace this cable, then make it retrain with: ibportstate ... reset";
-
 // What both ends have enabled, if the link runs below that.
 std::optional<LinkRate> missed_rate(const Topology& topology, PortRef at) {
     const auto headroom = headroom_of(topology, at, Ability::enabled);
@@ -21,7 +19,7 @@ Findings degraded(const CheckInput& input) {
                                 {input.cable(at)},
                                 fmt::format("it runs at {}, but both ends have {} enabled",
                                             to_string(input.topology().port(at).rate), to_string(*best)),
-                                reseat});
+                                Hint{"Reseat or replace this cable, then make it retrain", Advice::retrain_link}});
     }
     return findings;
 }
@@ -77,7 +75,7 @@ Findings slow(const CheckInput& input) {
             {Severity::warning,
              {input.cable(at)},
              fmt::format("it runs at {}, while {} at {}", to_string(port.rate), usual->second, to_string(usual->first)),
-             "Check the cable's type, and with ibportstate what both ends have enabled"});
+             Hint{"Check the cable's type, and what both ends have enabled", Advice::check_enabled_rates}});
     }
     return findings;
 }
@@ -201,12 +199,12 @@ Findings small_mtu(const CheckInput& input) {
 }
 
 constexpr std::array<Check, 6> checks{{
-    {"silent-node", Need::links, silent, "a link is up, and the node behind it does not answer"},
-    {"link-not-active", Need::port_info, not_active, "a link is stuck in Init or Armed"},
-    {"link-degraded", Need::port_info, degraded, "a link is narrower or slower than both ends have enabled"},
-    {"link-slow", Need::whole_fabric, slow, "a link is slower than the comparable links beside it"},
-    {"link-mtu", Need::port_info, small_mtu, "a link's MTU is below 2048 bytes and below what both ends can do"},
-    {"node-unreadable", Need::links, unreadable, "a node answers only some requests"},
+    {"silent-node", Need::links, silent},
+    {"link-not-active", Need::port_info, not_active},
+    {"link-degraded", Need::port_info, degraded},
+    {"link-slow", Need::whole_fabric, slow},
+    {"link-mtu", Need::port_info, small_mtu},
+    {"node-unreadable", Need::links, unreadable},
 }};
 
 }  // namespace

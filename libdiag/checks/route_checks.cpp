@@ -111,10 +111,10 @@ Findings uneven(const CheckInput& input) {
 }
 
 constexpr std::array<Check, 4> checks{{
-    {"route-unreachable", Need::routes, unreachable, "pairs of hosts cannot reach each other"},
-    {"route-loop", Need::routes, forwarding_loops, "packets go round in a circle"},
-    {"credit-loop", Need::routes, credit_loop, "links wait for each other's buffers in a cycle"},
-    {"route-imbalance", Need::routes, uneven, "one of several parallel links has twice the destinations of another"},
+    {"route-unreachable", Need::routes, unreachable},
+    {"route-loop", Need::routes, forwarding_loops},
+    {"credit-loop", Need::routes, credit_loop},
+    {"route-imbalance", Need::routes, uneven},
 }};
 
 }  // namespace

@@ -143,7 +143,7 @@ Findings few_adapters(const CheckInput& input) {
                              fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
                                          counted(host->ports.size(), "port"), usual->second, usual->first,
                                          unidentified_text(hosts)),
-                             "Run ibdoctor --local on that host"});
+                             Hint{"Check that host's own ports", Advice::check_on_that_host}});
         }
         // A rail's leaf takes one adapter from each of its hosts.
         if (found.size() > 3) {
@@ -167,17 +167,17 @@ Findings absent_hosts(const CheckInput& input) {
     return {{Severity::critical, places,
              "no adapter on the fabric has the name of " + counted(places.size(), "host") +
                  unidentified_text(input.fabric->hosts),
-             "Check the names; then run ibdoctor without --hosts, and ibdoctor --local there"}};
+             Hint{"Check the names; then the whole fabric, and those hosts' own ports", Advice::check_host_names}}};
 }
 
 constexpr std::array<Check, 7> checks{{
-    {"sm-missing", Need::managers, no_master, "no subnet manager is master"},
-    {"sm-multiple", Need::managers, several_masters, "several subnet managers are master"},
-    {"duplicate-guid", Need::whole_fabric, duplicate_guids, "two nodes or ports share a GUID"},
-    {"duplicate-lid", Need::whole_fabric, duplicate_lids, "two ports share a LID"},
-    {"host-missing", Need::whole_fabric, absent_hosts, "a host of --hosts is not on the fabric"},
-    {"host-adapters", Need::whole_fabric, few_adapters, "a host has fewer adapters on the fabric than its siblings"},
-    {"node-names", Need::whole_fabric, unnamed, "adapters share a name or keep the factory's (a note)"},
+    {"sm-missing", Need::managers, no_master},
+    {"sm-multiple", Need::managers, several_masters},
+    {"duplicate-guid", Need::whole_fabric, duplicate_guids},
+    {"duplicate-lid", Need::whole_fabric, duplicate_lids},
+    {"host-missing", Need::whole_fabric, absent_hosts},
+    {"host-adapters", Need::whole_fabric, few_adapters},
+    {"node-names", Need::whole_fabric, unnamed},
 }};
 
 }  // namespace

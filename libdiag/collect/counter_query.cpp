@@ -11,23 +11,29 @@ namespace {
 using Source = CounterQuery::Source;
 
 // What sysfs lacks for a query, if anything.
-std::optional<std::string> beyond_sysfs(const CounterQuery& query, const LocalPort& port) {
-    if (!is_local(query.destination, port)) return "sysfs has only the local port's counters";
-    if (query.clear) return "sysfs counters cannot be reset";
-    if (!query.group->width()) return fmt::format("sysfs has no {}", query.group->attribute.name);
-    if (!query.ports.empty() && query.ports != std::vector{port.number}) return "sysfs reads other ports only with -P";
+std::optional<Error> beyond_sysfs(const CounterQuery& query, const LocalPort& port) {
+    if (!is_local(query.destination, port))
+        return Error{Cause::unsupported, "sysfs has only the local port's counters"};
+    if (query.clear) return Error{Cause::unsupported, "sysfs counters cannot be reset"};
+    if (!query.group->width())
+        return Error{Cause::unsupported, fmt::format("sysfs has no {}", query.group->attribute.name)};
+    if (!query.ports.empty() && query.ports != std::vector{port.number})
+        return Error{Cause::unsupported, "sysfs reads only the chosen local port",
+                     Hint{"Open the other port", Advice::choose_port_number}};
     return std::nullopt;
 }
 
 Result<CounterReport> report_from_sysfs(Sysfs& sysfs, const LocalPort& port, const CounterQuery& query) {
-    if (const auto reason = beyond_sysfs(query, port)) return Error{Cause::unsupported, *reason};
+    if (const auto reason = beyond_sysfs(query, port)) return *reason;
     const auto local = read_local_counters(sysfs, port);
     if (!local) return local.error();
     CounterReport report{.sysfs_source = local->source, .group = query.group};
     if (!query.driver_counters) {
         if (local->standard.empty()) {
             return Error{Cause::unsupported, port.label() + " has no standard counters in sysfs",
-                         local->driver.empty() ? "" : "--hw lists its driver's own"};
+                         local->driver.empty()
+                             ? Hint()
+                             : Hint{"Its driver has counters of its own", Advice::read_driver_counters}};
         }
         report.pages.push_back({port.number, lines_of(*query.group->width(), port.number, local->standard)});
         return report;
@@ -35,8 +41,7 @@ Result<CounterReport> report_from_sysfs(Sysfs& sysfs, const LocalPort& port, con
     if (local->driver.empty()) return Error{Cause::unsupported, port.label() + " has no hw_counters in sysfs"};
     report.sysfs_source = LocalCounters::Source::hw_counters;
     report.pages.push_back({port.number, {}});
-    for (const auto& [name, value] : local->driver)
-        report.pages[0].lines.push_back({name, std::to_string(value), {value}});
+    for (const auto& [name, value] : local->driver) report.pages[0].lines.push_back({name, {value}});
     return report;
 }
 
@@ -48,7 +53,8 @@ Error explain_silence(const Error& error, const Address& agent) {
     if (error.cause == Cause::unsupported) return error.with_hint("That port's driver has no performance agent");
     if (error.cause != Cause::timeout) return error;
     return error.with_hint(agent.gid->is_link_local()
-                               ? "Many RoCE drivers never answer PerfMgt; run perfquery on that host instead"
+                               ? Hint{"Many RoCE drivers never answer PerfMgt; read the counters on that host instead",
+                                      Advice::read_on_that_host}
                                : "The kernel matches RoCE replies reliably only for link-local GIDs: use the port's "
                                  "fe80:: GID");
 }
@@ -110,7 +116,7 @@ private:
         const bool agent_sums = report_.capabilities.sums_all_ports();
         if (wants_all && !agent_sums && !query_.sum) {
             co_return Error{Cause::unsupported, "the agent at " + to_string(agent_) + " cannot sum its ports",
-                            "With -a they are read one by one and added up"};
+                            Hint{"Read them one by one", Advice::sum_ports}};
         }
         if (!query_.group->width()) {
             if (ports_.size() > 1) session_.log().notice("this group takes one port; showing the first");
@@ -232,24 +238,6 @@ private:
 };
 
 }  // namespace
-
-Result<std::vector<PortNumber>> parse_port_list(std::string_view text) {
-    std::vector<PortNumber> ports;
-    const auto items = split(text.ends_with(',') ? text.substr(0, text.size() - 1) : text, ',');
-    for (const std::string_view item : items) {
-        const auto ends = split(item, '-');
-        const auto first = parse_number(trim(ends.front()));
-        const auto last = parse_number(trim(ends.back()));
-        const unsigned most = items.size() == 1 && ends.size() == 1 ? all_ports : max_port_number;
-        if (ends.size() > 2 || !first || !last || *first > *last || *last > most ||
-            ports.size() + *last - *first >= all_ports) {
-            return Error{Cause::bad_input, quote(text) + " is not a list of ports",
-                         "Give up to 255 numbers from 0 to 254, as in 3 or 1,4 or 1-10; 255 alone means all"};
-        }
-        for (auto port = *first; port <= *last; ++port) ports.push_back(static_cast<PortNumber>(port));
-    }
-    return ports;
-}
 
 Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const CounterQuery& query) {
     const LocalPort& port = session.port();

@@ -40,9 +40,6 @@ struct CounterReport {
     std::vector<Error> errors{};  // of single ports; the others are still read
 };
 
-// "3", "1,4,8" or "1-10", in any mix.
-Result<std::vector<PortNumber>> parse_port_list(std::string_view text);
-
 Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const CounterQuery& query);
 
 }  // namespace diag

@@ -12,10 +12,7 @@ struct Detail {
     std::uint16_t attribute;
     std::uint64_t mask;  // of all its counters
 
-    [[nodiscard]] const CounterGroup& group() const {
-        return *std::ranges::find(optional_groups(), attribute,
-                                  [](const CounterGroup& each) { return each.attribute.id; });
-    }
+    [[nodiscard]] const CounterGroup& group() const { return optional_group(attribute); }
 };
 constexpr std::array<Detail, 2> all_details{{{Counter::rcv_errors, 0x15, 0x3F}, {Counter::xmit_discards, 0x16, 0xF}}};
 

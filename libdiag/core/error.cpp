@@ -5,7 +5,7 @@
 
 namespace diag {
 
-std::string_view name_of(Cause cause) {
+std::string_view v1::name_of(Cause cause) {
     switch (cause) {
         case Cause::usage: return "usage";
         case Cause::bad_input: return "bad_input";
@@ -26,9 +26,9 @@ std::string_view name_of(Cause cause) {
 
 Error Error::in(std::string_view context) const { return {cause, std::string(context) + ": " + message, hint}; }
 
-Error Error::with_hint(std::string next_step) const { return {cause, message, std::move(next_step)}; }
+Error Error::with_hint(Hint next_step) const { return {cause, message, std::move(next_step)}; }
 
-std::string Error::text() const { return hint.empty() ? message : message + ". " + hint; }
+std::string Error::text() const { return hint.empty() ? message : message + ". " + hint.text; }
 
 Error system_error(std::string_view subject, int error_number) {
     Cause cause = Cause::io;
@@ -37,6 +37,6 @@ Error system_error(std::string_view subject, int error_number) {
     return Error{cause, std::generic_category().message(error_number)}.in(subject);
 }
 
-void fail(Error error) { throw Failure(std::move(error)); }
+void fail(Error error) { throw ThrownError(std::move(error)); }
 
 }  // namespace diag

@@ -1,4 +1,5 @@
-// Failure as data: the library returns a value or an Error, and never exits.
+// Failure as data. A function that another folder calls returns a Result, and never exits. Inside a folder, and in
+// the tools, code may throw with `fail` or `or_throw`; `capture` turns that back into a Result.
 #pragma once
 
 #include <cstdint>
@@ -9,47 +10,44 @@
 #include <utility>
 #include <variant>
 
+#include "core/advice.hpp"
+#include "diag/error.hpp"
+
 namespace diag {
 
-enum class Cause : std::uint8_t {
-    usage,         // the command line is malformed
-    bad_input,     // a value or a file is wrong
-    not_found,     // no such device, port, node or file
-    no_access,     // permission is missing
-    unsupported,   // the port or the agent cannot do that
-    port_down,     // the local port has no link or no address
-    timeout,       // no answer came
-    deadline,      // the caller's time ran out first
-    refused,       // the agent answered with an error status
-    bad_reply,     // the answer makes no sense
-    inconsistent,  // answers contradict each other
-    busy,          // someone else holds the resource
-    io,            // the operating system failed
-};
+// The next step, in words that suit any program.
+struct Hint {
+    Hint() = default;
+    Hint(const char* words, Advice kind = Advice::none) : text(words), advice(kind) {}
+    Hint(std::string words, Advice kind = Advice::none) : text(std::move(words)), advice(kind) {}
 
-// The name under which JSON reports a cause.
-std::string_view name_of(Cause cause);
+    [[nodiscard]] bool empty() const { return text.empty(); }
+    bool operator==(const Hint&) const = default;
+
+    std::string text;
+    Advice advice = Advice::none;
+};
 
 struct Error {
     Cause cause = Cause::io;
     std::string message;  // what failed, where, and why
-    std::string hint{};   // the next step, if there is one
+    Hint hint{};
 
     // The same error, with "context: " in front.
     [[nodiscard]] Error in(std::string_view context) const;
-    [[nodiscard]] Error with_hint(std::string next_step) const;
+    [[nodiscard]] Error with_hint(Hint next_step) const;
     [[nodiscard]] std::string text() const;
+    bool operator==(const Error&) const = default;
 };
 
 // An Error for an errno value, about `subject`.
 Error system_error(std::string_view subject, int error_number);
 
-// What Result::or_throw throws, for callers that have one handler for every failure.
-class Failure : public std::exception {
+// What `fail` and Result::or_throw throw. A program outside sees it as a Failure.
+class ThrownError : public Failure {
 public:
-    explicit Failure(Error error) : error_(std::move(error)) {}
+    explicit ThrownError(Error error) : Failure(error.cause, error.text()), error_(std::move(error)) {}
     [[nodiscard]] const Error& error() const { return error_; }
-    [[nodiscard]] const char* what() const noexcept override { return error_.message.c_str(); }
 
 private:
     Error error_;
@@ -96,7 +94,7 @@ private:
     std::optional<Error> error_;
 };
 
-// Runs code that reports by throwing Failure, and returns its outcome as data.
+// Runs code that reports by throwing, and returns its outcome as data.
 template <class Body>
 auto capture(const Body& body) -> Result<decltype(body())> {
     try {
@@ -106,7 +104,7 @@ auto capture(const Body& body) -> Result<decltype(body())> {
         } else {
             return body();
         }
-    } catch (const Failure& failure) {
+    } catch (const ThrownError& failure) {
         return failure.error();
     }
 }

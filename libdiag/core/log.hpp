@@ -20,7 +20,6 @@ public:
 
     Log() = default;
     Log(Sink sink, Level most_detailed) : sink_(std::move(sink)), most_detailed_(most_detailed) {}
-    static Log to_standard_error(const std::string& program, Level most_detailed);
 
     [[nodiscard]] bool shows(Level level) const { return sink_ && level <= most_detailed_; }
     void write(Level level, std::string_view message) const;

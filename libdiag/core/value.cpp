@@ -42,7 +42,7 @@ Record record_of(LinkRate rate) {
 }
 
 Record record_of(const Error& error) {
-    return {{"cause", name_of(error.cause)}, {"message", error.message}, {"hint", unless_empty(error.hint)}};
+    return {{"cause", name_of(error.cause)}, {"message", error.message}, {"hint", unless_empty(error.hint.text)}};
 }
 
 }  // namespace diag

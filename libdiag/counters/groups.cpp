@@ -1,6 +1,5 @@
 #include "counters/groups.hpp"
 
-#include <fmt/core.h>
 #include <infiniband/mad.h>
 
 #include <bit>
@@ -10,49 +9,33 @@ namespace {
 
 using Role = CounterLine::Role;
 
-constexpr CounterGroup narrow_group{port_counters, "", "", 0, 0};
-constexpr CounterGroup wide_group{port_counters_extended, "extended,x", "the 64-bit counters", 0, 0};
+constexpr CounterGroup narrow_group{port_counters, 0, 0};
+constexpr CounterGroup wide_group{port_counters_extended, 0, 0};
 constexpr Attribute extended_speeds{0x1F, "PortExtendedSpeedsCounters"};
-constexpr CounterGroup reed_solomon{extended_speeds, "", "", IB_PESC_RSFEC_FIRST_F, IB_PESC_RSFEC_LAST_F};
+constexpr CounterGroup reed_solomon{extended_speeds, IB_PESC_RSFEC_FIRST_F, IB_PESC_RSFEC_LAST_F};
 
 // clang-format off
 constexpr std::array<CounterGroup, 18> optional{{
-    {{0x36, "PortXmitDataSL"}, "xmtsl,X", "data sent on each service level",
-     IB_PC_XMT_DATA_SL_FIRST_F, IB_PC_XMT_DATA_SL_LAST_F},
-    {{0x37, "PortRcvDataSL"}, "rcvsl,S", "data received on each service level",
-     IB_PC_RCV_DATA_SL_FIRST_F, IB_PC_RCV_DATA_SL_LAST_F},
-    {{0x16, "PortXmitDiscardDetails"}, "xmtdisc,D", "why packets were discarded",
-     IB_PC_XMT_INACT_DISC_F, IB_PC_XMT_DISC_LAST_F},
-    {{0x15, "PortRcvErrorDetails"}, "rcverr,E", "why received packets were bad",
-     IB_PC_RCV_LOCAL_PHY_ERR_F, IB_PC_RCV_ERR_LAST_F},
-    {extended_speeds, "extended_speeds,T", "error correction on each lane, for FDR and faster",
-     IB_PESC_PORT_SELECT_F, IB_PESC_LAST_F},
-    {{0x17, "PortOpRcvCounters"}, "oprcvcounters", "traffic received with the sampled opcode",
-     IB_PC_PORT_OP_RCV_COUNTERS_FIRST_F, IB_PC_PORT_OP_RCV_COUNTERS_LAST_F},
-    {{0x18, "PortFlowCtlCounters"}, "flowctlcounters", "flow control packets",
-     IB_PC_PORT_FLOW_CTL_COUNTERS_FIRST_F, IB_PC_PORT_FLOW_CTL_COUNTERS_LAST_F},
-    {{0x19, "PortVLOpPackets"}, "vloppackets", "packets with the sampled opcode, by virtual lane",
-     IB_PC_PORT_VL_OP_PACKETS_FIRST_F, IB_PC_PORT_VL_OP_PACKETS_LAST_F},
-    {{0x1A, "PortVLOpData"}, "vlopdata", "data with the sampled opcode, by virtual lane",
-     IB_PC_PORT_VL_OP_DATA_FIRST_F, IB_PC_PORT_VL_OP_DATA_LAST_F},
-    {{0x1B, "PortVLXmitFlowCtlUpdateErrors"}, "vlxmitflowctlerrors", "missed flow control updates, by virtual lane",
+    {{0x36, "PortXmitDataSL"}, IB_PC_XMT_DATA_SL_FIRST_F, IB_PC_XMT_DATA_SL_LAST_F},
+    {{0x37, "PortRcvDataSL"}, IB_PC_RCV_DATA_SL_FIRST_F, IB_PC_RCV_DATA_SL_LAST_F},
+    {{0x16, "PortXmitDiscardDetails"}, IB_PC_XMT_INACT_DISC_F, IB_PC_XMT_DISC_LAST_F},
+    {{0x15, "PortRcvErrorDetails"}, IB_PC_RCV_LOCAL_PHY_ERR_F, IB_PC_RCV_ERR_LAST_F},
+    {extended_speeds, IB_PESC_PORT_SELECT_F, IB_PESC_LAST_F},
+    {{0x17, "PortOpRcvCounters"}, IB_PC_PORT_OP_RCV_COUNTERS_FIRST_F, IB_PC_PORT_OP_RCV_COUNTERS_LAST_F},
+    {{0x18, "PortFlowCtlCounters"}, IB_PC_PORT_FLOW_CTL_COUNTERS_FIRST_F, IB_PC_PORT_FLOW_CTL_COUNTERS_LAST_F},
+    {{0x19, "PortVLOpPackets"}, IB_PC_PORT_VL_OP_PACKETS_FIRST_F, IB_PC_PORT_VL_OP_PACKETS_LAST_F},
+    {{0x1A, "PortVLOpData"}, IB_PC_PORT_VL_OP_DATA_FIRST_F, IB_PC_PORT_VL_OP_DATA_LAST_F},
+    {{0x1B, "PortVLXmitFlowCtlUpdateErrors"},
      IB_PC_PORT_VL_XMIT_FLOW_CTL_UPDATE_ERRORS_FIRST_F, IB_PC_PORT_VL_XMIT_FLOW_CTL_UPDATE_ERRORS_LAST_F},
-    {{0x1C, "PortVLXmitWaitCounters"}, "vlxmitcounters", "time spent waiting to send, by virtual lane",
+    {{0x1C, "PortVLXmitWaitCounters"},
      IB_PC_PORT_VL_XMIT_WAIT_COUNTERS_FIRST_F, IB_PC_PORT_VL_XMIT_WAIT_COUNTERS_LAST_F},
-    {{0x30, "SwPortVLCongestion"}, "swportvlcong", "packets a switch dropped for congestion, by virtual lane",
-     IB_PC_SW_PORT_VL_CONGESTION_FIRST_F, IB_PC_SW_PORT_VL_CONGESTION_LAST_F},
-    {{0x31, "PortRcvConCtrl"}, "rcvcc", "congestion notifications received",
-     IB_PC_RCV_CON_CTRL_FIRST_F, IB_PC_RCV_CON_CTRL_LAST_F},
-    {{0x32, "PortSLRcvFECN"}, "slrcvfecn", "forward congestion notifications, by service level",
-     IB_PC_SL_RCV_FECN_FIRST_F, IB_PC_SL_RCV_FECN_LAST_F},
-    {{0x33, "PortSLRcvBECN"}, "slrcvbecn", "backward congestion notifications, by service level",
-     IB_PC_SL_RCV_BECN_FIRST_F, IB_PC_SL_RCV_BECN_LAST_F},
-    {{0x34, "PortXmitConCtrl"}, "xmitcc", "time spent congested",
-     IB_PC_XMIT_CON_CTRL_FIRST_F, IB_PC_XMIT_CON_CTRL_LAST_F},
-    {{0x35, "PortVLXmitTimeCong"}, "vlxmittimecc", "time spent congested, by virtual lane",
-     IB_PC_VL_XMIT_TIME_CONG_FIRST_F, IB_PC_VL_XMIT_TIME_CONG_LAST_F},
-    {{0x10, "PortSamplesControl"}, "smplctl,c", "the settings of the sampling mechanism",
-     IB_PSC_OPCODE_F, IB_PSC_LAST_F},
+    {{0x30, "SwPortVLCongestion"}, IB_PC_SW_PORT_VL_CONGESTION_FIRST_F, IB_PC_SW_PORT_VL_CONGESTION_LAST_F},
+    {{0x31, "PortRcvConCtrl"}, IB_PC_RCV_CON_CTRL_FIRST_F, IB_PC_RCV_CON_CTRL_LAST_F},
+    {{0x32, "PortSLRcvFECN"}, IB_PC_SL_RCV_FECN_FIRST_F, IB_PC_SL_RCV_FECN_LAST_F},
+    {{0x33, "PortSLRcvBECN"}, IB_PC_SL_RCV_BECN_FIRST_F, IB_PC_SL_RCV_BECN_LAST_F},
+    {{0x34, "PortXmitConCtrl"}, IB_PC_XMIT_CON_CTRL_FIRST_F, IB_PC_XMIT_CON_CTRL_LAST_F},
+    {{0x35, "PortVLXmitTimeCong"}, IB_PC_VL_XMIT_TIME_CONG_FIRST_F, IB_PC_VL_XMIT_TIME_CONG_LAST_F},
+    {{0x10, "PortSamplesControl"}, IB_PSC_OPCODE_F, IB_PSC_LAST_F},
 }};
 // clang-format on
 
@@ -67,14 +50,14 @@ std::vector<const CounterSpec*> in_wire_order(Width width) {
     return specs;
 }
 
-CounterLine port_select_line(std::uint64_t port) { return {"PortSelect", std::to_string(port), {port}, Role::setting}; }
+CounterLine port_select_line(std::uint64_t port) { return {"PortSelect", {port}, Role::setting}; }
 
 CounterLine mask_line(const char* name, const PerfPayload& payload, Field field) {
-    return {name, fmt::format("0x{:0{}x}", payload.read(field), field.width / 4), {payload.read(field)}, Role::setting};
+    return {name, {payload.read(field), static_cast<std::uint8_t>(field.width)}, Role::setting, {}, true};
 }
 
 CounterLine counter_line(const CounterSpec& spec, Reading reading, Role role = Role::counter) {
-    return {std::string(spec.stock_name), std::to_string(reading.stock_value(spec.unit)), reading, role, spec.id};
+    return {std::string(spec.stock_name), reading, role, spec.id};
 }
 
 std::vector<CounterLine> catalogue_lines(Width width, const PerfPayload& payload, PerfCapabilities capabilities) {
@@ -104,13 +87,9 @@ CounterLine library_line(MAD_FIELDS field, PerfPayload payload, bool is_setting)
     const std::uint64_t value =
         width > 32 ? mad_get_field64(payload.bytes.data(), 0, field) : mad_get_field(payload.bytes.data(), 0, field);
 
-    std::uint64_t decoded = 0;
-    mad_decode_field(payload.bytes.data(), field, &decoded);
-    std::array<char, 64> text{};
-    mad_dump_val(field, text.data(), text.size(), &decoded);
     std::string name = mad_field_name(field);
     const Role role = is_setting || name.ends_with("Select") ? Role::setting : Role::counter;
-    return {std::move(name), text.data(), {value, static_cast<std::uint8_t>(width)}, role};
+    return {std::move(name), {value, static_cast<std::uint8_t>(width)}, role, {}, false, field};
 }
 
 }  // namespace
@@ -122,6 +101,9 @@ std::optional<Width> CounterGroup::width() const {
 
 const CounterGroup& main_group(Width width) { return width == Width::narrow ? narrow_group : wide_group; }
 std::span<const CounterGroup> optional_groups() { return optional; }
+const CounterGroup& optional_group(std::uint16_t attribute) {
+    return *std::ranges::find(optional, attribute, [](const CounterGroup& group) { return group.attribute.id; });
+}
 const CounterGroup& reed_solomon_group() { return reed_solomon; }
 
 std::vector<CounterLine> lines_of(const CounterGroup& group, const PerfPayload& payload,

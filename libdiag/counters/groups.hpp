@@ -1,4 +1,4 @@
-// The PerfMgt attributes that perfquery can show, each as a list of named fields.
+// The PerfMgt attributes that hold counters, each as a list of named fields.
 #pragma once
 
 #include <span>
@@ -11,8 +11,7 @@ namespace diag {
 
 struct CounterGroup {
     Attribute attribute;
-    const char* option;  // perfquery's, as "long,s"
-    const char* summary;
+
     int first_field;  // libibmad's numbers for the optional groups; 0 for the two in the catalogue
     int end_field;
 
@@ -22,8 +21,10 @@ struct CounterGroup {
 };
 
 const CounterGroup& main_group(Width width);
-// Of several on one command line, the first here wins, as with the stock tool.
+
 std::span<const CounterGroup> optional_groups();
+const CounterGroup& optional_group(std::uint16_t attribute);  // it must be one of those
+
 // The other layout of the extended speeds group, for links with Reed-Solomon error correction.
 const CounterGroup& reed_solomon_group();
 
@@ -34,10 +35,12 @@ struct CounterLine {
         placeholder,  // a counter that the agent does not advertise, whose line the stock format has all the same
     };
     std::string name;
-    std::string text;  // the value as printed
+
     Reading reading;
     Role role = Role::counter;
     std::optional<Counter> standard{};
+    bool is_mask = false;
+    int library_field = 0;  // libibmad's number for it, in an optional group
 };
 
 // The fields of an answer, in the stock tools' order and form.

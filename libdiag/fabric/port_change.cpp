@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
 #include "fabric/route/trace.hpp"
 #include "mad/smp.hpp"
 
@@ -11,36 +10,29 @@ namespace {
 
 using Action = PortChange::Action;
 
-struct Setting {
-    std::string_view word;
+using Setting = PortChange::Setting;
+
+struct Place {
+    Setting setting;
+    std::string_view name;
     Field field;
-    std::uint64_t least, most;
-    Field supported{};  // the bits that the value may have, unless it is `most`, which means all of them
+    Field supported{};  // the bits that the value may have, unless it is all ones, which means all of them
 };
 
-constexpr std::array<Setting, 12> settings{
-    {{"speed", PortInfo::speed_enabled_field, 0, 15, PortInfo::speed_supported_field},
-     {"espeed", PortInfo::ext_enabled_field, 0, 31, PortInfo::ext_supported_field},
-     {"width", PortInfo::width_enabled_field, 0, 255, PortInfo::width_supported_field},
-     {"fdr10", {}, 0, 1},  // it is in another attribute
-     {"vls", {344, 4}, 0, 5},
-     {"mtu", PortInfo::neighbour_mtu_field, 1, 5},
-     {"lid", PortInfo::lid_field, 1, 0xBFFF},
-     {"smlid", PortInfo::sm_lid_field, 1, 0xBFFF},
-     {"lmc", PortInfo::lmc_field, 0, 7},
-     {"mkey", PortInfo::m_key_field, 0, UINT64_MAX},
-     {"mkeylease", {208, 16}, 0, 0xFFFF},
-     {"mkeyprot", {272, 2}, 0, 3}}};
-
-constexpr std::array<std::pair<std::string_view, Action>, 9> actions{{{"query", Action::none},
-                                                                      {"enable", Action::enable},
-                                                                      {"reset", Action::enable},
-                                                                      {"on", Action::enable_if_disabled},
-                                                                      {"disable", Action::disable},
-                                                                      {"off", Action::disable},
-                                                                      {"down", Action::down},
-                                                                      {"arm", Action::arm},
-                                                                      {"active", Action::activate}}};
+constexpr auto places = std::to_array<Place>({
+    {Setting::speed, "LinkSpeedEnabled", PortInfo::speed_enabled_field, PortInfo::speed_supported_field},
+    {Setting::extended_speed, "LinkSpeedExtEnabled", PortInfo::ext_enabled_field, PortInfo::ext_supported_field},
+    {Setting::width, "LinkWidthEnabled", PortInfo::width_enabled_field, PortInfo::width_supported_field},
+    {Setting::fdr10, "FDR10", {}},  // it is in another attribute
+    {Setting::vls, "OperationalVLs", {344, 4}},
+    {Setting::mtu, "NeighborMTU", PortInfo::neighbour_mtu_field},
+    {Setting::lid, "LID", PortInfo::lid_field},
+    {Setting::sm_lid, "MasterSMLID", PortInfo::sm_lid_field},
+    {Setting::lmc, "LMC", PortInfo::lmc_field},
+    {Setting::m_key, "M_Key", PortInfo::m_key_field},
+    {Setting::m_key_lease, "M_KeyLeasePeriod", {208, 16}},
+    {Setting::m_key_protection, "M_KeyProtectBits", {272, 2}},
+});
 
 bool crosses(const std::vector<Hop>& hops, Guid node, PortNumber port) {
     return std::ranges::any_of(hops, [&](const Hop& hop) {
@@ -50,33 +42,6 @@ bool crosses(const std::vector<Hop>& hops, Guid node, PortNumber port) {
 }
 
 }  // namespace
-
-PortChange PortChange::parse(std::span<const std::string> words,
-                             const std::function<std::uint64_t(const std::string&)>& read_key) {
-    PortChange change;
-    for (std::size_t at = 0; at < words.size(); ++at) {
-        const std::string word = lower_case(words[at]);
-        if (const auto* action = std::ranges::find_if(actions, [&](const auto& each) { return each.first == word; });
-            action != actions.end()) {
-            if (change.action != Action::none && change.action != action->second)
-                fail({Cause::bad_input, word + " contradicts the operation before it"});
-            change.action = action->second;
-            continue;
-        }
-        const auto* setting = std::ranges::find(settings, word, &Setting::word);
-        // A stray number could be a key.
-        if (setting == settings.end())
-            fail({Cause::bad_input, (parse_number(word) ? "a number" : quote(word)) + " is no operation",
-                  "See 'man ibportstate'"});
-        if (++at == words.size()) fail({Cause::bad_input, word + " needs a value"});
-        const auto value = word == "mkey" ? read_key(words[at]) : parse_number(words[at]);
-        if (!value || *value < setting->least || *value > setting->most)
-            fail({Cause::bad_input,
-                  fmt::format("{} must be a number from {} to {}", word, setting->least, setting->most)});
-        change.values[word] = *value;
-    }
-    return change;
-}
 
 Result<PortInfo> PortChange::applied_to(PortInfo current, Capabilities capabilities, bool is_end_port) const {
     PortInfo wanted = current;
@@ -98,17 +63,18 @@ Result<PortInfo> PortChange::applied_to(PortInfo current, Capabilities capabilit
     if (action == Action::arm) set_state(PortState::armed);
     if (action == Action::activate) set_state(PortState::active);
 
-    for (const auto& [word, value] : values) {
-        const Setting& setting = *std::ranges::find(settings, word, &Setting::word);
-        if (word.starts_with("mkey") && !is_end_port)
+    for (const auto& [setting, value] : values) {
+        const Place& place = *std::ranges::find(places, setting, &Place::setting);
+        if (place.name.starts_with("M_Key") && !is_end_port)
             return Error{Cause::bad_input, "a switch keeps its M_Key on port 0"};
-        if (word == "espeed" && !capabilities.has_extended_speeds())
+        const bool is_extended = setting == Setting::extended_speed;
+        if (is_extended && !capabilities.has_extended_speeds())
             return Error{Cause::unsupported, "this port has no extended speeds"};
-        const bool means_all_or_none = value == setting.most || (word == "espeed" && value == 30);
-        if (setting.supported.width != 0 && !means_all_or_none && (value & ~current.read(setting.supported)) != 0)
-            return Error{Cause::unsupported, fmt::format("{} {} is more than this port supports, which is {}", word,
-                                                         value, current.read(setting.supported))};
-        wanted.write(setting.field, value);
+        const bool means_all_or_none = value == all_ones(place.field.width) || (is_extended && value == 30);
+        if (place.supported.width != 0 && !means_all_or_none && (value & ~current.read(place.supported)) != 0)
+            return Error{Cause::unsupported, fmt::format("{} {} is more than this port supports, which is {}",
+                                                         place.name, value, current.read(place.supported))};
+        wanted.write(place.field, value);
     }
     return wanted;
 }

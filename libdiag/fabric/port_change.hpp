@@ -12,12 +12,23 @@ namespace diag {
 struct PortChange {
     enum class Action : std::uint8_t { none, enable, enable_if_disabled, disable, down, arm, activate };
 
-    Action action = Action::none;
-    std::map<std::string, std::uint64_t> values{};  // by ibportstate's word: speed, width, lid and so on
+    enum class Setting : std::uint8_t {
+        speed,
+        extended_speed,
+        width,
+        fdr10,
+        vls,
+        mtu,
+        lid,
+        sm_lid,
+        lmc,
+        m_key,
+        m_key_lease,
+        m_key_protection
+    };
 
-    // `read_key` turns the word after "mkey" into the key. Throws Failure.
-    static PortChange parse(std::span<const std::string> words,
-                            const std::function<std::uint64_t(const std::string&)>& read_key);
+    Action action = Action::none;
+    std::map<Setting, std::uint64_t> values{};
 
     [[nodiscard]] bool empty() const { return action == Action::none && values.empty(); }
     // What to send so that nothing else changes, or why the port cannot take this change.

@@ -224,7 +224,8 @@ Result<std::vector<std::string>> device_names(const Sysfs& sysfs) {
                      "must be given the devices"};
     }
     std::erase_if(names, [&](const std::string& name) { return sysfs.excludes(name); });
-    if (names.empty()) return Error{Cause::not_found, "No RDMA devices are left after --exclude"};
+    if (names.empty())
+        return Error{Cause::not_found, "No RDMA devices are left", Hint{"Exclude fewer", Advice::exclude_fewer}};
     return names;
 }
 
@@ -253,14 +254,14 @@ Error why_no_gsi(const LocalPort& port) {
     return {
         Cause::unsupported,
         fmt::format("{} is {}, which has no InfiniBand management packets", port.label(), title_of(port.technology)),
-        "perfquery, ibaddr, ibstat and ibstatus can show the local port"};
+        Hint{"The local port's state and counters can still be read", Advice::use_local_queries}};
 }
 
 Error why_no_smi(const LocalPort& port) {
     if (port.has_subnet()) return why_no_gsi(port);
     return {Cause::unsupported,
             fmt::format("{} is {}, which has no subnet to walk or manage", port.label(), title_of(port.technology)),
-            "These tools do work there: perfquery, ibaddr, ibstat, ibstatus, iblinkinfo, ibqueryerrors and ibcollect"};
+            Hint{"The local port's addresses and counters can still be read", Advice::use_local_tools}};
 }
 
 std::optional<std::uint16_t> find_pkey_index(Sysfs& sysfs, const LocalPort& port, std::uint16_t pkey) {

@@ -48,7 +48,7 @@ Result<LocalPort> choose_port(const Inventory& inventory, const PortSelector& se
     return Error{
         Cause::not_found,
         selector.device.empty() ? "no RDMA device has " + port : fmt::format("{} has no {}", selector.device, port),
-        "ibstat lists the devices and their ports"};
+        Hint{"Choose one of the ports that exist", Advice::list_ports}};
 }
 
 Result<LocalPort> choose_port(Sysfs& sysfs, const PortSelector& selector, Purpose purpose) {

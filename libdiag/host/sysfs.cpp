@@ -113,7 +113,7 @@ std::optional<Child> start_child(std::size_t index, const std::string& path,
 
 Error stuck(const std::string& device) {
     return {Cause::timeout, device + ": reading its sysfs files does not finish",
-            "Look for firmware errors in dmesg, or leave the device out with --exclude"};
+            Hint{"Look for firmware errors in dmesg", Advice::exclude_stuck_device}};
 }
 
 }  // namespace

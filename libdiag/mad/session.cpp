@@ -32,7 +32,7 @@ Task<Result<void>> Session::check_smi() {
                 outcome =
                     Error{Cause::unsupported,
                           port_.label() + " does not pass subnet management packets (" + node.error().message + ")",
-                          "Use the physical function, or give the M_Key with -y"};
+                          Hint{"Use the physical function, or give the M_Key", Advice::give_m_key}};
             }
         }
         smi_ = outcome;
@@ -44,7 +44,8 @@ Result<void> Session::check_routable() const {
     if (!port_.has_subnet()) return why_no_smi(port_);
     if (!port_.gsi) return why_no_gsi(port_);
     if (!port_.is_up()) {
-        return Error{Cause::port_down, port_.label() + " is down", "Check its cable, or choose another with -C and -P"};
+        return Error{Cause::port_down, port_.label() + " is down",
+                     Hint{"Check its cable, or choose another port", Advice::choose_port_that_is_up}};
     }
     if (!port_.usable_lid()) {
         return Error{Cause::port_down, port_.label() + " has no LID", "Check that a subnet manager is running"};

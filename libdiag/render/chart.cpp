@@ -10,14 +10,6 @@
 
 namespace diag {
 
-bool terminal_has_utf8() {
-    for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-        const char* locale = std::getenv(variable);
-        if (locale != nullptr && *locale != '\0') return lower_case(locale).find("utf") != std::string::npos;
-    }
-    return false;
-}
-
 std::vector<std::string> bar_chart(const std::vector<std::optional<double>>& values, double top, unsigned height,
                                    bool utf8) {
     constexpr std::array<std::string_view, 9> blocks{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};

@@ -7,9 +7,6 @@
 
 namespace diag {
 
-// Whether the locale's settings say that the terminal takes UTF-8.
-bool terminal_has_utf8();
-
 // One bar for each value, scaled to `top`, as lines from the highest down. An unknown value is a blank.
 std::vector<std::string> bar_chart(const std::vector<std::optional<double>>& values, double top, unsigned height,
                                    bool utf8);

@@ -124,8 +124,8 @@ std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, cons
         {"time", wall_now()},
         {"findings", Value::list_of(diagnosis.findings, [](const Finding& finding) { return record_of(finding); })},
         {"checked", Value::list_of(diagnosis.checked)},
-        {"not_checked",
-         Value::list_of(diagnosis.not_checked, [](const auto& each) { return Value::List{each.first, each.second}; })},
+        {"not_checked", Value::list_of(diagnosis.not_checked,
+                                       [](const auto& each) { return Value::List{each.first, each.second.text}; })},
         {"nodes", std::move(nodes)},
         {"ports", std::move(ports)},
         {"plots", history == nullptr ? Value::List() : plots_of(diagnosis, *history)}};

@@ -1,11 +1,9 @@
 #include "store/database.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -21,6 +19,18 @@ namespace {
         error.hint = "Check the disk for space; what was stored before is whole";
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) error.hint = "Move the file away to start a new one";
     fail(name != nullptr && *name != '\0' ? error.in(name) : error);
+}
+
+using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
+
+Connection open_connection(const std::string& path, int flags) {
+    const std::string plain_path = path.starts_with('/') ? path : "./" + path;  // never a URI or ":memory:"
+    sqlite3* opened = nullptr;
+    const int outcome =
+        sqlite3_open_v2(path.empty() ? ":memory:" : plain_path.c_str(), &opened, SQLITE_OPEN_NOMUTEX | flags, nullptr);
+    Connection connection(opened, sqlite3_close_v2);
+    if (outcome != SQLITE_OK) fail(system_error(path, sqlite3_system_errno(opened)));
+    return connection;
 }
 
 void check_marks(const std::string& path, const Schema& schema, std::uint64_t application_id, std::uint64_t version) {
@@ -80,29 +90,31 @@ void Statement::bind(int index, Bytes value) {
     sqlite3_bind_blob64(handle_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT);
 }
 
-// SQLite may recover or convert a file just by opening it, so the header is read by hand.
-void Database::check_header(const std::string& path, const Schema& schema) {
-    const auto file = open_file(path, O_RDONLY | O_NONBLOCK);
-    if (!file && file.error().cause != Cause::not_found) fail(file.error());
-    if (!file) return;
-    std::array<std::uint8_t, 100> header{};
-    const ssize_t length = pread(file->get(), header.data(), header.size(), 0);
-    if (length < 0) fail(system_error(path, errno));
-    if (length == 0) return;
-    const bool is_sqlite = std::ranges::equal(std::span(header).first(15), std::string_view("SQLite format 3"));
-    check_marks(path, schema, is_sqlite ? get(header, {68 * 8, 32}) : 0, get(header, {60 * 8, 32}));
+// SQLite may recover or convert a file at its first query, so the header is read before any. That goes through
+// SQLite's own handle: closing another descriptor of the file would drop this process's locks on it.
+Result<void> check_header(const std::string& path, const Schema& schema) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) return errno == ENOENT ? Result<void>() : system_error(path, errno);
+    if (!S_ISREG(status.st_mode)) return Error{Cause::bad_input, path + " is not a regular file"};
+    if (status.st_size == 0) return {};
+    return capture([&] {
+        const Connection connection = open_connection(path, SQLITE_OPEN_READONLY);
+        sqlite3_file* file = nullptr;
+        sqlite3_file_control(connection.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+        std::array<std::uint8_t, 100> header{};
+        const int outcome = file->pMethods->xRead(file, header.data(), header.size(), 0);
+        if (outcome != SQLITE_OK && outcome != SQLITE_IOERR_SHORT_READ)
+            fail(Error{Cause::io, sqlite3_errstr(outcome)}.in(path));
+        const bool is_sqlite = std::ranges::equal(std::span(header).first(15), std::string_view("SQLite format 3"));
+        check_marks(path, schema, is_sqlite ? get(header, {68 * 8, 32}) : 0, get(header, {60 * 8, 32}));
+    });
 }
 
 Database::Database(const std::string& path, const Schema& schema, Access access) : handle_(nullptr, sqlite3_close_v2) {
-    if (!path.empty()) check_header(path, schema);
+    if (!path.empty()) check_header(path, schema).or_throw();
     const bool writing = access == Access::write;
-    const std::string plain_path = path.starts_with('/') ? path : "./" + path;  // never a URI or ":memory:"
-    sqlite3* connection = nullptr;
-    const int outcome = sqlite3_open_v2(
-        path.empty() ? ":memory:" : plain_path.c_str(), &connection,
-        SQLITE_OPEN_NOMUTEX | (writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY), nullptr);
-    handle_.reset(connection);
-    if (outcome != SQLITE_OK) fail(system_error(path, sqlite3_system_errno(connection)));
+    handle_ = open_connection(path, writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+    sqlite3* connection = handle_.get();
     sqlite3_busy_timeout(connection, 2000);
     sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     // The log's files stay, so that a user who may only read can open the database.

@@ -1,4 +1,4 @@
-// A thin owner of SQLite handles. Everything here throws Failure.
+// A thin owner of SQLite handles. Its classes throw.
 #pragma once
 
 #include <concepts>
@@ -68,6 +68,9 @@ struct Schema {
     const char* sql;
 };
 
+// Refuses a foreign or newer file, without reading it as a database. A missing or empty one passes.
+Result<void> check_header(const std::string& path, const Schema& schema);
+
 class Database {
 public:
     enum class Access : std::uint8_t { read, write };
@@ -75,9 +78,6 @@ public:
     // For writing, a missing or empty file is created. A foreign or newer one is refused untouched. The empty path
     // is a database in memory.
     Database(const std::string& path, const Schema& schema, Access access);
-
-    // The same refusal, without opening the file as a database.
-    static void check_header(const std::string& path, const Schema& schema);
 
     void execute(const std::string& sql);
     Statement prepare(const char* sql) { return {handle_.get(), sql}; }

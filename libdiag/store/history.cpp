@@ -1,7 +1,7 @@
 // Opening a history, and its traffic.
 #include "store/history.hpp"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 #include "core/text.hpp"
 #include "store/schema.hpp"
@@ -40,8 +40,8 @@ const History::Link& History::StoredPort::link_at(std::int64_t run) const {
 }
 
 Result<History> History::open(const std::string& path, const HistoryFilter& filter) {
-    if (const auto file = open_file(path, O_RDONLY | O_NONBLOCK); !file) {
-        return file.error().with_hint("ibcollect writes the history; name another with --db");
+    if (access(path.c_str(), R_OK) != 0) {
+        return system_error(path, errno).with_hint(Hint{"Name a history that exists", Advice::name_history});
     }
     return capture([&] { return History(Database(path, history_schema, Database::Access::read), filter); });
 }

@@ -18,6 +18,9 @@ public:
         accounts_only,  // just enough to keep totals continuous
     };
 
+    // Refuses a file that `open` would refuse, and leaves no trace.
+    static Result<void> check(const std::string& path) { return check_header(path, history_schema); }
+
     // The empty path keeps the accounts in memory.
     static Result<Recorder> open(const std::string& path, Keep keep);
 

@@ -6,7 +6,7 @@
 
 namespace diag {
 
-// Works in small transactions, and starts no new one after `deadline`. Throws Failure.
+// Works in small transactions, and starts no new one after `deadline`. Throws ThrownError.
 void thin_history(Database& database, milliseconds thin_after, milliseconds retain, Instant deadline);
 
 }  // namespace diag

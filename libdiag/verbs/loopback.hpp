@@ -1,4 +1,4 @@
-// Two RC queue pairs on one port, connected to each other. Everything here throws Failure.
+// Two RC queue pairs on one port, connected to each other. Everything here throws ThrownError.
 #pragma once
 
 #include <infiniband/verbs.h>

@@ -5,7 +5,7 @@
 
 namespace diag {
 
-// Throws Failure if the library is not installed.
+// Throws ThrownError if the library is not installed.
 void* verbs_symbol(const char* name);
 
 #define ON_DEMAND(function) reinterpret_cast<decltype(&(function))>(verbs_symbol(#function))

@@ -166,7 +166,7 @@ Result<Findings> run_in_child(const ProbeTarget& target, const Operation& operat
             findings->failed = true;
             findings->cause = outcome.error().cause;
             outcome.error().message.copy(findings->message.data(), findings->message.size() - 1);
-            outcome.error().hint.copy(findings->hint.data(), findings->hint.size() - 1);
+            outcome.error().hint.text.copy(findings->hint.data(), findings->hint.size() - 1);
         }
         findings->finished = true;
         _exit(0);
@@ -211,7 +211,7 @@ Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std
     }
     if (table.empty() && (gid_index || !port.has_subnet()))
         return Error{Cause::not_found, port.label() + " has no usable GID" + (gid_index ? " at that index" : ""),
-                     "Give its network device an IP address; ibaddr --gids lists the GIDs"};
+                     Hint{"Give its network device an IP address", Advice::add_ip_address}};
     if (table.empty()) return ProbeTarget{port};
     return ProbeTarget{port, std::ranges::max(table, {}, [](const GidEntry& entry) {
                            return std::tuple(entry.roce_version, entry.gid.is_ipv4(), !entry.gid.is_link_local());

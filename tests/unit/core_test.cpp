@@ -1,12 +1,13 @@
 #include <fmt/core.h>
 
 #include "cli/command_line.hpp"
-#include "collect/counter_query.hpp"
 #include "core/bits.hpp"
 #include "core/config.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "mad/address.hpp"
+#include "perfquery/options.hpp"
 #include "render/table.hpp"
 #include "support.hpp"
 
@@ -51,12 +52,12 @@ TEST_CASE("GUIDs, GIDs and routes round-trip through text") {
 }
 
 TEST_CASE("port lists take numbers and ranges") {
-    CHECK(must(parse_port_list("1,0x3-5,9")) == std::vector<PortNumber>{1, 3, 4, 5, 9});
-    CHECK(must(parse_port_list("255")) == std::vector<PortNumber>{255});
-    for (const char* bad : {"", "3-1", "256", "1,255", "1-2-3", "x", "0-254,1"}) CHECK_FALSE(parse_port_list(bad));
+    CHECK(must(cli::parse_port_list("1,0x3-5,9")) == std::vector<PortNumber>{1, 3, 4, 5, 9});
+    CHECK(must(cli::parse_port_list("255")) == std::vector<PortNumber>{255});
+    for (const char* bad : {"", "3-1", "256", "1,255", "1-2-3", "x", "0-254,1"}) CHECK_FALSE(cli::parse_port_list(bad));
     Random random;
     for (int round = 0; round < 2000; ++round) {
-        const auto ports = parse_port_list(random.mutate("1,7-120,254"));
+        const auto ports = cli::parse_port_list(random.mutate("1,7-120,254"));
         REQUIRE((!ports || (!ports->empty() && ports->size() <= 255)));
     }
 }

@@ -1,5 +1,7 @@
 #include "collect/counter_query.hpp"
 #include "host/port_choice.hpp"
+#include "perfquery/options.hpp"
+#include "render/counter_text.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
 
@@ -64,11 +66,13 @@ TEST_CASE("every optional group asks for its attribute and decodes to its last f
         {"smplctl,c", {0x10, "SamplesOnlyOptionMask", "0x48494a4b4c4d4e4f"}},
     };
     REQUIRE(optional_groups().size() == expected.size());
-    for (const CounterGroup& group : optional_groups()) {
+    REQUIRE(cli::group_options().size() == expected.size());
+    for (const cli::GroupOption& option : cli::group_options()) {
+        const CounterGroup& group = optional_group(option.attribute);
         Agent agent;
         const CounterLine last =
             must(agent.run({.destination = Lid{5}, .group = &group, .ports = {2}})).pages.at(0).lines.back();
-        CHECK(std::tuple(agent.wire.sent.back().attribute(), last.name, last.text) == expected.at(group.option));
+        CHECK(std::tuple(agent.wire.sent.back().attribute(), last.name, value_text(last)) == expected.at(option.names));
         CHECK(agent.wire.enabled == std::set{MadClass::performance});
     }
 }
@@ -77,11 +81,11 @@ TEST_CASE("what an agent does not advertise is no counter") {
     Agent agent;
     const CounterQuery narrow{.destination = Lid{5}};
     const CounterQuery wide{.destination = Lid{5}, .group = &main_group(Width::wide)};
-    CHECK(line(must(agent.run(narrow)), "QP1Dropped")->text == std::to_string(0x1415));
+    CHECK(value_text(*line(must(agent.run(narrow)), "QP1Dropped")) == std::to_string(0x1415));
     CHECK(line(must(agent.run(wide)), "PortMulticastRcvPkts"));
     CHECK_FALSE(line(must(agent.run(wide)), "SymbolErrorCounter"));
     agent.mask2 = 2;
-    CHECK(line(must(agent.run(wide)), "QP1Dropped")->text == "12732154106453800631");
+    CHECK(value_text(*line(must(agent.run(wide)), "QP1Dropped")) == "12732154106453800631");
     agent.mask = 0x0400;
     CHECK_FALSE(line(must(agent.run(wide)), "PortUnicastXmitPkts"));
     CHECK(line(must(agent.run(narrow)), "PortXmitWait")->role == CounterLine::Role::placeholder);
@@ -146,7 +150,7 @@ TEST_CASE("a local port without SMI gets 100 ms to answer, and then sysfs is rea
 
     agent.wire.script = [](const Sent&) { return Answer(); };
     const Instant start = agent.wire.now();
-    CHECK(line(must(agent.run({})), "SymbolErrorCounter")->text == "9");
+    CHECK(value_text(*line(must(agent.run({})), "SymbolErrorCounter")) == "9");
     CHECK(agent.wire.now() - start == milliseconds(100));
     CHECK(contains(must_fail(agent.run({.clear = true})).message, "cannot be reset"));
     CHECK(must_fail(agent.run({.source = CounterQuery::Source::mad})).cause == Cause::timeout);

@@ -95,7 +95,7 @@ TEST_CASE("a Set goes out once") {
     bench.wire.script = [](const Sent&) { return Answer(); };
     Request request = get_from(5);
     request.method = Method::set;
-    CHECK(contains(must_fail(bench.engine.run(ask(bench.engine, request))).hint, "may or may not"));
+    CHECK(contains(must_fail(bench.engine.run(ask(bench.engine, request))).hint.text, "may or may not"));
     REQUIRE(bench.wire.sent.size() == 1);
     CHECK(bench.wire.sent[0].retries == 0);
 }

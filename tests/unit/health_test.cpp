@@ -1,6 +1,7 @@
 #include "checks/checks.hpp"
 #include "core/host_list.hpp"
 #include "fabric/discover/discovery.hpp"
+#include "ibdoctor/check_help.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
 
@@ -219,6 +220,15 @@ TEST_CASE("a baseline of format 1 counts from the last run, in the same boot onl
     for (int round = 0; round < 500; ++round) {
         const auto parsed = parse_baseline(random.mutate(stored), now);
         REQUIRE((!parsed || !*parsed || (*parsed)->ports.size() <= 1));
+    }
+}
+
+TEST_CASE("every check has its line of help") {
+    for (const CheckFamily& family : check_families()) {
+        for (const Check& check : family.checks) {
+            CAPTURE(check.name);
+            CHECK_FALSE(cli::summary_of_check(check.name).empty());
+        }
     }
 }
 

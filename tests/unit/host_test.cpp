@@ -44,7 +44,7 @@ TEST_CASE("each kind of port says what it can do") {
     CHECK(abilities("siw") == "iwarp");
     CHECK(abilities("efa") == "other");
     CHECK(abilities("unloaded") == "infiniband");
-    CHECK(contains(why_no_gsi(host.choose(Purpose::local, {"unloaded"})).hint, "modprobe ib_umad"));
+    CHECK(contains(why_no_gsi(host.choose(Purpose::local, {"unloaded"})).hint.text, "modprobe ib_umad"));
 }
 
 TEST_CASE("an XDR adapter is paired with its SMI device by GUID, not by name") {

@@ -133,7 +133,7 @@ TEST_CASE("a resource is decoded past attributes that are new or malformed, and 
     CHECK(matches({"dst-port", "1,7000-7200", "DST-ADDR", "2001:DB8:0::1", "link", "mlx5_0/-", "cm-idn", "0x5"}));
     CHECK_FALSE((matches({"dst-port", "7175"}) || matches({"lqpn", "0-99999999"}) || matches({"link", "mlx5_0/1"})));
     const std::vector<std::string> unknown{"dport", "1"};
-    CHECK(contains(must_fail(ResourceFilter::parse(ResourceType::cm_id, unknown)).hint, " dst-port "));
+    CHECK(contains(must_fail(ResourceFilter::parse(ResourceType::cm_id, unknown)).hint.text, " dst-port "));
     Random random;
     for (int round = 0; round < 3000; ++round) {
         REQUIRE(connection_in(random.mutate(entry)).fields.size() <= 7);

@@ -1,6 +1,6 @@
 #include <infiniband/mad.h>
 
-#include "fabric/port_change.hpp"
+#include "ibportstate/operations.hpp"
 #include "mad/ping.hpp"
 #include "mad/smp.hpp"
 #include "saquery/sa_records.hpp"
@@ -55,7 +55,7 @@ TEST_CASE("a port change writes only what was asked for") {
     PortInfo current;
     current.bytes.fill(0x55);
     const auto sent_for = [&](const std::vector<std::string>& words) {
-        return must(PortChange::parse(words, {}).applied_to(current, {}, true));
+        return must(cli::parse_operations(words).applied_to(current, {}, true));
     };
     const PortInfo nothing = sent_for({});
     CHECK((nothing.state() == PortState::unknown && nothing.read(PortInfo::width_enabled_field) == 0 &&
@@ -69,8 +69,8 @@ TEST_CASE("a port change writes only what was asked for") {
 TEST_CASE("a Set whose answer is lost is not sent again") {
     Bench bench;
     bench.wire.script = [](const Sent&) { return Answer(); };
-    CHECK(
-        contains(must_fail(bench.engine.run(smp_set(bench.engine, {.lid = {3}}, 1, SMInfo{}))).hint, "may or may not"));
+    CHECK(contains(must_fail(bench.engine.run(smp_set(bench.engine, {.lid = {3}}, 1, SMInfo{}))).hint.text,
+                   "may or may not"));
     REQUIRE(bench.wire.sent.size() == 1);
     CHECK((bench.wire.sent[0].is_set() && bench.wire.sent[0].retries == 0));
 }

@@ -70,7 +70,7 @@ Result<CommandLine> CommandLine::parse(const std::vector<std::string>& arguments
         return Error{Cause::usage, "there is no option " + quote(split(error.get_option_name(), '=').front())};
     } catch (const po::error& error) {
         return Error{Cause::usage, error.what()};
-    } catch (const Failure& failure) {
+    } catch (const ThrownError& failure) {
         return failure.error();
     }
 }

@@ -37,10 +37,10 @@ public:
     [[nodiscard]] bool has(std::string_view name) const { return count(name) != 0; }
     [[nodiscard]] std::vector<std::string> values(std::string_view name) const;
     [[nodiscard]] std::optional<std::string> value(std::string_view name) const;  // the last one given
-    // Throws Failure for a value that is no number in the range.
+    // Throws ThrownError for a value that is no number in the range.
     [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name, std::uint64_t least,
                                                       std::uint64_t most) const;
-    // Throws Failure for a value that is no length of time, or is 0.
+    // Throws ThrownError for a value that is no length of time, or is 0.
     [[nodiscard]] std::optional<milliseconds> duration(std::string_view name) const;
     // Of several options, the one that came last; empty if none did.
     [[nodiscard]] std::string last_of(std::initializer_list<std::string_view> names) const;
@@ -59,7 +59,7 @@ private:
 
 std::string describe_options(const Options& options);
 
-// Throws Failure unless `text` is a number in the range. `what` names it in the message.
+// Throws ThrownError unless `text` is a number in the range. `what` names it in the message.
 std::uint64_t number_in(std::string_view text, std::uint64_t least, std::uint64_t most, std::string_view what);
 
 }  // namespace diag::cli

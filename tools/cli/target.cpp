@@ -90,8 +90,9 @@ Session& smi_session(Tool& tool, std::string_view instead) {
     if (smi.error().cause != Cause::unsupported) fail(smi.error());
     const std::string other = session.port().has_subnet() ? fmt::format("Here, use {}", instead)
                                                           : "Here, use ibstat, perfquery, ibreach or ibdoctor";
-    fail(smi.error().with_hint(
-        smi.error().hint.empty() || !session.port().has_subnet() ? other : other + ". " + smi.error().hint));
+    fail(smi.error().with_hint(smi.error().hint.empty() || !session.port().has_subnet()
+                                   ? other
+                                   : other + ". " + in_tool_words(smi.error().hint).text));
 }
 
 Address address_of(Tool& tool, const Destination& destination) {

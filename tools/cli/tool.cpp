@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "cli/log_sink.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 
@@ -72,9 +73,9 @@ Tool::Tool(const ToolSpec& spec, CommandLine command_line)
     : args(std::move(command_line)),
       progress(spec.name),
       log(
-          [this, sink = Log::to_standard_error(spec.name, log_level(args))](std::string_view line) {
+          [this, sink = standard_error_sink(spec.name, args.has("debug"))](std::string_view line) {
               progress.erase();
-              sink.notice(line);
+              sink(line);
           },
           log_level(args)),
       spec_(spec),
@@ -143,7 +144,8 @@ void Tool::add(std::string name, Value value) {
     if (json_) members_.push_back({std::move(name), std::move(value)});
 }
 
-void Tool::report(const Error& error, const Record& place) {
+void Tool::report(const Error& from_library, const Record& place) {
+    const Error error = in_tool_words(from_library);
     std::fflush(stdout);  // keeps the order when both go to one file
     log.notice(error.text());
     status = std::max(status, spec_.statuses.partial);
@@ -210,7 +212,7 @@ int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<vo
     try {
         if (!parsed) fail(parsed.error());
         body(tool);
-    } catch (const Failure& failure) {
+    } catch (const ThrownError& failure) {
         give_up(failure.error());
     } catch (const std::exception& exception) {
         give_up({Cause::io, exception.what()});

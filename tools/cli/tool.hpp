@@ -6,8 +6,9 @@
 #include <functional>
 #include <memory>
 
+#include "cli/advice.hpp"
 #include "cli/command_line.hpp"
-#include "cli/progress.hpp"
+#include "cli/terminal.hpp"
 #include "core/config.hpp"
 #include "core/value.hpp"
 #include "fabric/name_map.hpp"
@@ -38,7 +39,7 @@ Options sm_port_option();    // -s
 Options show_keys_option();  // -K, which the tool acts on
 Options name_map_option();   // --node-name-map
 
-// A tool's body reports failure by throwing Failure, most often through Result::or_throw.
+// A tool's body reports failure by throwing ThrownError, most often through Result::or_throw.
 class Tool {
 public:
     Tool(const ToolSpec& spec, CommandLine command_line);
@@ -70,7 +71,7 @@ public:
     void add(std::string name, Value value);
 
     // A problem that leaves the result incomplete. `place` adds members to its JSON record.
-    void report(const Error& error, const Record& place = {});
+    void report(const Error& from_library, const Record& place = {});
     void report(const Error& error, const Node& node, std::optional<PortNumber> port);
     void report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters = {});
 

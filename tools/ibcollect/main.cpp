@@ -122,7 +122,7 @@ private:
         }
         // Without a history, a textfile's totals are kept beside it.
         const std::string path = history.value_or(textfile_ ? *textfile_ + ".state" : "");
-        if (history) Database::check_header(path, history_schema);
+        if (history) Recorder::check(path).or_throw();
         for (const auto& output : {history, textfile_}) {
             if (output) locks_.push_back(lock_beside(*output).or_throw());
         }

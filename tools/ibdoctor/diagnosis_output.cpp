@@ -22,7 +22,7 @@ void print_finding(const Tool& tool, const Finding& finding, std::size_t most_pl
         tool.print("    at {}\n", printable(to_string(place)));
     if (finding.places.size() > most_places)
         tool.print("    and at {} more; -v lists them\n", finding.places.size() - most_places);
-    tool.print("    next: {}\n\n", printable(finding.next_step));
+    tool.print("    next: {}\n\n", printable(finding.next_step.text));
 }
 
 // By family, where all its checks are among `names`.
@@ -81,7 +81,7 @@ void print_diagnosis(Tool& tool, const Snapshot& snapshot, const Diagnosis& diag
     tool.print("Found {}.\nChecked: {}.\n", summary_of(snapshot, diagnosis),
                diagnosis.checked.empty() ? "nothing" : names_text(diagnosis.checked));
     std::map<std::string, std::vector<std::string_view>> by_reason;
-    for (const auto& [check, reason] : diagnosis.not_checked) by_reason[reason].push_back(check);
+    for (const auto& [check, reason] : diagnosis.not_checked) by_reason[reason.text].push_back(check);
     for (const auto& [reason, checks] : by_reason) tool.print("Not checked ({}): {}.\n", reason, names_text(checks));
 }
 

@@ -2,6 +2,7 @@
 #include "cli/options_file.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
+#include "ibdoctor/check_help.hpp"
 #include "ibdoctor/diagnosis_output.hpp"
 #include "ibdoctor/examination.hpp"
 #include "render/html_page.hpp"
@@ -105,8 +106,9 @@ void list_checks(Tool& tool) {
     Value::List records;
     for (const CheckFamily& family : check_families()) {
         for (const Check& check : family.checks) {
-            table.add({std::string(check.name), std::string(family.name), std::string(check.summary)});
-            records.emplace_back(Record{{"check", check.name}, {"family", family.name}, {"finds", check.summary}});
+            table.add({std::string(check.name), std::string(family.name), std::string(summary_of_check(check.name))});
+            records.emplace_back(
+                Record{{"check", check.name}, {"family", family.name}, {"finds", summary_of_check(check.name)}});
         }
     }
     tool.write(table.text());
@@ -142,7 +144,9 @@ void run(Tool& tool) {
     const CheckChoice choice = choice_of(args);
 
     auto [snapshot, history] = examine(tool, std::move(job));
-    const Diagnosis diagnosis = diagnose(snapshot, tuning, choice);
+    Diagnosis diagnosis = diagnose(snapshot, tuning, choice);
+    for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
+    for (auto& [check, reason] : diagnosis.not_checked) reason = in_tool_words(reason);
     if (diagnosis.checked.empty())
         fail({Cause::bad_input, "none of the chosen checks can run",
               "Routing needs --routes, and most of cabling --expect"});
@@ -159,7 +163,7 @@ void run(Tool& tool) {
     tool.add("findings", Value::list_of(diagnosis.findings, [](const Finding& finding) { return record_of(finding); }));
     tool.add("checked", Value::list_of(diagnosis.checked));
     tool.add("not_checked", Value::list_of(diagnosis.not_checked, [](const auto& each) {
-                 return Record{{"check", each.first}, {"reason", each.second}};
+                 return Record{{"check", each.first}, {"reason", each.second.text}};
              }));
     if (const auto path = args.value("html")) {
         ReplacementFile file(*path);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "render/chart.hpp"
 #include "render/records.hpp"

@@ -5,7 +5,7 @@
 #include <clocale>
 #include <csignal>
 
-#include "cli/progress.hpp"
+#include "cli/terminal.hpp"
 #include "core/text.hpp"
 
 #define NCURSES_NOMACROS

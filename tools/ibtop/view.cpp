@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "render/chart.hpp"
 #include "render/table.hpp"

@@ -19,7 +19,7 @@ struct SmpQuery {
 
 struct SmpOperation {
     std::string_view name, alias;
-    Page (*read)(const SmpQuery& query);  // throws Failure
+    Page (*read)(const SmpQuery& query);  // throws ThrownError
 };
 
 std::span<const SmpOperation> smp_operations();

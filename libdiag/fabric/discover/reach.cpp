@@ -12,7 +12,7 @@ using Answer = AddressFacts::Answer;
 using Evidence = Reach::Evidence;
 using Verdict = Reach::Verdict;
 
-void conclude(Reach& reach, Verdict verdict, std::string reason) {
+void conclude(Reach& reach, Verdict verdict, Hint reason) {
     reach.verdict = verdict;
     reach.reason = std::move(reason);
 }
@@ -94,7 +94,7 @@ void judge_absent(Reach& reach, const Error& why, const Topology& topology, cons
     }
     if (reach.facts.answer == Answer::now || (reach.facts.gid && reach.facts.gid->prefix() != subnet_prefix))
         return conclude(reach, Verdict::unknown,
-                        "its port is not on this subnet, but may be on another: choose one with -C and -P");
+                        Hint{"its port is not on this subnet, but may be on another", Advice::try_other_subnet});
     if (!history.empty()) return conclude(reach, Verdict::not_connected, history);
     if (reach.evidence == Evidence::link_local_address)
         return conclude(reach, Verdict::unknown,
@@ -137,7 +137,7 @@ Reach first_look(const AddressFacts& facts, const std::optional<Sighting>& last)
     } else if (facts.gateway) {
         reach.reason = "it lies behind router " + ip_address_of(*facts.gateway) + ", so its port is not known here";
     } else {
-        reach.reason = "it has no IPoIB neighbour entry, and none is remembered; ibreach --learn from cron keeps them";
+        reach.reason = Hint{"it has no IPoIB neighbour entry, and none is remembered", Advice::learn_addresses};
     }
     if (last && last->guid == reach.guid) reach.last = last;
     return reach;

@@ -28,7 +28,7 @@ struct Reach {
     Guid guid{};
     std::optional<Sighting> last{};
     Verdict verdict = Verdict::unknown;
-    std::string reason{};
+    Hint reason{};
     std::optional<PortRef> port{};       // where it is now
     std::optional<PortRef> last_port{};  // the switch port of `last`, if that switch is still there
 };

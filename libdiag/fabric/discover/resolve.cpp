@@ -14,7 +14,7 @@ Result<Address> resolve_on_roce(const LocalPort& port, Sysfs& sysfs, const Desti
     const bool local = is_local(destination, port);
     if (!local && !std::holds_alternative<Gid>(destination)) {
         return Error{Cause::unsupported, port.label() + " is RoCE, which has no LIDs, routes or subnet administrator",
-                     "Name a remote port by its GID, with --dgid"};
+                     Hint{"Name a remote port by its GID", Advice::name_by_gid}};
     }
     const auto* named = std::get_if<Gid>(&destination);
     const std::optional<Gid> peer = named != nullptr ? *named : port.gid;
@@ -25,7 +25,7 @@ Result<Address> resolve_on_roce(const LocalPort& port, Sysfs& sysfs, const Desti
         return Error{
             Cause::not_found,
             port.label() + " has no GID to send from" + (peer ? " of the same kind as " + ip_address_of(*peer) : ""),
-            "ibaddr --gids lists what it has"};
+            Hint{"Give its network device such an address", Advice::list_gids}};
     }
     return Address{.gid = peer, .source_gid_index = static_cast<std::uint8_t>(source->index)};
 }
@@ -71,7 +71,7 @@ Task<Result<Wire>> attribute_at(Session& session, Address address, Selection sel
 }  // namespace
 
 Result<Destination> parse_destination(std::string_view text, Notation notation) {
-    const auto not_a = [&](std::string_view what, std::string hint) {
+    const auto not_a = [&](std::string_view what, Hint hint) {
         return Error{Cause::bad_input, fmt::format("{} is not {}", quote(text), what), std::move(hint)};
     };
     if (notation == Notation::route) {
@@ -89,7 +89,8 @@ Result<Destination> parse_destination(std::string_view text, Notation notation) 
         return Destination(*gid);
     }
     const auto lid = parse_number(text);
-    if (!lid || *lid == 0 || *lid >= 0xC000) return not_a("a unicast LID", "Those are 1 to 49151; a GUID needs -G");
+    if (!lid || *lid == 0 || *lid >= 0xC000)
+        return not_a("a unicast LID", Hint{"Those are 1 to 49151", Advice::lid_or_guid});
     return Destination(Lid{static_cast<std::uint16_t>(*lid)});
 }
 

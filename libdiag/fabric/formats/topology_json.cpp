@@ -41,7 +41,7 @@ public:
 private:
     [[noreturn]] void reject(std::string_view problem) const {
         fail({Cause::bad_input, fmt::format("{}: {}{}{}", file_, place_, place_.empty() ? "" : ": ", problem),
-              "A saved fabric in JSON is the whole output of: ibnetdiscover --json"});
+              Hint{"Save the fabric again, and keep the whole file", Advice::save_fabric_as_json}});
     }
 
     template <class T>

@@ -48,7 +48,7 @@ public:
         if (preamble_.line != 0) reject(preamble_.line, "the file ends before this node's record", truncated);
         if (topology_.nodes.empty()) {
             fail({Cause::bad_input, fmt::format("{}: no Switch, Ca or Rt line, so it is no saved fabric", file_),
-                  "Save one with: ibnetdiscover > FILE"});
+                  Hint{"Discover a fabric, and save it", Advice::save_fabric}});
         }
         for (const Cable& cable : cables_) connect(cable);
         for (const Cable& cable : cables_) {

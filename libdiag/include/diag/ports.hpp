@@ -1,6 +1,6 @@
 // libdiag's public interface to this machine's RDMA ports and their counters. It needs no privileges.
 //
-// Each device is read by a short-lived child process, so that a stuck one cannot hang the caller.
+// A device is read on a thread of its own, and given up after five silent seconds.
 #pragma once
 
 #include <cstdint>
@@ -9,14 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "error.hpp"
+
 namespace diag {
 inline namespace v1 {
-
-// What every function of the public interface throws. The message names the cause and the next step.
-class Exception : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
-};
 
 struct RdmaPort {
     std::string device;

@@ -27,7 +27,7 @@ struct Relatives {
     std::vector<const ibv_mr*> mrs{};
 };
 
-// These only read the kernel's tables. They throw Exception if those cannot be read.
+// These only read the kernel's tables. They throw Failure if those cannot be read.
 Identity identify(const ibv_qp* qp);
 Identity identify(const ibv_mr* mr, const Relatives& relatives = {});
 Identity identify(const ibv_pd* pd, const Relatives& relatives = {});

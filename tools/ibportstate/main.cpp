@@ -1,6 +1,6 @@
 #include "cli/target.hpp"
-#include "fabric/port_change.hpp"
 #include "fabric/route/trace.hpp"
+#include "ibportstate/operations.hpp"
 #include "mad/smp.hpp"
 #include "render/page.hpp"
 
@@ -105,19 +105,18 @@ void ibportstate(Tool& tool) {
     const std::vector<std::string>& operands = tool.args.operands;
     if (operands.empty()) fail({Cause::usage, "the port is missing"});
     const auto number = static_cast<PortNumber>(number_in(operands[0], 0, max_port_number, "the port"));
-    const PortChange change = PortChange::parse(std::span(operands).subspan(1),
-                                                [](const std::string& word) { return key_from(word, "M_Key"); });
+    const PortChange change = parse_operations(std::span(operands).subspan(1));
 
     Session& session = smi_session(tool, "iblinkinfo to see a port; only a port with SMI can change one");
     const Address address = address_of(tool, destination);
     const PortView port(tool, address, stock_text(address), number);
     const PortInfo wanted = change.applied_to(port.info, port.capabilities, port.is_end_port()).or_throw();
     std::optional<MlnxExtPortInfo> vendor;
-    if (change.values.contains("fdr10")) {
+    if (change.values.contains(PortChange::Setting::fdr10)) {
         if (!port.vendor) fail({Cause::unsupported, "this port has no FDR10 setting"});
         vendor = port.vendor;
         vendor->write(MlnxExtPortInfo::change_enabled_field, 1);
-        vendor->write(MlnxExtPortInfo::fdr10_enabled_field, change.values.at("fdr10"));
+        vendor->write(MlnxExtPortInfo::fdr10_enabled_field, change.values.at(PortChange::Setting::fdr10));
     }
     if (change.action == Action::disable && !tool.args.has("force")) refuse_to_cut_own_way(session, port);
 

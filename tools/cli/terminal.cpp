@@ -1,10 +1,12 @@
-#include "cli/progress.hpp"
+#include "cli/terminal.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+
+#include "core/text.hpp"
 
 namespace diag::cli {
 
@@ -32,6 +34,14 @@ void Progress::follow(Engine& engine) {
 
 void Progress::erase() const {
     if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+bool terminal_has_utf8() {
+    for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+        const char* locale = std::getenv(variable);
+        if (locale != nullptr && *locale != '\0') return lower_case(locale).find("utf") != std::string::npos;
+    }
+    return false;
 }
 
 }  // namespace diag::cli

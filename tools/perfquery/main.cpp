@@ -1,19 +1,17 @@
 #include "cli/target.hpp"
 #include "collect/counter_query.hpp"
 #include "core/text.hpp"
+#include "perfquery/options.hpp"
+#include "render/counter_text.hpp"
 #include "render/records.hpp"
 #include "render/table.hpp"
 
 namespace diag::cli {
 namespace {
 
-Option option_for(const CounterGroup& group) {
-    return {Option::stock, group.option, "", std::string("show ") + group.summary};
-}
-
 ToolSpec spec() {
-    Options groups{option_for(main_group(Width::wide))};
-    for (const CounterGroup& group : optional_groups()) groups.push_back(option_for(group));
+    Options groups{{Option::stock, "extended,x", "", "show the 64-bit counters"}};
+    for (const GroupOption& group : group_options()) groups.push_back(group.option());
     const Options own{
         {Option::stock, "all_ports,a", "", "sum all ports, or those listed"},
         {Option::stock, "loop_ports,l", "", "show each of those ports instead of a sum"},
@@ -48,8 +46,8 @@ CounterQuery query_of(Tool& tool) {
                        .source = source_of(args),
                        .driver_counters = args.has("hw")};
     const auto chosen = std::ranges::find_if(
-        optional_groups(), [&](const auto& group) { return args.has(option_for(group).long_name()); });
-    if (chosen != optional_groups().end()) query.group = &*chosen;
+        group_options(), [&](const GroupOption& group) { return args.has(group.option().long_name()); });
+    if (chosen != group_options().end()) query.group = &optional_group(chosen->attribute);
 
     std::vector<std::string> operands = args.operands;
     Notation notation = notation_of(args);
@@ -100,7 +98,7 @@ Record record_of(const CounterPage& page) {
         const std::string name = line.standard ? std::string(spec_of(*line.standard).name) : line.name;
         if (line.role == CounterLine::Role::setting && !name.ends_with("Select") &&
             page.lines.front().name != "PortSelect") {
-            settings.push_back({name, line.text});
+            settings.push_back({name, value_text(line)});
         }
         if (line.role != CounterLine::Role::counter) continue;
         counters.push_back({name, line.reading.value()});
@@ -122,7 +120,7 @@ void perfquery(Tool& tool) {
 
     for (const CounterPage& page : report.pages) {
         tool.write(heading(report, query, session.port(), page.port));
-        for (const CounterLine& line : page.lines) tool.write(dotted_line(line.name, line.text));
+        for (const CounterLine& line : page.lines) tool.write(dotted_line(line.name, value_text(line)));
     }
     tool.add("local_port", local_port_value(session.port()));
     tool.add("source", report.agent ? "mad" : "sysfs/" + std::string(name_of(report.sysfs_source)));

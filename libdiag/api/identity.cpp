@@ -11,8 +11,8 @@ class Search {
 public:
     Search(const ibv_context* context, const Relatives& relatives) : device_(context->device->name) {
         auto tables = read_resources(all_resource_types, [&](const std::string& name) { return name == device_; });
-        if (!tables) throw Exception(tables.error().text());
-        if (!tables->errors.empty()) throw Exception(tables->errors.front().text());
+        if (!tables) fail(tables.error());
+        if (!tables->errors.empty()) fail(tables->errors.front());
         resources_ = std::move(tables->resources);
         const auto learn = [&](const auto* relative) {
             if (relative->context->device->name != device_) return;

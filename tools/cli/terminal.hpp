@@ -1,4 +1,4 @@
-// A line on the terminal that shows that a long sweep is alive.
+// What the terminal can do, and a line on it that shows that a long sweep is alive.
 #pragma once
 
 #include <string>
@@ -22,5 +22,8 @@ private:
 
 // Whether it is a terminal on which colour and cursor movement are welcome.
 bool takes_colour(int fd);
+
+// Whether the locale's settings say that the terminal takes UTF-8.
+bool terminal_has_utf8();
 
 }  // namespace diag::cli
