@@ -7,12 +7,13 @@ target_include_directories(diag PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad PkgConfig::sqlite fmt::fmt 
-  nlohmann_json::nlohmann_json Boost::headers PkgConfig::mnl ${CMAKE_DL_LIBS})
+  nlohmann_json::nlohmann_json Boost::headers PkgConfig::mnl ${CMAKE_DL_LIBS} Threads::Threads)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/html_page.html)
 file(READ render/html_page.html page)
 file(CONFIGURE OUTPUT html_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
 target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS})
-target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# nodelete: a thread that is stuck in a read may wake after dlclose.
+target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_precompile_headers(diag PRIVATE ${common_headers})
 
 # The fabric simulator intercepts poll, but not the checked variant that some distributions' compilers substitute.

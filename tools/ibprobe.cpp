@@ -1,3 +1,10 @@
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
 #include "cli/tool.hpp"
 #include "render/records.hpp"
 #include "render/table.hpp"
@@ -17,6 +24,31 @@ ToolSpec spec() {
              {Option::ours, "deadline", "TIME", "give up an operation after this long (10s)"}}};
 }
 
+Result<Trial> run_in_child(const std::function<Trial()>& trial, milliseconds time_limit) {
+    using Shared = std::optional<Trial>;
+    void* memory = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return system_error("mmap", errno);
+    const std::shared_ptr<Shared> outcome(new (memory) Shared, [](Shared* shared) { munmap(shared, sizeof *shared); });
+    const pid_t child = fork();
+    if (child < 0) return system_error("fork", errno);
+    if (child == 0) {
+        close(STDOUT_FILENO);  // a stuck child must not keep a pipe open
+        close(STDERR_FILENO);
+        *outcome = trial();
+        _exit(0);
+    }
+    for (const Instant give_up = Clock::now() + time_limit; waitpid(child, nullptr, WNOHANG) == 0;) {
+        if (Clock::now() >= give_up) {
+            kill(child, SIGKILL);
+            return Error{Cause::timeout, "the provider did not finish in time",
+                         "Look at dmesg for the driver's messages"};
+        }
+        std::this_thread::sleep_for(milliseconds(2));
+    }
+    if (!*outcome) return Error{Cause::io, "the provider crashed"};
+    return **outcome;
+}
+
 std::string text_of(ImmediateSeen seen) {
     return fmt::format("{}, {}", seen.flag ? "flag" : "no flag", seen.value ? "right value" : "wrong value");
 }
@@ -33,7 +65,9 @@ void ibprobe(Tool& tool) {
     const LocalPort port = choose_port(tool.sysfs(), tool.port_selector(), Purpose::local).or_throw();
     tool.add("local_port", local_port_value(port));
     const ProbeTarget target = choose_probe_target(tool.sysfs(), port, gid_index).or_throw();
-    const std::vector<OperationResult> results = probe_verbs(target, time_limit).or_throw();
+    const std::vector<OperationResult> results = probe_verbs(target, [&](const std::function<Trial()>& trial) {
+                                                     return run_in_child(trial, time_limit);
+                                                 }).or_throw();
 
     Table operations({"OPERATION", "RESULT", ">LATENCY", "WHY"});
     Table immediates({"IMMEDIATE DATA", "AT THE RECEIVER", "AT THE SENDER", "AT THE SENDER, WITH LIBDIAG"});

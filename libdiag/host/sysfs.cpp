@@ -1,29 +1,18 @@
 #include "host/sysfs.hpp"
 
-#include <fcntl.h>
-#include <fmt/core.h>
 #include <fnmatch.h>
-#include <poll.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <memory>
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "host/thread_reader.hpp"
 
 namespace diag {
-namespace {
 
-constexpr std::size_t most_children = 64;
-constexpr char end_mark = '.';
-
-std::optional<std::string> fetch_directly(Directory::Kind kind, const std::string& path) {
-    if (kind == Directory::Kind::listing) {
+std::optional<std::string> Directory::fetch_directly(Kind kind, const std::string& path) {
+    if (kind == Kind::listing) {
         const auto names = list_directory(path);
         return names ? std::optional(join(*names, "/")) : std::nullopt;
     }
@@ -32,91 +21,13 @@ std::optional<std::string> fetch_directly(Directory::Kind kind, const std::strin
     return content->substr(0, content->find('\0'));
 }
 
-// A stuck child must not keep the parent's output or devices open.
-void close_all_but(int kept) {
-    const auto keep = static_cast<unsigned>(kept);
-#ifdef SYS_close_range
-    if ((keep == 0 || syscall(SYS_close_range, 0U, keep - 1, 0U) == 0) &&
-        syscall(SYS_close_range, keep + 1, ~0U, 0U) == 0) {
-        return;
-    }
-#endif
-    for (unsigned fd = 0; fd < 1024; ++fd) {
-        if (fd != keep) syscall(SYS_close, fd);
-    }
-}
-
-// Sends "KIND PATH \0 CONTENT \0" for each file that `rehearse` reads. An absent file has the path "".
-[[noreturn]] void run_child(int pipe, const std::string& path, const std::function<void(const Directory&)>& rehearse) {
-    close_all_but(pipe);
-    std::string unsent;
-    Instant last_sent = Clock::now();
-    const auto send = [&] {
-        if (!write_all(pipe, std::exchange(unsent, {}), "pipe")) _exit(1);
-        last_sent = Clock::now();
-    };
-    const auto fetch = [&](Directory::Kind kind, const std::string& file) {
-        auto content = fetch_directly(kind, file);
-        unsent += static_cast<char>(kind) + (content ? file : "") + '\0' + content.value_or("") + '\0';
-        if (Clock::now() - last_sent > milliseconds(20)) send();  // a sign of life from a slow device
-        return content;
-    };
-    try {
-        rehearse(Directory(fetch, path));
-        unsent += end_mark;
-        send();
-    } catch (...) {
-        _exit(1);
-    }
-    _exit(0);
-}
-
-Directory replay(std::string_view record, std::string path) {
-    auto files = std::make_shared<std::map<std::string, std::string>>();
-    const auto parts = split(record, '\0');
-    for (std::size_t at = 0; at + 1 < parts.size(); at += 2) files->emplace(parts[at], parts[at + 1]);
-    const auto fetch = [files](Directory::Kind kind, const std::string& file) {
-        const auto found = files->find(static_cast<char>(kind) + file);
+Directory Directory::replay(Recording recording, std::string path) {
+    const auto fetch = [files = std::make_shared<Recording>(std::move(recording))](Kind kind, const std::string& file) {
+        const auto found = files->find({kind, file});
         return found == files->end() ? std::nullopt : std::optional(found->second);
     };
     return {fetch, std::move(path)};
 }
-
-struct Child {
-    std::size_t index;
-    pid_t pid;
-    FileDescriptor pipe;
-    Instant last_heard;
-    std::string record{};
-
-    // False once the child has closed its end.
-    bool read_more() {
-        std::array<char, 16384> chunk{};
-        const ssize_t length = ::read(pipe.get(), chunk.data(), chunk.size());
-        if (length > 0) record.append(chunk.data(), static_cast<std::size_t>(length));
-        last_heard = Clock::now();
-        return length > 0 || (length < 0 && errno == EINTR);
-    }
-};
-
-std::optional<Child> start_child(std::size_t index, const std::string& path,
-                                 const std::function<void(const Directory&)>& rehearse) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
-    FileDescriptor from_child(ends[0]);
-    const FileDescriptor to_parent(ends[1]);
-    const pid_t pid = fork();
-    if (pid == 0) run_child(to_parent.get(), path, rehearse);
-    if (pid < 0) return std::nullopt;
-    return Child{index, pid, std::move(from_child), Clock::now()};
-}
-
-Error stuck(const std::string& device) {
-    return {Cause::timeout, device + ": reading its sysfs files does not finish",
-            Hint{"Look for firmware errors in dmesg", Advice::exclude_stuck_device}};
-}
-
-}  // namespace
 
 std::optional<std::string> Directory::text(std::string_view name) const {
     const auto content = fetch_(Kind::file, below(name));
@@ -136,7 +47,7 @@ std::vector<std::string> Directory::names() const {
 }
 
 Directory Sysfs::class_directory(std::string_view name) const {
-    return Directory(fetch_directly, options_.root + "/class") / name;
+    return Directory(Directory::fetch_directly, options_.root + "/class") / name;
 }
 
 bool Sysfs::excludes(const std::string& device) const {
@@ -145,55 +56,20 @@ bool Sysfs::excludes(const std::string& device) const {
     });
 }
 
-bool Sysfs::still_stuck(const std::string& device) {
-    std::erase_if(abandoned_, [](const auto& entry) { return waitpid(entry.second, nullptr, WNOHANG) != 0; });
-    return abandoned_.contains(device);
+std::vector<Result<Directory>> Sysfs::record(const std::vector<std::string>& devices, const Rehearsal& rehearse) const {
+    std::vector<DeviceRead> reads;
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+        reads.push_back({devices[index], options_.root + "/class/infiniband/" + devices[index],
+                         [&rehearse, index](const Directory& files) { rehearse(files, index); }});
+    }
+    const ReadLimits limits{options_.time_limit, options_.deadline};
+    return options_.isolate ? options_.isolate(reads, limits) : read_on_threads(reads, limits);
 }
 
-std::vector<Result<Directory>> Sysfs::record(const std::vector<std::string>& devices, const Rehearsal& rehearse) {
-    const auto path_of = [&](std::size_t index) { return options_.root + "/class/infiniband/" + devices[index]; };
-    const auto give_up_time = [&](const Child& child) {
-        return std::min(options_.deadline, child.last_heard + options_.time_limit);
-    };
-    std::vector<Result<Directory>> records;
-    std::vector<Child> children;
-    while (records.size() < devices.size() || !children.empty()) {
-        while (records.size() < devices.size() && children.size() < most_children) {
-            const std::size_t index = records.size();
-            records.emplace_back(stuck(devices[index]));
-            if (still_stuck(devices[index])) continue;
-            auto child = start_child(index, path_of(index), [&](const Directory& files) { rehearse(files, index); });
-            if (child) {
-                children.push_back(std::move(*child));
-            } else {
-                records[index] = Directory(fetch_directly, path_of(index));  // out of processes: take the risk
-            }
-        }
-        if (children.empty()) break;
-
-        std::vector<pollfd> watched;
-        Instant until = Instant::max();
-        for (const Child& child : children) {
-            watched.push_back({child.pipe.get(), POLLIN, 0});
-            until = std::min(until, give_up_time(child));
-        }
-        poll(watched.data(), watched.size(), poll_timeout(Clock::now(), until));
-        for (std::size_t at = children.size(); at-- > 0;) {
-            Child& child = children[at];
-            if (watched[at].revents != 0) {
-                if (child.read_more()) continue;
-                waitpid(child.pid, nullptr, 0);
-                records[child.index] = Error{Cause::io, devices[child.index] + ": the process that read it was killed"};
-                if (child.record.ends_with(end_mark)) records[child.index] = replay(child.record, path_of(child.index));
-            } else {
-                if (Clock::now() < give_up_time(child)) continue;
-                kill(child.pid, SIGKILL);
-                abandoned_.emplace(devices[child.index], child.pid);
-            }
-            children.erase(children.begin() + static_cast<std::ptrdiff_t>(at));
-        }
-    }
-    return records;
+Error DeviceRead::stuck() const {
+    return {Cause::timeout,
+            device + ": reading its sysfs files does not finish",
+            {"Look for firmware errors in dmesg", Advice::exclude_stuck_device}};
 }
 
 }  // namespace diag

@@ -1,8 +1,6 @@
 // Reads sysfs so that one stuck device cannot hang the caller.
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <map>
 #include <optional>
@@ -20,6 +18,11 @@ public:
     enum class Kind : char { file = 'f', listing = 'l' };
     using Fetch = std::function<std::optional<std::string>(Kind kind, const std::string& path)>;
 
+    using Recording = std::map<std::pair<Kind, std::string>, std::string>;  // by path
+
+    static std::optional<std::string> fetch_directly(Kind kind, const std::string& path);
+    static Directory replay(Recording recording, std::string path);
+
     Directory(Fetch fetch, std::string path) : fetch_(std::move(fetch)), path_(std::move(path)) {}
 
     Directory operator/(std::string_view name) const { return {fetch_, below(name)}; }
@@ -34,16 +37,33 @@ private:
     std::string path_;
 };
 
+// The files of one device that are wanted: those that `rehearse` asks for.
+struct DeviceRead {
+    std::string device;
+    std::string path;
+    std::function<void(const Directory&)> rehearse;
+
+    [[nodiscard]] Error stuck() const;
+};
+
+struct ReadLimits {
+    milliseconds silence;  // how long a device may take over one file
+    Instant deadline;
+};
+
+// Reads the devices side by side, and gives up on one that passes a limit. The answer replays each device's files.
+using Isolation = std::function<std::vector<Result<Directory>>(const std::vector<DeviceRead>&, ReadLimits)>;
+
 struct SysfsOptions {
     std::string root = "/sys";
     std::vector<std::string> excluded{};  // shell patterns of device names that are never touched
     milliseconds time_limit{5000};        // how long a device may take over one file
     Instant deadline = Instant::max();
+    Isolation isolate{};  // none: on threads
 };
 
-// A read of a sick adapter can sleep in the kernel, where no signal ends it, and a process cannot exit while one of
-// its threads does that. So a child process reads each device and sends back the files; the reader then runs again,
-// here, on that record. A reader must therefore depend on nothing but its arguments and the files.
+// A read of a sick adapter can sleep in the kernel, where no signal ends it. So a reader first runs in isolation, which
+// records the files, and then again here on that record. It must depend on nothing but its arguments and the files.
 class Sysfs {
 public:
     explicit Sysfs(SysfsOptions options = {}) : options_(std::move(options)) {}
@@ -75,11 +95,10 @@ public:
 
 private:
     using Rehearsal = std::function<void(const Directory&, std::size_t)>;
-    std::vector<Result<Directory>> record(const std::vector<std::string>& devices, const Rehearsal& rehearse);
-    bool still_stuck(const std::string& device);
+    [[nodiscard]] std::vector<Result<Directory>> record(const std::vector<std::string>& devices,
+                                                        const Rehearsal& rehearse) const;
 
     SysfsOptions options_;
-    std::multimap<std::string, pid_t> abandoned_;  // killed children that the kernel has not yet let go
 };
 
 }  // namespace diag

@@ -1,11 +1,7 @@
 #include "verbs/probe.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <thread>
 
 #include "diag/verbs.hpp"
@@ -39,15 +35,6 @@ constexpr std::array<Operation, 7> operations{{{"send", IBV_WR_SEND},
                                                {"send_with_imm", IBV_WR_SEND_WITH_IMM},
                                                {"rdma_write_with_imm", IBV_WR_RDMA_WRITE_WITH_IMM}}};
 
-// What a child leaves in shared memory.
-struct Findings {
-    bool finished, connected, failed;
-    Cause cause;
-    std::array<char, 400> message, hint;
-    double latency_us;
-    ImmediateSeen sender, receiver, wrapper;
-};
-
 template <class Poll>
 ibv_wc await_completion(const Poll& poll, std::uint64_t wr_id, std::string_view side) {
     const Instant give_up = Clock::now() + seconds(2);
@@ -68,7 +55,7 @@ ibv_wc await_completion(const Poll& poll, std::uint64_t wr_id, std::string_view 
 
 // Runs the operation once, and checks the data. Returns its latency.
 Duration run_once(const Loopback& pair, const Operation& operation, std::uint32_t round, SendTracker* tracker,
-                  Findings& findings) {
+                  Trial& trial) {
     Loopback::Buffers& memory = pair.buffers();
     for (std::size_t at = 0; at < memory.local.size(); ++at) {
         memory.local.at(at) = 0x0123456789ABCDEF * (round + 1) + at;
@@ -123,9 +110,9 @@ Duration run_once(const Loopback& pair, const Operation& operation, std::uint32_
     const auto seen = [&](const ibv_wc& completion) {
         return ImmediateSeen{(completion.wc_flags & IBV_WC_WITH_IMM) != 0, completion.imm_data == request.imm_data};
     };
-    (tracker != nullptr ? findings.wrapper : findings.sender) = seen(sent);
+    (tracker != nullptr ? trial.wrapper : trial.sender) = seen(sent);
     if (operation.needs_receive())
-        findings.receiver = seen(await_completion(
+        trial.receiver = seen(await_completion(
             [&](ibv_wc* out) { return ibv_poll_cq(pair.receiver()->recv_cq, 1, out); }, wr_id, "receiver"));
     // On iWARP a write completes when it has been sent, which is before it lands.
     const auto arrived = [&] { return memory.local == expected.local && memory.remote == expected.remote; };
@@ -135,52 +122,31 @@ Duration run_once(const Loopback& pair, const Operation& operation, std::uint32_
     return latency;
 }
 
-void run_operation(const ProbeTarget& target, const Operation& operation, Findings& findings) {
+void run_operation(const ProbeTarget& target, const Operation& operation, Trial& trial) {
     const Loopback pair(target);
-    findings.connected = true;
+    trial.connected = true;
     if (operation.is_atomic() && !pair.has_atomics()) fail({Cause::unsupported, "the device has no atomics"});
-    run_once(pair, operation, 0, nullptr, findings);  // the first pays for what is set up lazily
+    run_once(pair, operation, 0, nullptr, trial);  // the first pays for what is set up lazily
     // A mean over some time is right even where the clock ticks in milliseconds.
     Duration total{};
     std::uint32_t rounds = 0;
-    while (total < milliseconds(40) && rounds < 100'000)
-        total += run_once(pair, operation, ++rounds, nullptr, findings);
-    findings.latency_us = std::chrono::duration<double, std::micro>(total).count() / rounds;
+    while (total < milliseconds(40) && rounds < 100'000) total += run_once(pair, operation, ++rounds, nullptr, trial);
+    trial.latency_us = std::chrono::duration<double, std::micro>(total).count() / rounds;
     if (!operation.has_immediate()) return;
     SendTracker tracker(pair.sender()->send_cq);
     tracker.add(pair.sender(), Loopback::depth);
-    run_once(pair, operation, rounds + 1, &tracker, findings);
+    run_once(pair, operation, rounds + 1, &tracker, trial);
 }
 
-Result<Findings> run_in_child(const ProbeTarget& target, const Operation& operation, milliseconds time_limit) {
-    void* memory = mmap(nullptr, sizeof(Findings), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) return system_error("mmap", errno);
-    const std::shared_ptr<Findings> findings(new (memory) Findings{},
-                                             [](Findings* shared) { munmap(shared, sizeof *shared); });
-    const pid_t child = fork();
-    if (child < 0) return system_error("fork", errno);
-    if (child == 0) {
-        close(STDOUT_FILENO);  // a stuck child must not keep a pipe open
-        close(STDERR_FILENO);
-        if (const auto outcome = capture([&] { run_operation(target, operation, *findings); }); !outcome) {
-            findings->failed = true;
-            findings->cause = outcome.error().cause;
-            outcome.error().message.copy(findings->message.data(), findings->message.size() - 1);
-            outcome.error().hint.text.copy(findings->hint.data(), findings->hint.size() - 1);
-        }
-        findings->finished = true;
-        _exit(0);
+Trial try_operation(const ProbeTarget& target, const Operation& operation) {
+    Trial trial{};
+    if (const auto outcome = capture([&] { run_operation(target, operation, trial); }); !outcome) {
+        trial.failed = true;
+        trial.cause = outcome.error().cause;
+        outcome.error().message.copy(trial.message.data(), trial.message.size() - 1);
+        outcome.error().hint.text.copy(trial.hint.data(), trial.hint.size() - 1);
     }
-    for (const Instant give_up = Clock::now() + time_limit; waitpid(child, nullptr, WNOHANG) == 0;) {
-        if (Clock::now() >= give_up) {
-            kill(child, SIGKILL);
-            return Error{Cause::timeout, "the provider did not finish in time",
-                         "Look at dmesg for the driver's messages"};
-        }
-        std::this_thread::sleep_for(milliseconds(2));
-    }
-    if (!findings->finished) return Error{Cause::io, "the provider crashed"};
-    return *findings;
+    return trial;
 }
 
 }  // namespace
@@ -218,10 +184,10 @@ Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std
                        })};
 }
 
-Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, milliseconds time_limit) {
+Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, const TrialRunner& run) {
     std::vector<OperationResult> results;
     for (const Operation& operation : operations) {
-        const Result<Findings> found = run_in_child(target, operation, time_limit);
+        const Result<Trial> found = run([&] { return try_operation(target, operation); });
         if (!found && results.empty()) return found.error().in(target.port.label());
         OperationResult& result = results.emplace_back(OperationResult{operation.name});
         if (!found || found->failed) {

@@ -26,7 +26,17 @@ std::string_view name_of(OperationResult::Outcome outcome);
 // The GID to use, or why verbs cannot work on this port.
 Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> gid_index);
 
-// Each operation runs in a child process, which is abandoned after `time_limit`: a call into a driver may never return.
-Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, milliseconds time_limit);
+// What one operation showed. It holds no pointer, so it can come from another process.
+struct Trial {
+    bool connected, failed;
+    Cause cause;
+    std::array<char, 400> message, hint;
+    double latency_us;
+    ImmediateSeen sender, receiver, wrapper;
+};
+
+// A call into a driver may crash or never return, so the caller decides where each trial runs.
+using TrialRunner = std::function<Result<Trial>(const std::function<Trial()>&)>;
+Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, const TrialRunner& run);
 
 }  // namespace diag

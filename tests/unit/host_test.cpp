@@ -1,5 +1,9 @@
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "cli/child_reader.hpp"
+#include "core/files.hpp"
 #include "counters/sysfs_source.hpp"
 #include "host/gid_table.hpp"
 #include "host/port_choice.hpp"
@@ -108,7 +112,8 @@ TEST_CASE("a stuck device costs its deadline and hides no other; an excluded one
     host.add_port("good", 1);
     host.add_port("stuck", 1, {{"rate", ""}});
     REQUIRE(mkfifo((host.root() + "/class/infiniband/stuck/ports/1/rate").c_str(), 0600) == 0);
-    Sysfs impatient({.root = host.root(), .time_limit = milliseconds(700)});
+    const Isolation isolation = GENERATE(Isolation(), Isolation(cli::ChildReader()));
+    Sysfs impatient({.root = host.root(), .time_limit = milliseconds(700), .isolate = isolation});
     const Inventory inventory = must(read_inventory(impatient));
     CHECK(inventory.devices.size() == 1);
     CHECK(inventory.errors.at(0).message == "stuck: reading its sysfs files does not finish");
@@ -184,6 +189,34 @@ TEST_CASE("driver counters get the common name and unit, and unknown ones pass t
     CHECK(local.standard[Counter::xmit_data]->value() == 1000U);
     CHECK(local.standard[Counter::xmit_data]->stock_value(Unit::data) == 250);
     CHECK(local.driver == std::vector<NamedCounter>{{"SDMAInt10,32", 3}, {file, 1000}});
+}
+
+TEST_CASE("a stuck device costs the library one thread however often it is asked, and is read again once it wakes") {
+    Host host;
+    host.add_port("good", 1);
+    host.add_port("stuck", 1, {{"rate", ""}});
+    const std::string fifo = host.root() + "/class/infiniband/stuck/ports/1/rate";
+    REQUIRE(mkfifo(fifo.c_str(), 0600) == 0);
+    const auto devices_read = [&] {
+        Sysfs fresh({.root = host.root(), .time_limit = milliseconds(700)});
+        return must(read_inventory(fresh)).devices.size();
+    };
+    const auto left_behind = [] {
+        const Directory tasks(Directory::fetch_directly, "/proc/self/task");
+        return std::ranges::count_if(tasks.names(), [&](const std::string& task) {
+            return (tasks / task).text("comm").value_or("").starts_with("diag-");
+        });
+    };
+    const auto before = left_behind();
+    for (int call = 0; call < 5; ++call) CHECK(devices_read() == 1);
+    CHECK(left_behind() == before + 1);
+
+    {
+        const FileDescriptor wakes_it = must(open_file(fifo, O_WRONLY));
+        REQUIRE(unlink(fifo.c_str()) == 0);
+    }
+    for (const Instant give_up = Clock::now() + seconds(30); left_behind() > before;) REQUIRE(Clock::now() < give_up);
+    CHECK(devices_read() == 2);
 }
 
 }  // namespace diag::test

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "cli/child_reader.hpp"
 #include "cli/log_sink.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -89,7 +90,7 @@ const Config& Tool::config() {
 
 Sysfs& Tool::sysfs() {
     if (!sysfs_) {
-        SysfsOptions options{.root = args.value("sysfs-root").value_or("/sys")};
+        SysfsOptions options{.root = args.value("sysfs-root").value_or("/sys"), .isolate = ChildReader()};
         for (const std::string& list : args.values("exclude")) {
             for (const std::string_view pattern : split(list, ',')) options.excluded.emplace_back(trim(pattern));
         }
