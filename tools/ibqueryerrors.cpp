@@ -126,7 +126,7 @@ Record record_of(const PortReport& report, const Topology& topology, const NameM
                   {"driver_errors", driver.empty() ? Value() : Value(driver)}};
 }
 
-void summarize(Tool& tool, const Scan& scan, const ScanOptions& options, std::size_t nodes_checked) {
+void summarize(Tool& tool, const Scan& scan, const ScanOptions& options) {
     std::set<NodeIndex> bad_nodes;
     std::size_t bad_ports = 0;
     for (const PortReport& report : scan.reports) {
@@ -138,7 +138,7 @@ void summarize(Tool& tool, const Scan& scan, const ScanOptions& options, std::si
     tool.print(
         "\n## Summary: {} nodes checked, {} bad nodes found\n##          {} ports checked, {} ports have errors beyond "
         "threshold\n## Thresholds: ",
-        nodes_checked, bad_nodes.size(), scan.ports_checked, bad_ports);
+        scan.nodes_checked, bad_nodes.size(), scan.ports_checked, bad_ports);
     for (const auto& [counter, limit] : options.rules.thresholds) {
         tool.print("[{} = {}]", spec_of(counter).stock_name, limit);
         thresholds.push_back({std::string(spec_of(counter).name), limit});
@@ -147,7 +147,7 @@ void summarize(Tool& tool, const Scan& scan, const ScanOptions& options, std::si
     tool.write("\n## Suppressed:");
     for (const Counter counter : options.rules.suppressed) tool.print(" {}", spec_of(counter).stock_name);
     tool.write("\n");
-    tool.add("summary", Record{{"nodes_checked", nodes_checked},
+    tool.add("summary", Record{{"nodes_checked", scan.nodes_checked},
                                {"bad_nodes", bad_nodes.size()},
                                {"ports_checked", scan.ports_checked},
                                {"bad_ports", bad_ports},
@@ -158,8 +158,7 @@ void summarize(Tool& tool, const Scan& scan, const ScanOptions& options, std::si
     if (bad_ports > 0) tool.status = 1;
 }
 
-void show(Tool& tool, const Topology& topology, const Scan& scan, const ScanOptions& options,
-          std::size_t nodes_checked) {
+void show(Tool& tool, const Topology& topology, const Scan& scan, const ScanOptions& options) {
     const NameMap& names = tool.names();
     tool.add("source", name_of(topology.source));
     if (tool.json()) {
@@ -168,7 +167,7 @@ void show(Tool& tool, const Topology& topology, const Scan& scan, const ScanOpti
     } else {
         print_reports(tool, topology, scan, options);
     }
-    summarize(tool, scan, options, nodes_checked);
+    summarize(tool, scan, options);
     for (const NodeFailure& failure : failures_by_node(topology, names, scan.failures)) {
         tool.report(failure.error, topology.nodes[failure.node], failure.port);
     }
@@ -186,41 +185,38 @@ void check_fabric(Tool& tool, const ScanOptions& options) {
         const bool at_route = args.has("Direct") && found.error().cause == Cause::timeout;
         if (found.error().cause != Cause::not_found && !at_route) fail(found.error());
         tool.report(found.error());
-        if (!at_route) summarize(tool, {}, options, 0);
+        if (!at_route) summarize(tool, {}, options);
         return;
     }
     const Topology& topology = *found;
-    const bool any_type = !args.has("switch") && !args.has("ca") && !args.has("router");
-    std::vector<bool> scope(topology.nodes.size());
-    for (NodeIndex index = 0; index < scope.size(); ++index) {
-        scope[index] = (!is_partial(args) || index == topology.origin->node) &&
-                       (any_type || args.has(name_of(topology.nodes[index].info.type())));
+    Result<ServiceLevels> known = levels ? session.run(std::move(*levels)) : ServiceLevels(0x10000);
+    if (!known) {
+        tool.log.notice(known.error().message + "; using SL 0");
+        known = ServiceLevels(0x10000);
     }
-    std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), [&](PortRef at) {
-        const Node& node = topology.nodes[at.node];
-        return scope[at.node] && (at.port == 0 ? node.has_enhanced_port0() : node.knows_port(at.port));
-    });
-    const Result<ServiceLevels> known = levels ? session.run(std::move(*levels)) : ServiceLevels(0x10000);
-    if (!known) tool.log.notice(known.error().message + "; using SL 0");
-    for (AgentPorts& agent : agents) {
-        if (known && agent.address) agent.address->sl = (*known)[agent.address->lid.value];
-    }
-    show(tool, topology, session.run(scan_errors(session.engine(), topology, agents, options)), options,
-         static_cast<std::size_t>(std::ranges::count(scope, true)));
-    tool.report_gaps(topology, [&](NodeIndex index) { return !is_partial(args) || scope[index]; });
+    show(tool, topology, session.run(scan_errors(session, topology, *known, options)), options);
+    tool.report_gaps(topology,
+                     [&](NodeIndex index) { return !options.only_origin || options.covers(topology, index); });
 }
 
 void ibqueryerrors(Tool& tool) {
     CommandLine& args = tool.args;
     if (const auto guid = args.value("start-guid")) args.add_default("port-guid", *guid);
-    const ScanOptions options{rules_of(tool),      args.has("counters"),     args.has("data"),
-                              args.has("details"), args.has("clear-errors"), args.has("clear-counts")};
+    ScanOptions options{.rules = rules_of(tool),
+                        .traffic_only = args.has("counters"),
+                        .with_traffic = args.has("data"),
+                        .details = args.has("details"),
+                        .clear_errors = args.has("clear-errors"),
+                        .clear_traffic = args.has("clear-counts"),
+                        .only_origin = is_partial(args)};
+    for (const NodeType type : {NodeType::switch_node, NodeType::adapter, NodeType::router}) {
+        if (args.has(name_of(type))) options.types.push_back(type);
+    }
     tool.names();
     const auto local = local_view_if_no_subnet(tool);
     if (!local) return check_fabric(tool, options);
     if (options.clear_errors || options.clear_traffic) fail({Cause::unsupported, "sysfs counters cannot be cleared"});
-    show(tool, local->topology, scan_local_errors(tool.sysfs(), *local, options), options,
-         local->topology.nodes.size());
+    show(tool, local->topology, scan_local_errors(tool.sysfs(), *local, options), options);
 }
 
 }  // namespace

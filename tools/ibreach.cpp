@@ -1,7 +1,7 @@
 #include "cli/tool.hpp"
+#include "collect/reach_survey.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
-#include "fabric/discover/discovery.hpp"
 #include "host/neighbour_text.hpp"
 #include "render/records.hpp"
 #include "store/sightings.hpp"
@@ -23,90 +23,13 @@ ToolSpec spec() {
             own + name_map_option() + port_options()};
 }
 
-struct Question {
-    Reach reach;
-    bool shown = true;
-    std::vector<std::pair<IpAddress, Evidence>> addresses{};  // of a GUID
-    const Topology* topology = nullptr;
-};
-
-Question about_guid(const std::string& asked, Guid guid, const std::vector<AddressFacts>& table,
-                    const std::map<IpAddress, Sighting>& memory) {
-    Question question{{.facts = {asked}, .evidence = Evidence::given, .guid = guid}};
-    for (const AddressFacts& facts : table) {
-        if (facts.gid->guid() != guid) continue;
-        question.addresses.emplace_back(facts.address, facts.own ? Evidence::own_address : Evidence::neighbour_table);
-        question.reach.facts.local_guid = facts.local_guid;
-    }
-    for (const auto& [address, sighting] : memory) {
-        if (sighting.guid != guid) continue;
-        if (std::ranges::count(table, address, &AddressFacts::address) == 0)
-            question.addresses.emplace_back(address, Evidence::remembered);
-        if (!question.reach.last || question.reach.last->time < sighting.time) question.reach.last = sighting;
-    }
-    return question;
-}
-
-std::vector<Question> gather(Tool& tool, const std::map<IpAddress, Sighting>& memory) {
-    LookupOptions options{.time_limit = tool.args.duration("wait").value_or(seconds(10))};
-    if (const auto path = tool.args.value("neighbors"))
+LookupOptions lookup_options(const CommandLine& args) {
+    LookupOptions options{.time_limit = args.duration("wait").value_or(seconds(10))};
+    if (const auto path = args.value("neighbors"))
         options.saved =
             parse_neighbours(read_file(*path == "-" ? "/dev/stdin" : *path, max_neighbours_size).or_throw(), *path)
                 .or_throw();
-    const auto guid_in = [](const std::string& word) {
-        return starts_with_any_case(word, "0x") || word.size() >= 16 ? parse_guid(word).value_or(Guid{}) : Guid{};
-    };
-    const auto about = [&](const AddressFacts& facts) {
-        const auto last = memory.find(facts.address);
-        return first_look(facts, last == memory.end() ? std::nullopt : std::optional(last->second));
-    };
-
-    std::vector<std::string> addresses = tool.args.operands;
-    std::erase_if(addresses, [&](const std::string& word) { return static_cast<bool>(guid_in(word)); });
-    const std::vector<AddressFacts> found = look_up(addresses, tool.sysfs(), options).or_throw();
-    const std::vector<AddressFacts> table = ipoib_addresses(options).or_throw();
-    std::vector<Question> questions;
-    questions.reserve(tool.args.operands.size());
-    auto next = found.begin();
-    for (const std::string& word : tool.args.operands)
-        questions.push_back(guid_in(word) ? about_guid(word, guid_in(word), table, memory) : Question{about(*next++)});
-    if (!tool.args.has("learn")) return questions;
-    for (const AddressFacts& facts : table) questions.push_back({about(facts), false});
-    return questions;
-}
-
-// One sweep for each local port that an address is reached through: the rails of a host may be separate subnets.
-void ask_fabric(Tool& tool, std::vector<Question>& questions, std::map<std::string, Topology>& sweeps) {
-    if (std::ranges::none_of(questions,
-                             [](const Question& question) { return static_cast<bool>(question.reach.guid); }))
-        return;
-    const Inventory inventory = read_inventory(tool.sysfs(), tool.port_selector().device).or_throw();
-    const LocalPort usual = choose_port(inventory, tool.port_selector(), Purpose::subnet).or_throw();
-    const std::vector<LocalPort> ports = ports_matching(inventory, tool.port_selector()).or_throw();
-    std::map<const LocalPort*, std::vector<Question*>> groups;
-    for (Question& question : questions) {
-        const auto own = std::ranges::find(ports, question.reach.facts.local_guid, &LocalPort::guid);
-        const bool has_own = own != ports.end() && own->has_subnet() && own->label() != usual.label();
-        if (question.reach.guid) groups[has_own ? &*own : &usual].push_back(&question);
-    }
-    for (const auto& [port, group] : groups) {
-        const auto session = Session::open(tool.sysfs(), *port, tool.engine_options());
-        tool.progress.follow(session->engine());
-        auto swept = session->run(discover(*session, {.ask_fdr10 = tool.config().ask_fdr10}));
-        if (!swept && groups.size() == 1) fail(swept.error());
-        if (!swept) {
-            tool.report(swept.error());
-            for (Question* question : group) question->reach.reason = port->label() + " cannot sweep its subnet";
-            continue;
-        }
-        const Topology& topology = sweeps[port->label()] = std::move(*swept);
-        TaskGroup tasks;
-        for (Question* question : group) {
-            question->topology = &topology;
-            tasks.add(find_on_fabric(question->reach, *session, tool.sysfs(), topology, tool.names()));
-        }
-        session->run(tasks.join());
-    }
+    return options;
 }
 
 std::string evidence_text(Evidence evidence) {
@@ -209,18 +132,14 @@ void ibreach(Tool& tool) {
             if (memory[address].time < sighting.time) memory[address] = sighting;
         }
     }
-    std::vector<Question> questions = gather(tool, memory);
-    std::map<std::string, Topology> sweeps;
-    ask_fabric(tool, questions, sweeps);
+    ReachOptions options{tool.args.operands, learning, lookup_options(tool.args), std::move(memory),
+                         tool.config().ask_fdr10};
+    const auto [questions, sightings, errors] = survey_reach(tool.access(), names, options).or_throw();
+    for (const Error& error : errors) tool.report(error);
 
-    std::vector<Sighting> sightings;
     Value::List records;
     for (const Question& question : questions) {
-        if (const auto seen = question.topology == nullptr
-                                  ? std::nullopt
-                                  : sighting_of(question.reach, *question.topology, names, wall_now()))
-            sightings.push_back(*seen);
-        if (!question.shown) continue;
+        if (!question.asked) continue;
         print(tool, question);
         records.emplace_back(record_of(question, names));
         if (question.reach.verdict != Reach::Verdict::connected) tool.status = 1;

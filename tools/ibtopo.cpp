@@ -59,7 +59,7 @@ std::vector<NodeIndex> switches_named(const Topology& topology, const std::strin
             word.find_first_of("*?[") != std::string::npos && name_matches(word, names.name_of(node));
         if (node.is_switch() && (by_number || by_pattern)) found.push_back(index);
     }
-    if (found.empty()) found.push_back(port_named(topology, word, names).node);
+    if (found.empty()) found.push_back(port_named(topology, word, names).or_throw().node);
     if (!topology.nodes[found[0]].is_switch()) fail({Cause::bad_input, quote(word) + " is not a switch"});
     return found;
 }

@@ -169,4 +169,18 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
     return diagnosis;
 }
 
+std::vector<std::pair<PortId, End>> ports_to_look_at(const Snapshot& snapshot, const Diagnosis& diagnosis) {
+    std::vector<std::pair<PortId, End>> ports;
+    std::set<PortId> seen;
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.places.empty()) continue;
+        for (const End& end : finding.places[0]) {
+            const PortId id = end.device.empty() ? PortId{.guid = end.guid, .number = end.port.value_or(0)}
+                                                 : PortId{snapshot.host_name, end.device, {}, end.port.value_or(0)};
+            if (seen.insert(id).second) ports.emplace_back(id, end);
+        }
+    }
+    return ports;
+}
+
 }  // namespace diag

@@ -90,4 +90,7 @@ struct CheckChoice {
 
 Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning = {}, const CheckChoice& choice = {});
 
+// The ports at each finding's first place, worst first and each once.
+std::vector<std::pair<PortId, End>> ports_to_look_at(const Snapshot& snapshot, const Diagnosis& diagnosis);
+
 }  // namespace diag

@@ -10,7 +10,7 @@ bool is_active(const HostPort& each) { return each.port.state >= PortState::acti
 
 Place place_of(const CheckInput& input, const HostPort& each) {
     Place place{
-        {host_of(input).name + " " + each.port.device, {}, each.port.guid(), each.port.number, each.port.device}};
+        {input.snapshot.host_name + " " + each.port.device, {}, each.port.guid(), each.port.number, each.port.device}};
     for (const FabricSnapshot& fabric : input.snapshot.fabrics) {
         const auto at = fabric.topology.find_port(each.port.guid());
         const auto peer = at ? fabric.topology.port(*at).peer : std::nullopt;
@@ -50,7 +50,7 @@ Findings ports_down(const CheckInput& input) {
     }
     if (findings.empty() && (input.tuning.ports || ports.empty()))
         findings.push_back({Severity::critical,
-                            {{{host_of(input).name}}},
+                            {{{input.snapshot.host_name}}},
                             "an adapter is missing" + tally,
                             "Look for it with lspci, and for its driver's messages with dmesg"});
     return findings;
@@ -149,7 +149,7 @@ Findings locked_memory(const CheckInput& input) {
     if (!host.locked_memory || *host.locked_memory / mebibyte >= input.tuning.locked_memory_mib) return {};
     return {
         {host.limit_binds ? Severity::warning : Severity::note,
-         {{{host.name}}},
+         {{{input.snapshot.host_name}}},
          fmt::format("the locked-memory limit here is {} KiB, which is too little for a job to register its buffers",
                      *host.locked_memory / 1024),
          "Set memlock to unlimited in limits.conf, and LimitMEMLOCK=infinity for the scheduler's daemon"}};
@@ -159,7 +159,7 @@ Findings stuck_devices(const CheckInput& input) {
     Findings findings;
     for (const Error& error : host_of(input).unreadable)
         findings.push_back({Severity::critical,
-                            {{{host_of(input).name}}},
+                            {{{input.snapshot.host_name}}},
                             error.message,
                             "Look at dmesg; the adapter may need a reset"});
     return findings;

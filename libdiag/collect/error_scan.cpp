@@ -18,20 +18,11 @@ constexpr std::array<Detail, 2> all_details{{{Counter::rcv_errors, 0x15, 0x3F}, 
 
 class AgentScan {
 public:
-    AgentScan(Engine& engine, const AgentPorts& agent, const ScanOptions& options, Scan& scan)
-        : engine_(engine), agent_(agent), options_(options), scan_(scan) {}
+    AgentScan(Engine& engine, const AgentPorts& agent, PerfCapabilities capabilities, const ScanOptions& options,
+              Scan& scan)
+        : engine_(engine), agent_(agent), options_(options), scan_(scan), capabilities_(capabilities) {}
 
     Task<> run(const Node& node) {
-        Result<PerfCapabilities> capabilities = PerfCapabilities{};
-        if (agent_.address) capabilities = co_await read_perf_capabilities(engine_, *agent_.address);
-        if (!agent_.address || !capabilities) {
-            ++scan_.failed_queries;
-            scan_.ports_checked += agent_.ports.size();
-            for (const PortNumber port : agent_.ports)
-                note_failure(port, agent_.address ? capabilities.error() : agent_.address.error());
-            co_return;
-        }
-        capabilities_ = *capabilities;
         const bool sums = node.is_switch() && capabilities_.sums_all_ports();
         bool clean = false;
         if (sums && !options_.traffic_only) {
@@ -125,20 +116,43 @@ private:
     std::vector<PortNumber> read_;
 };
 
-Task<> scan_agent(Engine& engine, const Node& node, const AgentPorts& agent, const ScanOptions& options, Scan& scan) {
-    AgentScan work(engine, agent, options, scan);
+Task<> scan_agent(Engine& engine, const Node& node, const AgentPorts& agent, PerfCapabilities capabilities,
+                  const ScanOptions& options, Scan& scan) {
+    AgentScan work(engine, agent, capabilities, options, scan);
     co_await work.run(node);
 }
 
 }  // namespace
 
-Task<Scan> scan_errors(Engine& engine, const Topology& topology, const std::vector<AgentPorts>& agents,
+bool ScanOptions::covers(const Topology& topology, NodeIndex node) const {
+    return (!only_origin || node == topology.origin->node) &&
+           (types.empty() || std::ranges::count(types, topology.nodes[node].info.type()) != 0);
+}
+
+Task<Scan> scan_errors(Session& session, const Topology& topology, const ServiceLevels& levels,
                        const ScanOptions& options) {
     Scan scan;
-    const auto scan_one = [&](std::size_t at) {
-        return scan_agent(engine, topology.nodes[agents[at].node], agents[at], options, scan);
+    for (NodeIndex node = 0; node < topology.nodes.size(); ++node) {
+        if (options.covers(topology, node)) ++scan.nodes_checked;
+    }
+    std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), [&](PortRef at) {
+        const Node& node = topology.nodes[at.node];
+        return options.covers(topology, at.node) &&
+               (at.port == 0 ? node.has_enhanced_port0() : node.knows_port(at.port));
+    });
+    for (AgentPorts& agent : agents) {
+        if (agent.address) agent.address->sl = levels[agent.address->lid.value];
+    }
+    const auto job = [&](const AgentPorts& agent, PerfCapabilities capabilities) {
+        return scan_agent(session.engine(), topology.nodes[agent.node], agent, capabilities, options, scan);
     };
-    co_await for_each_index(agents.size(), agents_at_once, scan_one);
+    const auto fail = [&](const AgentPorts& agent, const Error& error) {
+        scan.failed_queries += 1 + agent.ports.size();
+        scan.ports_checked += agent.ports.size();
+        for (const PortNumber port : agent.ports) scan.failures.emplace(PortRef{agent.node, port}, error);
+    };
+    Task<> sweep = sweep_agents(session.engine(), agents, job, fail);
+    co_await sweep;
     std::ranges::sort(scan.reports, {}, [](const PortReport& report) {
         return std::tuple(report.at.node, report.at.port != all_ports, report.at.port);
     });
@@ -161,6 +175,7 @@ Task<Result<ServiceLevels>> read_service_levels(Session& session) {
 
 Scan scan_local_errors(Sysfs& sysfs, const LocalView& view, const ScanOptions& options) {
     Scan scan;
+    scan.nodes_checked = view.topology.nodes.size();
     const auto readings = read_local_counters(sysfs, view.ports);
     for (std::size_t at = 0; at < readings.size(); ++at) {
         ++scan.ports_checked;

@@ -17,6 +17,10 @@ struct ScanOptions {
     bool details = false;
     bool clear_errors = false;
     bool clear_traffic = false;
+    std::vector<NodeType> types{};  // none: every type
+    bool only_origin = false;
+
+    [[nodiscard]] bool covers(const Topology& topology, NodeIndex node) const;
 };
 
 struct PortReport {
@@ -29,18 +33,19 @@ struct PortReport {
 
 struct Scan {
     std::vector<PortReport> reports;  // by node; a switch's sum comes before its ports
+    std::size_t nodes_checked = 0;
     std::size_t ports_checked = 0;
     std::size_t failed_queries = 0;
     std::map<PortRef, Error> failures;
 };
 
-// A switch is first asked for the sum of its ports, and for each port only if that shows errors.
-Task<Scan> scan_errors(Engine& engine, const Topology& topology, const std::vector<AgentPorts>& agents,
-                       const ScanOptions& options);
-
 // The SL of the path to each port. Under some routing engines another one can deadlock the fabric.
 using ServiceLevels = std::vector<std::uint8_t>;  // by LID
 Task<Result<ServiceLevels>> read_service_levels(Session& session);
+
+// A switch is first asked for the sum of its ports, and for each port only if that shows errors.
+Task<Scan> scan_errors(Session& session, const Topology& topology, const ServiceLevels& levels,
+                       const ScanOptions& options);
 
 // The same from sysfs, where nothing can be cleared.
 Scan scan_local_errors(Sysfs& sysfs, const LocalView& view, const ScanOptions& options);

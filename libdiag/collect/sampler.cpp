@@ -1,195 +1,62 @@
 #include "collect/sampler.hpp"
 
-#include <fmt/core.h>
-
-#include "collect/sweep.hpp"
-#include "core/hash.hpp"
-#include "core/text.hpp"
+#include "fabric/discover/discovery.hpp"
 #include "host/machine.hpp"
 
 namespace diag {
-namespace {
 
-using Outcome = PortSample::Outcome;
-using Part = Problem::Part;
-
-Part part_for(NodeType type) { return type == NodeType::switch_node ? Part::switches : Part::adapters; }
-
-PortSample describe_local(const LocalPort& port, const LocalDevice& device, const std::string& host) {
-    PortSample entry{.id = {host, port.device, {}, port.number}, .up = port.is_up()};
-    entry.facts = {.node_type = device.type,
-                   .node_guid = device.node_guid.value_or(Guid{}),
-                   .guid = port.guid(),
-                   .name = host + " " + port.device,
-                   .lid = port.usable_lid().value_or(Lid{})};
-    if (port.is_up()) {
-        entry.rate = port.rate;
-        // The kernel's figure is the signalling rate on InfiniBand, and the data rate elsewhere.
-        entry.facts.rate_gbps =
-            port.has_subnet() && port.rate.known() ? port.rate.data_gbps() : port.rate_gbps.value_or(0);
-    }
-    entry.local = std::make_shared<LocalPort>(port);
-    return entry;
-}
-
-PortSample describe_fabric(const Topology& topology, PortRef at, const NameMap& names) {
-    const Node& node = topology.nodes[at.node];
-    const Port& port = topology.port(at);
-    const auto lid_of = [&](PortRef place) {
-        const Lid lid = topology.end_port(place).lid.value_or(Lid{});
-        return lid.is_unicast() ? lid : Lid{};
+Sample Sampler::take(std::optional<Instant> deadline) {
+    const Instant start = Clock::now();
+    Sample sample{.time = wall_now(), .boot_id = boot_id(), .since_boot = since_boot()};
+    const auto note = [&](Problem::Part part, const Result<void>& outcome) {
+        if (!outcome) sample.problems.push_back({.part = part, .error = outcome.error(), .whole_part = true});
     };
-    PortSample entry{.id = id_of(topology, at), .rate = port.rate};
-    entry.facts = {node.info.type(),    node.guid(), entry.id.guid,
-                   names.name_of(node), lid_of(at),  port.rate.data_gbps()};
-    if (port.peer) {
-        const Node& peer = topology.nodes[port.peer->node];
-        entry.facts.peer_guid = id_of(topology, *port.peer).guid;
-        entry.facts.peer_port = port.peer->port;
-        entry.facts.peer_name = names.name_of(peer);
-        entry.peer_type = peer.info.type();
-        entry.peer_lid = lid_of(*port.peer);
+    if (deadline) access_.sysfs.set_deadline(*deadline);
+    if (const auto& local = options_.local) {
+        note(Problem::Part::local, add_local_ports(sample, access_.sysfs, local->host, local->ports));
+        if (local->netdev_drops) add_netdev_drops(sample, access_.sysfs);
     }
-    return entry;
+    if (options_.fabric) note(Problem::Part::discovery, read_own_subnet(sample, deadline));
+    for (const auto& [session, topology] : given_)
+        session->run(add_fabric_ports(sample, *session, *topology, names_, options_.shard));
+    sample.duration = std::chrono::ceil<milliseconds>(Clock::now() - start);
+    return sample;
 }
 
-// One problem for each node, however many ports it costs, and one for the deadline.
-void note_failures(Sample& sample, const Topology& topology, const NameMap& names, std::map<PortRef, Error> failures) {
-    const auto skipped =
-        std::erase_if(failures, [](const auto& entry) { return entry.second.cause == Cause::deadline; });
-    for (const NodeFailure& failure : failures_by_node(topology, names, failures)) {
-        const Node& node = topology.nodes[failure.node];
-        sample.problems.push_back(
-            {part_for(node.info.type()), failure.error, node.guid(), names.name_of(node), failure.port});
-    }
-    if (skipped > 0) {
-        sample.problems.push_back(
-            {Part::discovery, {Cause::deadline, fmt::format("the deadline passed with {} ports unread", skipped)}});
-    }
-}
-
-bool is_nearly_full(const std::optional<Reading>& reading) {
-    return reading && reading->width < 64 && reading->raw >= all_ones(reading->width) - all_ones(reading->width) / 4;
-}
-
-Task<> clear_port(Sample& sample, Session& session, const PortSample& port, std::vector<Clearing>& cleared) {
-    const Address agent{.lid = port.facts.lid, .gid = Gid::from(session.port().subnet_prefix(), port.id.guid)};
-    // Read again: whatever is counted between the last read and the Set is lost.
-    const auto payload = co_await perf_get(session.engine(), agent, port_counters, port.id.number);
-    Result<void> outcome = payload ? Result<void>() : payload.error();
-    Clearing clearing{port.id, {}};
-    if (payload) {
-        std::uint64_t mask = 0;
-        for (const CounterSpec& spec : all_counters()) {
-            if (!is_nearly_full(port.counters[spec.id])) continue;
-            Reading reading = *port.counters[spec.id];
-            reading.raw = payload->read(spec.narrow);
-            clearing.last.set(spec.id, reading);
-            mask |= 1ULL << spec.narrow_bit;
-        }
-        outcome = co_await clear_counters(session.engine(), agent, port.id.number, Width::narrow, mask);
-    }
-    if (outcome) co_return cleared.push_back(std::move(clearing));
-    const std::string place = fmt::format("clearing \"{}\" port {}", port.facts.name, port.id.number);
-    sample.problems.push_back({part_for(port.facts.node_type), outcome.error().in(place), port.facts.node_guid,
-                               port.facts.name, port.id.number});
-}
-
-}  // namespace
-
-Result<Shard> Shard::parse(std::string_view text) {
-    const auto parts = split(text, '/');
-    const auto index = parse_decimal(trim(parts.front()));
-    const auto count = parse_decimal(trim(parts.back()));
-    if (parts.size() != 2 || !index || !count || *index < 1 || *index > *count || *count > 65536) {
-        return Error{Cause::bad_input, quote(text) + " is not a shard", "The four shards of a fabric are 1/4 to 4/4"};
-    }
-    return Shard{static_cast<unsigned>(*index), static_cast<unsigned>(*count)};
-}
-
-bool Shard::holds(Guid node_guid) const { return count == 1 || stable_hash(to_string(node_guid)) % count + 1 == index; }
-
-Sample begin_sample() { return {.time = wall_now(), .boot_id = boot_id(), .since_boot = since_boot()}; }
-
-Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector) {
-    // A stuck device must leave the others time for their counters.
-    const Instant deadline = sysfs.options().deadline;
-    if (deadline != Instant::max()) sysfs.set_deadline(deadline - (deadline - Clock::now()) / 3);
-    const auto inventory = read_inventory(sysfs, selector.device);
-    sysfs.set_deadline(deadline);
-    if (!inventory) return inventory.error();
-    for (const Error& error : inventory->errors) sample.problems.push_back({Part::local, error});
-    const auto ports = ports_matching(*inventory, selector);
-    if (!ports) return inventory->errors.empty() ? ports.error() : Result<void>();
-
-    const auto netdevs = find_netdevs(sysfs, *ports);
-    auto readings = read_local_counters(sysfs, *ports);
-    for (std::size_t at = 0; at < ports->size(); ++at) {
-        const LocalPort& port = (*ports)[at];
-        PortSample& entry = sample.ports.emplace_back(describe_local(port, *inventory->find(port.device), host));
-        entry.netdev = netdevs[at].empty() ? "" : netdevs[at].front();
-        entry.epoch = stable_hash(sample.boot_id);
-        entry.outcome = readings[at] ? Outcome::read : Outcome::silent;
-        if (readings[at]) {
-            entry.counters = readings[at]->standard;
-            entry.driver = std::move(readings[at]->driver);
-        } else {
-            sample.problems.push_back({Part::local, readings[at].error(), {}, entry.facts.name, port.number});
-        }
-    }
-    sample.local_source = fmt::format("{} {} {} {}", host, selector.device, selector.number.value_or(0),
-                                      join(sysfs.options().excluded, ","));
+Result<void> Sampler::read_own_subnet(Sample& sample, std::optional<Instant> deadline) {
+    if (const auto opened = session(); !opened) return opened.error();
+    if (deadline) session_->engine().set_deadline(*deadline);
+    if (auto found = topology_ ? Result<void>() : discover(); !found) return found;
+    session_->run(add_fabric_ports(sample, *session_, *topology_, names_, options_.shard));
     return {};
 }
 
-Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names, Shard shard) {
-    bool cut_short = false;
-    for (const Gap& gap : topology.gaps) {
-        const Node& node = topology.nodes[gap.node];
-        if (gap.error.cause == Cause::deadline && std::exchange(cut_short, true)) continue;
-        if (!shard.holds(node.guid()) && gap.error.cause != Cause::deadline) continue;
-        sample.problems.push_back(
-            {Part::discovery, describe(gap, topology, names), node.guid(), names.name_of(node), gap.port});
+Result<Session*> Sampler::session() {
+    if (!session_) {
+        auto opened = access_.open(Purpose::subnet);
+        if (!opened) return opened.error();
+        session_ = std::move(*opened);
     }
-    if (!cut_short) sample.fabric_source = fmt::format("{} {}/{}", session.port().label(), shard.index, shard.count);
-
-    std::map<PortRef, std::size_t> slots;
-    const std::function<bool(PortRef)> wanted = [&](PortRef at) {
-        const Port& port = topology.port(at);
-        if (at.port != 0 && port.info && !port.is_linked()) sample.down.insert(id_of(topology, at));
-        if (at.port == 0 || !port.is_linked() || !shard.holds(topology.nodes[at.node].guid())) return false;
-        slots.emplace_hint(slots.end(), at, sample.ports.size() + slots.size());
-        return true;
-    };
-    const std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), wanted);
-    sample.ports.reserve(sample.ports.size() + slots.size());
-    for (const auto& [at, slot] : slots) sample.ports.push_back(describe_fabric(topology, at, names));
-
-    std::map<PortRef, Error> failures;
-    const CounterSink deliver = [&](PortRef at, const Result<CounterSet>& counters) {
-        PortSample& entry = sample.ports[slots.at(at)];
-        if (counters) {
-            entry.outcome = Outcome::read;
-            entry.counters = *counters;
-        } else {
-            entry.outcome = counters.error().cause == Cause::deadline ? Outcome::skipped : Outcome::silent;
-            failures.emplace(at, counters.error());
-        }
-    };
-    co_await sweep_counters(session.engine(), agents, deliver);
-    note_failures(sample, topology, names, std::move(failures));
+    return session_.get();
 }
 
-Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session) {
-    std::vector<const PortSample*> ports;
-    for (const PortSample& port : sample.ports) {
-        const auto nearly_full = [&](const CounterSpec& spec) { return is_nearly_full(port.counters[spec.id]); };
-        if (!port.id.is_local() && std::ranges::any_of(all_counters(), nearly_full)) ports.push_back(&port);
-    }
-    std::vector<Clearing> cleared;
-    const auto clear = [&](std::size_t at) { return clear_port(sample, session, *ports[at], cleared); };
-    co_await for_each_index(ports.size(), agents_at_once, clear);
-    co_return cleared;
+Result<void> Sampler::discover() {
+    if (const auto opened = session(); !opened) return opened.error();
+    session_->engine().forget_silent_agents();
+    // The subnet administrator cannot tell FDR10 from QDR, so a walk must not either: it would look like a change.
+    auto found = session_->run(discover_quickly(*session_, {.ask_fdr10 = false}));
+    if (!found) return found.error();
+    topology_ = std::move(*found);
+    return {};
+}
+
+std::vector<Clearing> Sampler::clear_nearly_full(Sample& sample) {
+    return session_->run(diag::clear_nearly_full(sample, *session_));
+}
+
+void Sampler::close() {
+    topology_.reset();
+    session_.reset();
 }
 
 }  // namespace diag

@@ -1,31 +1,53 @@
 // Takes samples of the counters of local and fabric ports.
 #pragma once
 
-#include "counters/sample.hpp"
-#include "host/port_choice.hpp"
-#include "mad/session.hpp"
+#include "collect/port_samples.hpp"
+#include "mad/port_access.hpp"
 
 namespace diag {
 
-// A stable share of the nodes: share `index` of `count`, from 1.
-struct Shard {
-    unsigned index = 1;
-    unsigned count = 1;
+struct SamplerOptions {
+    struct Local {
+        std::string host;  // the name that the ports are filed under
+        PortSelector ports{};
+        bool netdev_drops = false;
+    };
 
-    static Result<Shard> parse(std::string_view text);  // "2/4"
-    [[nodiscard]] bool holds(Guid node_guid) const;
+    std::optional<Local> local{};
+    bool fabric = false;  // the subnet of the access's port, which the sampler discovers itself
+    Shard shard{};
 };
 
-Sample begin_sample();
+class Sampler {
+public:
+    // `names` must outlive it.
+    Sampler(PortAccess access, const NameMap& names, SamplerOptions options)
+        : access_(std::move(access)), names_(names), options_(std::move(options)) {}
 
-// Every local data port that `selector` allows.
-Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector = {});
+    // Also samples a subnet that the caller has discovered. Both must outlive the sampler.
+    void add_subnet(Session& session, const Topology& topology) { given_.emplace_back(&session, &topology); }
 
-// Every linked port of the shard's nodes. `topology` says what there is.
-Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
-                        Shard shard = {});
+    // What cannot be read is among the sample's problems. A deadline stays in force until the next sample.
+    Sample take(std::optional<Instant> deadline = {});
 
-// Clears the narrow counters of fabric ports that are three quarters full, and only those.
-Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session);
+    // The rest is about the sampler's own subnet, which the first sample discovers unless this has.
+    // A failure keeps the topology as it was.
+    Result<void> discover();
+    [[nodiscard]] const Topology& topology() const { return *topology_; }
+    Result<Session*> session();
+    std::vector<Clearing> clear_nearly_full(Sample& sample);
+    // The next sample chooses the port afresh and discovers again: a LID or the subnet manager may have changed.
+    void close();
+
+private:
+    Result<void> read_own_subnet(Sample& sample, std::optional<Instant> deadline);
+
+    PortAccess access_;
+    const NameMap& names_;
+    SamplerOptions options_;
+    std::unique_ptr<Session> session_;
+    std::optional<Topology> topology_;
+    std::vector<std::pair<Session*, const Topology*>> given_;
+};
 
 }  // namespace diag

@@ -1,4 +1,4 @@
-// All that the checks look at, as plain values.
+// All that the checks and the page look at, as plain values.
 #pragma once
 
 #include "counters/activity.hpp"
@@ -54,20 +54,43 @@ struct HostPort {
 };
 
 struct HostSnapshot {
-    std::string name;
     std::vector<HostPort> ports{};
     std::vector<Error> unreadable{};
     std::optional<std::uint64_t> locked_memory{};  // none: no limit
     bool limit_binds = false;                      // it is a job's own, not root's or an administrator's shell's
 };
 
+// The course of one port's counters.
+struct Timeline {
+    struct Step {
+        WallTime from{}, to{};
+        std::optional<double> transmit{}, receive{}, wait{};  // bytes and ticks a second
+    };
+    struct Errors {
+        WallTime time{};
+        std::uint64_t amount = 0;
+    };
+
+    PortId port{};
+    std::vector<Step> steps{};
+    std::vector<Errors> errors{};
+};
+
 struct Snapshot {
+    std::string host_name{};  // where it was taken
+    WallTime time{};
     NameMap names{};
+    std::string host_pattern{};
     std::vector<FabricSnapshot> fabrics{};
     std::optional<HostSnapshot> host{};
     std::vector<Activity> activity{};
     std::vector<Problem> counter_problems{};
+    std::vector<Timeline> timelines{};
+    std::vector<Problem> gaps{};  // what could not be gathered; each topology has its own besides
     std::string why_no_fabric = "no fabric was read";
 };
+
+// Works out what follows from the rest: each topology's hosts, and the routes if there are tables.
+Result<void> derive(Snapshot& snapshot);
 
 }  // namespace diag

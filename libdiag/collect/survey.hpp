@@ -1,21 +1,39 @@
-// Takes the snapshot that the checks look at. It only reads.
+// Takes the snapshot that the checks look at. It sends no Set.
 #pragma once
 
-#include "collect/sampler.hpp"
 #include "collect/snapshot.hpp"
-#include "store/history.hpp"
+#include "mad/port_access.hpp"
 
 namespace diag {
 
-// A host without RDMA devices has no ports; only a device that was asked for by name must exist.
-Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector);
+struct SurveyOptions {
+    enum class Scope : std::uint8_t {
+        subnet,  // this host and its subnet; only the host if it has no InfiniBand link
+        host,    // this host, its links, and the ports at their far ends
+    };
+    struct HistorySpan {
+        std::string path;
+        WallTime since;
+    };
 
-// The whole subnet, without counters and routes.
-Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);
-// Only the local port's own link: about ten SMPs.
-Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10);
+    Scope scope = Scope::subnet;
+    std::optional<Topology> saved{};  // in place of this host and the live fabric
+    std::optional<Topology> expected{};
+    PortSelector host_ports{};
+    bool needs_a_device = true;  // if not, a host without any is a snapshot like another
+    bool routes = false;
+    std::vector<std::string> job{};  // these hosts and their routes, in place of this host
+    NameMap names{};
+    std::string host_pattern{};
+    bool ask_fdr10 = true;
 
-// Adds the errors and the waiting that a history has seen, unless the port has got another cable since.
-Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span);
+    std::optional<milliseconds> window{};  // between the two samples: a second, or nothing if there is a baseline
+    std::optional<milliseconds> time_limit{};
+    std::string baseline_path{};  // with Scope::host, where each survey leaves its counters for the next
+    std::optional<HistorySpan> history{};
+};
+
+// It fails if there is nothing to look at. What is missing besides is among the snapshot's gaps.
+Result<Snapshot> survey(const PortAccess& access, SurveyOptions options);
 
 }  // namespace diag

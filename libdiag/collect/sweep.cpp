@@ -9,19 +9,16 @@ Task<> read_port(Engine& engine, Address agent, PerfCapabilities capabilities, P
     deliver(at, co_await read_best_counters(engine, agent, capabilities, at.port));
 }
 
-Task<> read_agent(Engine& engine, const AgentPorts& agent, const CounterSink& deliver) {
-    Result<PerfCapabilities> capabilities = PerfCapabilities{};
-    if (agent.address) {
-        capabilities = co_await read_perf_capabilities(engine, *agent.address);
-    } else {
-        capabilities = agent.address.error();
-    }
-    if (!capabilities) {
-        for (const PortNumber port : agent.ports) deliver({agent.node, port}, capabilities.error());
-        co_return;
-    }
+Task<> visit_agent(Engine& engine, const AgentPorts& agent, const AgentJob& job, const AgentFailure& fail) {
+    if (!agent.address) co_return fail(agent, agent.address.error());
+    const auto capabilities = co_await read_perf_capabilities(engine, *agent.address);
+    if (!capabilities) co_return fail(agent, capabilities.error());
+    co_await job(agent, *capabilities);
+}
+
+Task<> read_agent(Engine& engine, const AgentPorts& agent, PerfCapabilities capabilities, const CounterSink& deliver) {
     const auto read = [&](std::size_t at) {
-        return read_port(engine, *agent.address, *capabilities, {agent.node, agent.ports[at]}, deliver);
+        return read_port(engine, *agent.address, capabilities, {agent.node, agent.ports[at]}, deliver);
     };
     co_await for_each_index(agent.ports.size(), lanes_for(MadClass::performance), read);
 }
@@ -78,9 +75,19 @@ Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfC
     co_return counters;
 }
 
+Task<> sweep_agents(Engine& engine, const std::vector<AgentPorts>& agents, AgentJob job, AgentFailure fail) {
+    const auto visit = [&](std::size_t at) { return visit_agent(engine, agents[at], job, fail); };
+    co_await for_each_index(agents.size(), agents_at_once, visit);
+}
+
 Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver) {
-    const auto read = [&](std::size_t at) { return read_agent(engine, agents[at], deliver); };
-    co_await for_each_index(agents.size(), agents_at_once, read);
+    const auto read = [&](const AgentPorts& agent, PerfCapabilities capabilities) {
+        return read_agent(engine, agent, capabilities, deliver);
+    };
+    const auto fail = [&](const AgentPorts& agent, const Error& error) {
+        for (const PortNumber port : agent.ports) deliver({agent.node, port}, error);
+    };
+    return sweep_agents(engine, agents, read, fail);
 }
 
 std::vector<NodeFailure> failures_by_node(const Topology& topology, const NameMap& names,

@@ -29,6 +29,11 @@ inline constexpr std::size_t agents_at_once = 320;
 Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfCapabilities capabilities,
                                             PortNumber port);
 
+// The sweep: asks each agent what it can do, and then runs `job` on it, or `fail` if it does not say.
+using AgentJob = std::function<Task<>(const AgentPorts&, PerfCapabilities)>;
+using AgentFailure = std::function<void(const AgentPorts&, const Error&)>;
+Task<> sweep_agents(Engine& engine, const std::vector<AgentPorts>& agents, AgentJob job, AgentFailure fail);
+
 // Calls `deliver` once for each port, in no fixed order.
 using CounterSink = std::function<void(PortRef, const Result<CounterSet>&)>;
 Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver);

@@ -5,6 +5,7 @@
 
 namespace diag {
 
+// Saved snapshots store these numbers: add at the end, and never renumber.
 enum class Advice : std::uint8_t {
     none,
     use_local_queries,
@@ -44,6 +45,8 @@ enum class Advice : std::uint8_t {
     read_routes,
     give_expected_fabric,
     drop_expected_fabric,
+    look_further_back,
+    list_nodes,
 };
 
 }  // namespace diag

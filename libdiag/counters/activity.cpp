@@ -60,16 +60,6 @@ std::vector<Activity> activity_between(const Sample& before, const Sample& now) 
     return all;
 }
 
-void add_netdev_drops(Sample& sample, const Sysfs& sysfs) {
-    for (PortSample& port : sample.ports) {
-        if (port.netdev.empty() || port.local->has_subnet()) continue;
-        const Directory statistics = sysfs.class_directory("net") / port.netdev / "statistics";
-        const auto received = statistics.number("rx_dropped");
-        const auto sent = statistics.number("tx_dropped");
-        if (received && sent) port.driver.push_back({std::string(netdev_drops), *received + *sent});
-    }
-}
-
 std::string to_baseline(const Sample& sample) {
     Record ports;
     for (const PortSample& port : sample.ports) {

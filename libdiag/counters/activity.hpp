@@ -27,9 +27,8 @@ struct Activity {
 // One for each port of `now`.
 std::vector<Activity> activity_between(const Sample& before, const Sample& now);
 
-// Adds the packets that each local port's network device has dropped, as a driver's counter.
+// The packets that a local port's network device has dropped, as a driver's counter.
 inline constexpr std::string_view netdev_drops = "netdev_dropped";
-void add_netdev_drops(Sample& sample, const Sysfs& sysfs);
 
 // A sample's counters in a small file, for the next run to count from.
 std::string to_baseline(const Sample& sample);

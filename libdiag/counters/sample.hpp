@@ -65,6 +65,7 @@ struct Problem {
     Guid node_guid{};
     std::string node_name{};
     std::optional<PortNumber> port{};
+    bool whole_part = false;  // nothing of that part could be read
 };
 
 struct Sample {

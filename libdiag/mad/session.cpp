@@ -1,7 +1,6 @@
 #include "mad/session.hpp"
 
 #include "mad/smp.hpp"
-#include "mad/umad_transport.hpp"
 
 namespace diag {
 namespace {
@@ -13,13 +12,6 @@ Session::Session(LocalPort port, std::unique_ptr<Transport> transport, EngineOpt
       transport_(std::move(transport)),
       engine_(*transport_, std::move(options)),
       sm_lid_(sm_lid ? sm_lid : port_.sm_lid) {}
-
-std::unique_ptr<Session> Session::open(Sysfs& sysfs, const LocalPort& port, EngineOptions options,
-                                       std::optional<Lid> sm_lid) {
-    options.find_pkey_index = [&sysfs, port](std::uint16_t pkey) { return find_pkey_index(sysfs, port, pkey); };
-    options.log.verbose("using " + port.label());
-    return std::make_unique<Session>(port, std::make_unique<UmadTransport>(port), std::move(options), sm_lid);
-}
 
 Task<Result<void>> Session::check_smi() {
     if (!smi_) {

@@ -14,10 +14,6 @@ public:
     Session(LocalPort port, std::unique_ptr<Transport> transport, EngineOptions options,
             std::optional<Lid> sm_lid = {});
 
-    // On the real port. Nothing is opened or registered until a request needs it. `sysfs` must outlive the session.
-    static std::unique_ptr<Session> open(Sysfs& sysfs, const LocalPort& port, EngineOptions options,
-                                         std::optional<Lid> sm_lid = {});
-
     [[nodiscard]] const LocalPort& port() const { return port_; }
     [[nodiscard]] const Log& log() const { return engine_.options().log; }
     Engine& engine() { return engine_; }

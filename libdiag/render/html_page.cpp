@@ -4,7 +4,6 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "host/machine.hpp"
 
 namespace diag {
 namespace {
@@ -50,56 +49,28 @@ std::map<PortId, std::string> errors_by_port(const Snapshot& snapshot) {
     return errors;
 }
 
-// At most 300 steps, each the mean of those that it stands for.
-Value::List steps_of(const std::vector<Traffic>& series) {
-    Value::List steps;
-    const std::size_t stride = (series.size() / 300) + 1;
-    for (std::size_t at = 0; at < series.size(); at += stride) {
-        const auto part = std::span(series).subspan(at, std::min(stride, series.size() - at));
-        const auto mean = [&](std::optional<std::uint64_t> Traffic::* amount, bool Traffic::* exact) -> Value {
-            double sum = 0;
-            double span = 0;
-            for (const Traffic& step : part) {
-                if (!(step.*amount) || !(step.*exact)) continue;
-                sum += static_cast<double>(*(step.*amount));
-                span += step.seconds;
-            }
-            return span > 0 ? Value(sum / span) : Value();
-        };
-        steps.emplace_back(Value::List{
-            part.front().from.time_since_epoch().count(), part.back().to.time_since_epoch().count(),
-            mean(&Traffic::transmit_bytes, &Traffic::traffic_exact),
-            mean(&Traffic::receive_bytes, &Traffic::traffic_exact), mean(&Traffic::wait_ticks, &Traffic::wait_exact)});
-    }
-    return steps;
-}
-
-Value::List plots_of(const Diagnosis& diagnosis, History& history) {
-    constexpr std::size_t most_plots = 40;
+Value::List plots_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
+    const auto in_ms = [](WallTime time) { return time.time_since_epoch().count(); };
+    const auto step_of = [&](const Timeline::Step& step) {
+        return Value::List{in_ms(step.from), in_ms(step.to), step.transmit, step.receive, step.wait};
+    };
+    const auto errors_of = [&](const Timeline::Errors& errors) {
+        return Value::List{in_ms(errors.time), errors.amount};
+    };
     Value::List plots;
-    std::set<PortId> done;
-    for (const Finding& finding : diagnosis.findings) {
-        for (const End& end : finding.places.empty() ? Place() : finding.places[0]) {
-            const PortId id = end.device.empty() ? PortId{.guid = end.guid, .number = end.port.value_or(0)}
-                                                 : PortId{host_name(), end.device, {}, end.port.value_or(0)};
-            if (plots.size() == most_plots || !done.insert(id).second) continue;
-            const std::vector<Traffic> series = history.series(id).or_throw();
-            if (series.empty()) continue;
-            const auto error_step = [](const auto& step) {
-                return Value::List{step.first.time_since_epoch().count(), step.second};
-            };
-            plots.emplace_back(Record{{"title", to_string(end)},
-                                      {"steps", steps_of(series)},
-                                      {"errors", Value::list_of(history.error_series(id).or_throw(), error_step)}});
-        }
+    for (const auto& [id, end] : ports_to_look_at(snapshot, diagnosis)) {
+        const auto timeline = std::ranges::find(snapshot.timelines, id, &Timeline::port);
+        if (timeline == snapshot.timelines.end()) continue;
+        plots.emplace_back(Record{{"title", to_string(end)},
+                                  {"steps", Value::list_of(timeline->steps, step_of)},
+                                  {"errors", Value::list_of(timeline->errors, errors_of)}});
     }
     return plots;
 }
 
 }  // namespace
 
-std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary,
-                      History* history) {
+std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary) {
     Value::List nodes;
     Value::List ports;
     const std::map<PortId, std::string> errors = errors_by_port(snapshot);
@@ -120,15 +91,15 @@ std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, cons
     }
     const Record data{
         {"summary", summary},
-        {"host", host_name()},
-        {"time", wall_now()},
+        {"host", snapshot.host_name},
+        {"time", snapshot.time},
         {"findings", Value::list_of(diagnosis.findings, [](const Finding& finding) { return record_of(finding); })},
         {"checked", Value::list_of(diagnosis.checked)},
         {"not_checked", Value::list_of(diagnosis.not_checked,
                                        [](const auto& each) { return Value::List{each.first, each.second.text}; })},
         {"nodes", std::move(nodes)},
         {"ports", std::move(ports)},
-        {"plots", history == nullptr ? Value::List() : plots_of(diagnosis, *history)}};
+        {"plots", plots_of(snapshot, diagnosis)}};
 
     // Without a '<', no text from the fabric can end the element that holds it.
     constexpr std::string_view mark = "{\"data\":0}";

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "checks/checks.hpp"
-#include "store/history.hpp"
 
 namespace diag {
 
-// With a history, the ports in the findings get plots.
-std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary,
-                      History* history);
+// The ports in the findings get plots, if the snapshot has their timelines.
+std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary);
 
 }  // namespace diag

@@ -1,8 +1,7 @@
 // Sends one Set, to plant what ibsim's console cannot: forwarding entries, group members, services.
 // Usage: send_set sa|ROUTE ATTRIBUTE MASK-OR-MODIFIER HEX-PAYLOAD
 #include "core/text.hpp"
-#include "host/port_choice.hpp"
-#include "mad/session.hpp"
+#include "mad/port_access.hpp"
 #include "mad/smp.hpp"
 
 namespace diag {
@@ -10,7 +9,7 @@ namespace {
 
 void run(const std::vector<std::string>& words) {
     Sysfs sysfs;
-    const auto session = Session::open(sysfs, choose_port(sysfs, {}, Purpose::subnet).or_throw(), {});
+    const auto session = PortAccess{sysfs}.open(Purpose::subnet).or_throw();
     const Attribute attribute{static_cast<std::uint16_t>(*parse_number(words.at(2)))};
     const std::uint64_t number = *parse_number(words.at(3));
     Request request =

@@ -53,6 +53,8 @@ const char* words_for(Advice advice) {
         case read_routes: return "it needs --routes";
         case give_expected_fabric: return "it needs --expect";
         case drop_expected_fabric: return "--expect or --hosts takes its place";
+        case look_further_back: return "Try an earlier --since, and check that ibcollect runs";
+        case list_nodes: return "ibnodes lists them";
     }
     return nullptr;
 }

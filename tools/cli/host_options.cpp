@@ -11,9 +11,10 @@ Options host_options() {
            name_map_option();
 }
 
+std::string host_pattern(Tool& tool) { return tool.args.value("host-pattern").value_or(tool.config().host_pattern); }
+
 Hosts hosts_in(Tool& tool, const Topology& topology) {
-    return Hosts::group(topology, tool.names(), tool.args.value("host-pattern").value_or(tool.config().host_pattern))
-        .or_throw();
+    return Hosts::group(topology, tool.names(), host_pattern(tool)).or_throw();
 }
 
 std::vector<std::string> host_names(const std::vector<std::string>& lists) {

@@ -8,6 +8,7 @@ namespace diag::cli {
 
 Options host_options();  // --host-pattern and the name map
 
+std::string host_pattern(Tool& tool);
 Hosts hosts_in(Tool& tool, const Topology& topology);
 // From host lists. One that starts with '@' names a file of them.
 std::vector<std::string> host_names(const std::vector<std::string>& lists);

@@ -35,7 +35,7 @@ Result<Topology> part_of_fabric(Tool& tool, unsigned reach) {
     }
     if (const auto name = tool.args.value("node")) {
         Topology topology = whole_fabric(tool);
-        topology.origin = port_named(topology, *name, tool.names());
+        topology.origin = port_named(topology, *name, tool.names()).or_throw();
         return topology;
     }
     const Guid guid = std::get<Guid>(parse_destination(*tool.args.value("port-guid"), Notation::guid).or_throw());

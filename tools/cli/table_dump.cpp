@@ -7,15 +7,6 @@
 namespace diag::cli {
 namespace {
 
-using MulticastTable = Result<std::vector<PortSet>>;
-
-Task<> read_multicast(Engine& engine, const Node& node, std::optional<DirectedRoute> route, const TableDump& dump,
-                      MulticastTable& table) {
-    if (!node.switch_info || !route) co_return;
-    const auto [first, last] = dump.range(node);
-    table = co_await read_multicast_table(engine, {.route = route}, node.port_count(), first, last);
-}
-
 void dump_all(Tool& tool) {
     TableDump dump(tool);
     Session& session = smi_session(tool, "saquery LFTRecord or MFTRecord");
@@ -25,16 +16,16 @@ void dump_all(Tool& tool) {
         for (NodeIndex index = 0; index < tables.size(); ++index) {
             const Node& node = topology.nodes[index];
             if (!node.switch_info || !routes[index]) continue;
-            if (tables[index]) dump.add(node, "DR path slid 0; dlid 0; " + to_string(*routes[index]), *tables[index]);
-            if (!tables[index]) tool.report(tables[index].error().in(describe_place(node, {}, tool.names())), node, {});
+            if (tables[index]) {
+                dump.add(node, "DR path slid 0; dlid 0; " + to_string(*routes[index]), *tables[index]);
+            } else {
+                tool.report(tables[index].error().in(describe_place(node, {}, tool.names())), node, {});
+            }
         }
     };
     if (dump.multicast()) {
-        std::vector<MulticastTable> tables(topology.nodes.size(), std::vector<PortSet>());
-        session.run(for_each_index(tables.size(), 64, [&](std::size_t at) {
-            return read_multicast(session.engine(), topology.nodes[at], routes[at], dump, tables[at]);
-        }));
-        print(tables);
+        print(session.run(
+            read_multicast_tables(session.engine(), topology, [&](const Node& node) { return dump.range(node); })));
     } else {
         Node widest;
         widest.switch_info.emplace().write(SwitchInfo::linear_top_field, first_multicast_lid - 1);

@@ -1,9 +1,5 @@
 #include "cli/target.hpp"
 
-#include "core/text.hpp"
-#include "fabric/discover/discovery.hpp"
-#include "fabric/route/forwarding.hpp"
-
 namespace diag::cli {
 
 Options node_option() {
@@ -23,43 +19,9 @@ Options target_options(std::string_view letters) {
     return options + node_option();
 }
 
-PortRef port_named(const Topology& topology, const std::string& name, const NameMap& names) {
-    std::vector<PortRef> exact;
-    std::vector<PortRef> loose;
-    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
-        const Node& node = topology.nodes[index];
-        const std::string mapped = names.name_of(node);
-        const std::string description = node.description.value_or("");
-        if (!name_matches(name, mapped) && !name_matches(name, description)) continue;
-        for (PortNumber port = 0; port <= node.port_count(); ++port) {
-            if (node.is_switch() ? port == 0 : static_cast<bool>(node.ports[port].guid))
-                (name == mapped || name == description ? exact : loose).push_back({index, port});
-        }
-    }
-    const std::vector<PortRef>& found = exact.empty() ? loose : exact;
-    if (found.size() == 1) return found[0];
-    if (found.empty()) fail({Cause::not_found, "no node is called " + quote(name), "ibnodes lists them"});
-    std::vector<std::string> matches;
-    for (const PortRef at : std::span(found).first(std::min<std::size_t>(found.size(), 20))) {
-        const Node& node = topology.nodes[at.node];
-        matches.push_back(fmt::format("\"{}\" (port GUID {}, LID {})", names.name_of(node),
-                                      to_string(node.port_guid(at.port)), node.lid(at.port).value));
-    }
-    fail({Cause::bad_input,
-          fmt::format("{} ports are called {}: {}{}", found.size(), quote(name), join(matches, ", "),
-                      found.size() > matches.size() ? ", ..." : ""),
-          "Give the whole name, or the GUID"});
-}
-
 Destination destination_named(Tool& tool, const std::string& name) {
     Session& session = tool.session(Purpose::subnet);
-    auto topology = session.run(ask_subnet_administrator(session, {.detail = DiscoveryOptions::Detail::nodes}));
-    if (!topology) topology = session.run(discover(session));
-    const Topology fabric = std::move(topology).or_throw();
-    const PortRef at = port_named(fabric, name, tool.names());
-    const auto route = routes_to_nodes(fabric)[at.node];
-    const Lid lid = fabric.nodes[at.node].lid(at.port);
-    return route && !lid.is_unicast() ? Destination(*route) : Destination(lid);
+    return session.run(find_by_name(session, name, tool.names())).or_throw();
 }
 
 Notation notation_of(const CommandLine& args) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "fabric/discover/resolve.hpp"
+#include "fabric/discover/by_name.hpp"
 
 namespace diag::cli {
 
@@ -10,8 +10,6 @@ Options node_option();  // with --node-name-map
 // --node, and those of -D, -L and -G whose letters are given.
 Options target_options(std::string_view letters = "DLG");
 
-// The one port with that name. It is an error that lists them if there are several.
-PortRef port_named(const Topology& topology, const std::string& name, const NameMap& names);
 Destination destination_named(Tool& tool, const std::string& name);
 
 Notation notation_of(const CommandLine& args);

@@ -124,15 +124,15 @@ EngineOptions Tool::engine_options() {
     return options;
 }
 
+PortAccess Tool::access() {
+    PortAccess access{sysfs(), port_selector(), engine_options()};
+    if (const auto lid = args.number("sm_port", 1, 0xBFFF)) access.sm_lid = Lid{static_cast<std::uint16_t>(*lid)};
+    access.on_open = [this](Engine& engine) { progress.follow(engine); };
+    return access;
+}
+
 Session& Tool::session(Purpose purpose) {
-    if (!session_) {
-        EngineOptions options = engine_options();
-        std::optional<Lid> sm_lid;
-        if (const auto lid = args.number("sm_port", 1, 0xBFFF)) sm_lid = Lid{static_cast<std::uint16_t>(*lid)};
-        const LocalPort port = choose_port(sysfs(), port_selector(), purpose).or_throw();
-        session_ = Session::open(sysfs(), port, std::move(options), sm_lid);
-        progress.follow(session_->engine());
-    }
+    if (!session_) session_ = access().open(purpose).or_throw();
     return *session_;
 }
 
@@ -160,6 +160,12 @@ void Tool::report(const Error& error, const Node& node, std::optional<PortNumber
     report(
         error,
         {{"node_guid", unless_zero(node.guid())}, {"node_name", unless_empty(names().name_of(node))}, {"port", port}});
+}
+
+void Tool::report(const Problem& problem) {
+    report(problem.error, {{"node_guid", unless_zero(problem.node_guid)},
+                           {"node_name", unless_empty(problem.node_name)},
+                           {"port", problem.port}});
 }
 
 void Tool::report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters) {

@@ -11,9 +11,9 @@
 #include "cli/terminal.hpp"
 #include "core/config.hpp"
 #include "core/value.hpp"
+#include "counters/sample.hpp"
 #include "fabric/name_map.hpp"
-#include "host/port_choice.hpp"
-#include "mad/session.hpp"
+#include "mad/port_access.hpp"
 
 namespace diag::cli {
 
@@ -57,10 +57,8 @@ public:
     const NameMap& names();
     enum class Defaults : std::uint8_t { from_config, none };
     PortSelector port_selector(Defaults defaults = Defaults::from_config);
-    EngineOptions engine_options();
+    PortAccess access();
     Session& session(Purpose purpose);
-    // The next call of session() chooses and opens the port afresh: its LID or its subnet manager may have changed.
-    void close_session() { session_.reset(); }
 
     // Text goes out only without --json, and members only with it.
     void write(std::string_view text) const;
@@ -73,6 +71,7 @@ public:
     // A problem that leaves the result incomplete. `place` adds members to its JSON record.
     void report(const Error& from_library, const Record& place = {});
     void report(const Error& error, const Node& node, std::optional<PortNumber> port);
+    void report(const Problem& problem);
     void report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters = {});
 
     // Prints what has been added and reported as one JSON object, and starts afresh.
@@ -80,6 +79,8 @@ public:
     [[nodiscard]] bool has_unflushed_json() const { return !flushed_ || !members_.empty() || !errors_.empty(); }
 
 private:
+    EngineOptions engine_options();
+
     const ToolSpec& spec_;
     bool json_;
     bool flushed_ = false;

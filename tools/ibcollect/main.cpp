@@ -4,7 +4,6 @@
 #include "cli/stop_signals.hpp"
 #include "collect/sampler.hpp"
 #include "core/output_file.hpp"
-#include "fabric/discover/discovery.hpp"
 #include "host/machine.hpp"
 #include "ibcollect/sample_output.hpp"
 #include "render/metrics.hpp"
@@ -72,7 +71,7 @@ public:
         : tool_(tool),
           args_(tool.args),
           scope_{args_.has("local") || !args_.has("fabric"), args_.has("fabric")},
-          shard_(Shard::parse(args_.value("shard").value_or("1/1")).or_throw()),
+          sampler_(tool.access(), scope_.fabric ? tool.names() : no_names_, sampler_options()),
           time_limit_(args_.duration("deadline").value_or(default_deadline)),
           retention_{args_.duration("thin-after").value_or(Retention{}.thin_after),
                      args_.duration("retain").value_or(Retention{}.retain)},
@@ -80,27 +79,16 @@ public:
           recorder_(open_outputs()) {}
 
     void take_sample() {
-        const Instant start = Clock::now();
-        const Instant deadline = start + time_limit_;
-        Sample sample = begin_sample();
+        const Instant deadline = Clock::now() + time_limit_;
         tool_.status = 0;
-        tool_.sysfs().set_deadline(deadline);
-        const auto attempt = [&](Problem::Part part, const auto& read) {
-            if (const Result<void> outcome = capture(read); !outcome)
-                sample.problems.push_back({part, outcome.error()});
-        };
-        if (scope_.local) attempt(Problem::Part::local, [&] { read_local(sample); });
-        if (scope_.fabric) attempt(Problem::Part::discovery, [&] { read_fabric(sample, deadline); });
-        sample.duration = std::chrono::ceil<milliseconds>(Clock::now() - start);
+        Sample sample = sampler_.take(deadline);
 
         const Recorder::Booked booked = recorder_.record(sample).or_throw();
         std::vector<Result<void>> outputs{booked.stored};
         // Only what is safely stored may be cleared.
-        if (booked.stored && args_.has("clear-saturating") && !sample.fabric_source.empty()) {
-            Session& session = tool_.session(Purpose::subnet);
-            outputs.push_back(recorder_.record(session.run(clear_nearly_full(sample, session))));
-        }
-        tool_.close_session();
+        if (booked.stored && args_.has("clear-saturating") && !sample.fabric_source.empty())
+            outputs.push_back(recorder_.record(sampler_.clear_nearly_full(sample)));
+        sampler_.close();
         if (textfile_) outputs.push_back(write_textfile(sample, booked));
         if (args_.has("csv")) write_sample_csv(tool_, sample, booked.totals);
         add_sample(tool_, sample, booked.totals);
@@ -129,18 +117,14 @@ private:
         return Recorder::open(path, history ? Recorder::Keep::history : Recorder::Keep::accounts_only).or_throw();
     }
 
-    void read_local(Sample& sample) {
+    SamplerOptions sampler_options() {
+        SamplerOptions options{.fabric = scope_.fabric,
+                               .shard = Shard::parse(args_.value("shard").value_or("1/1")).or_throw()};
         // With --fabric, -C and -P name the port to send from. ibdiag.conf's never narrow the list.
-        const PortSelector selector = scope_.fabric ? PortSelector{} : tool_.port_selector(Tool::Defaults::none);
-        add_local_ports(sample, tool_.sysfs(), args_.value("host").value_or(host_name()), selector).or_throw();
-    }
-
-    void read_fabric(Sample& sample, Instant deadline) {
-        Session& session = tool_.session(Purpose::subnet);
-        session.engine().set_deadline(deadline);
-        // The subnet administrator cannot tell FDR10 from QDR, so a walk must not either: it would look like a change.
-        const Topology topology = session.run(discover_quickly(session, {.ask_fdr10 = false})).or_throw();
-        session.run(add_fabric_ports(sample, session, topology, tool_.names(), shard_));
+        if (scope_.local)
+            options.local = {args_.value("host").value_or(host_name()),
+                             scope_.fabric ? PortSelector{} : tool_.port_selector(Tool::Defaults::none)};
+        return options;
     }
 
     [[nodiscard]] Result<void> write_textfile(const Sample& sample, const Recorder::Booked& booked) const {
@@ -151,11 +135,7 @@ private:
     }
 
     void report(const Sample& sample, const std::vector<Result<void>>& outputs, Instant deadline) {
-        for (const Problem& problem : sample.problems) {
-            tool_.report(problem.error, {{"node_guid", unless_zero(problem.node_guid)},
-                                         {"node_name", unless_empty(problem.node_name)},
-                                         {"port", problem.port}});
-        }
+        for (const Problem& problem : sample.problems) tool_.report(problem);
         if (sample.ports.empty() && !sample.problems.empty() && Clock::now() < deadline)
             tool_.status = new_tool.failure;
         for (const Result<void>& output : outputs) {
@@ -168,7 +148,8 @@ private:
     Tool& tool_;
     const CommandLine& args_;
     Scope scope_;
-    Shard shard_;
+    NameMap no_names_;
+    Sampler sampler_;  // before the outputs: a broken map or option must stop the run before anything is written
     milliseconds time_limit_;
     Retention retention_;
     std::optional<std::string> textfile_;
@@ -187,9 +168,6 @@ void ibcollect(Tool& tool) {
     }
     const auto interval = args.duration("interval");
     const std::uint64_t count = args.number("count", 1, UINT64_MAX).value_or(interval ? UINT64_MAX : 1);
-    if (args.has("fabric")) tool.names();  // a broken map or option must stop the run before anything is written
-    tool.port_selector();
-    tool.engine_options();
 
     std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then a full disk like any other
     Collector collector(tool);

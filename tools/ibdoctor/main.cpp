@@ -1,10 +1,12 @@
 #include "cli/host_options.hpp"
 #include "cli/options_file.hpp"
+#include "collect/recall.hpp"
+#include "collect/survey.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
+#include "fabric/formats/saved.hpp"
 #include "ibdoctor/check_help.hpp"
 #include "ibdoctor/diagnosis_output.hpp"
-#include "ibdoctor/examination.hpp"
 #include "render/html_page.hpp"
 #include "render/table.hpp"
 
@@ -132,6 +134,40 @@ void check_usage(const CommandLine& args) {
     }
 }
 
+SurveyOptions survey_options(Tool& tool, std::vector<std::string> job) {
+    const CommandLine& args = tool.args;
+    const bool local = args.has("local");
+    SurveyOptions options{.scope = local ? SurveyOptions::Scope::host : SurveyOptions::Scope::subnet,
+                          .host_ports = tool.port_selector(local ? Tool::Defaults::none : Tool::Defaults::from_config),
+                          .needs_a_device = !args.has("ports"),
+                          .routes = args.has("routes"),
+                          .job = std::move(job),
+                          .names = tool.names(),
+                          .host_pattern = host_pattern(tool),
+                          .ask_fdr10 = tool.config().ask_fdr10,
+                          .window = args.duration("window"),
+                          .time_limit = args.duration("deadline"),
+                          .baseline_path = args.value("state").value_or(default_state_path("ibdoctor.json"))};
+    const WallTime since = parse_moment(args.value("since").value_or("24h"), wall_now()).or_throw();
+    if (const auto path = args.value("db")) options.history = {*path, since};
+    if (const auto path = args.value("load-cache")) options.saved = load_topology(*path).or_throw();
+    if (const auto path = args.value("expect")) options.expected = load_topology(*path).or_throw();
+    return options;
+}
+
+void write_page(const std::string& path, Snapshot& snapshot, const Diagnosis& diagnosis,
+                const std::optional<SurveyOptions::HistorySpan>& span) {
+    if (span) {
+        History history = History::open(span->path, {.since = span->since}).or_throw();
+        std::vector<PortId> ports;
+        for (const auto& [id, end] : ports_to_look_at(snapshot, diagnosis)) ports.push_back(id);
+        add_timelines(snapshot, history, ports).or_throw();
+    }
+    ReplacementFile file(path);
+    file.write(html_page(snapshot, diagnosis, summary_of(snapshot, diagnosis)));
+    file.commit().or_throw();
+}
+
 void run(Tool& tool) {
     CommandLine& args = tool.args;
     if (args.has("list-checks")) return list_checks(tool);
@@ -143,7 +179,10 @@ void run(Tool& tool) {
     const Tuning tuning = tuning_of(args);
     const CheckChoice choice = choice_of(args);
 
-    auto [snapshot, history] = examine(tool, std::move(job));
+    SurveyOptions options = survey_options(tool, std::move(job));
+    const auto history = options.history;
+    Snapshot snapshot = survey(tool.access(), std::move(options)).or_throw();
+    for (const Problem& gap : snapshot.gaps) tool.report(gap);
     Diagnosis diagnosis = diagnose(snapshot, tuning, choice);
     for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
     for (auto& [check, reason] : diagnosis.not_checked) reason = in_tool_words(reason);
@@ -165,11 +204,7 @@ void run(Tool& tool) {
     tool.add("not_checked", Value::list_of(diagnosis.not_checked, [](const auto& each) {
                  return Record{{"check", each.first}, {"reason", each.second.text}};
              }));
-    if (const auto path = args.value("html")) {
-        ReplacementFile file(*path);
-        file.write(html_page(snapshot, diagnosis, summary_of(snapshot, diagnosis), history ? &*history : nullptr));
-        file.commit().or_throw();
-    }
+    if (const auto path = args.value("html")) write_page(*path, snapshot, diagnosis, history);
 }
 
 // A drain reason must not be empty.

@@ -5,7 +5,6 @@
 #include "collect/sampler.hpp"
 #include "core/host_list.hpp"
 #include "core/text.hpp"
-#include "fabric/discover/discovery.hpp"
 #include "host/machine.hpp"
 #include "ibtop/screen.hpp"
 #include "render/records.hpp"
@@ -28,23 +27,22 @@ ToolSpec spec() {
             own + host_options() + port_options()};
 }
 
-class Sampler {
+// The samples, and which of their ports are shown.
+class Feed {
 public:
-    Sampler(Tool& tool, TopView& view, bool fabric)
-        : tool_(tool), view_(view), fabric_(fabric), hosts_(chosen_hosts(tool.args)) {}
+    Feed(Tool& tool, TopView& view, bool fabric)
+        : tool_(tool), view_(view), fabric_(fabric), hosts_(chosen_hosts(tool.args)), sampler_(make_sampler()) {
+        if (!fabric) return;
+        session().check_routable().or_throw();
+        rediscover();
+    }
+
+    Session& session() { return *sampler_.session().or_throw(); }
 
     Sample take() {
-        if (!fabric_) {
-            Sample sample = begin_sample();
-            add_local_ports(sample, tool_.sysfs(), host_name(), tool_.port_selector(Tool::Defaults::none)).or_throw();
-            add_netdev_drops(sample, tool_.sysfs());
-            return sample;
-        }
-        Session& session = tool_.session(Purpose::subnet);
-        session.check_routable().or_throw();
-        if (!topology_) rediscover(session);
-        Sample sample = begin_sample();
-        session.run(add_fabric_ports(sample, session, *topology_, tool_.names()));
+        Sample sample = sampler_.take();
+        const auto fatal = std::ranges::find_if(sample.problems, &Problem::whole_part);
+        if (fatal != sample.problems.end()) fail(fatal->error);
         return sample;
     }
 
@@ -52,19 +50,25 @@ public:
     void keep_fresh() {
         if (!fabric_ || Clock::now() < discovered_ + seconds(60)) return;
         discovered_ = Clock::now();
-        const auto outcome = capture([&] { rediscover(tool_.session(Purpose::subnet)); });
+        const auto outcome = capture([&] { rediscover(); });
         notice = outcome ? notice : outcome.error().message;
     }
 
     std::string notice;
 
 private:
-    void rediscover(Session& session) {
-        session.engine().forget_silent_agents();
-        topology_ = session.run(discover_quickly(session, {.ask_fdr10 = false})).or_throw();
+    Sampler make_sampler() {
+        if (fabric_) return {tool_.access(), tool_.names(), {.fabric = true}};
+        return {
+            {tool_.sysfs()}, no_names_, {.local = {{host_name(), tool_.port_selector(Tool::Defaults::none), true}}}};
+    }
+
+    void rediscover() {
+        sampler_.discover().or_throw();
+        const Topology& topology = sampler_.topology();
         discovered_ = Clock::now();
         if (hosts_.empty()) return;
-        const Hosts hosts = hosts_in(tool_, *topology_);
+        const Hosts hosts = hosts_in(tool_, topology);
         std::set<PortId> chosen;
         std::vector<std::string> missing;
         for (const std::string& name : hosts_) {
@@ -74,7 +78,7 @@ private:
                 continue;
             }
             for (const PortRef at : host->ports)
-                chosen.insert({id_of(*topology_, at), id_of(*topology_, *topology_->port(at).peer)});
+                chosen.insert({id_of(topology, at), id_of(topology, *topology.port(at).peer)});
         }
         notice = missing.empty() ? "" : "not on the fabric: " + to_host_list(missing) + ". ";
         if (!hosts.unidentified.empty())
@@ -88,7 +92,8 @@ private:
     TopView& view_;
     bool fabric_;
     std::vector<std::string> hosts_;
-    std::optional<Topology> topology_;
+    NameMap no_names_;
+    Sampler sampler_;
     Instant discovered_;
 };
 
@@ -105,7 +110,7 @@ void print_sample(Tool& tool, const Monitor& monitor, const TopView& view, std::
     };
     tool.add("time", monitor.last().time);
     if (tool.json()) tool.add("ports", Value::list_of(rows, record));
-    for (const Problem& problem : monitor.last().problems) tool.report(problem.error);
+    for (const Problem& problem : monitor.last().problems) tool.report(problem);
     tool.flush_json(true);
 }
 
@@ -123,35 +128,34 @@ void ibtop(Tool& tool) {
     if (std::ranges::count(TopView::sorts, view.sort) == 0)
         fail({Cause::usage, "--sort is traffic, share, wait, errors or name"});
 
-    Sampler sampler(tool, view, fabric);
-    monitor.add(sampler.take());
+    Feed feed(tool, view, fabric);
+    monitor.add(feed.take());
     Instant next = Clock::now() - (since_boot() - monitor.last().since_boot);
     StopSignals signals;
     std::optional<TopScreen> screen;
     if (isatty(STDOUT_FILENO) != 0 && isatty(STDIN_FILENO) != 0 && !args.has("plain") && !tool.json())
         screen.emplace(view).draw();
-    if (!screen && !sampler.notice.empty()) tool.log.notice(sampler.notice);
+    if (!screen && !feed.notice.empty()) tool.log.notice(feed.notice);
     const auto goes_on = [&](milliseconds time_limit) {
         return screen ? screen->read_keys(time_limit) && !signals.stopped()
                       : signals.wait_until(Clock::now() + time_limit);
     };
     if (fabric) {
-        Engine& engine = tool.session(Purpose::subnet).engine();
+        Engine& engine = feed.session().engine();
         engine.set_heartbeat([&] {
             if (!goes_on({})) engine.set_deadline(Instant::min());
         });
     }
     for (std::uint64_t shown = 0; shown < count; ++shown) {
-        sampler.keep_fresh();
+        feed.keep_fresh();
         for (next = std::max(next + interval, Clock::now()); Clock::now() < next;) {
             if (!goes_on(std::min(std::chrono::ceil<milliseconds>(next - Clock::now()), milliseconds(100)))) return;
         }
-        Sample sample = sampler.take();
+        Sample sample = feed.take();
         if (!goes_on({})) return;
         monitor.add(std::move(sample));
         if (screen) {
-            screen->notice =
-                monitor.last().problems.empty() ? sampler.notice : monitor.last().problems[0].error.message;
+            screen->notice = monitor.last().problems.empty() ? feed.notice : monitor.last().problems[0].error.message;
             screen->draw();
             continue;
         }

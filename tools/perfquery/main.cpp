@@ -73,7 +73,7 @@ std::string heading(const CounterReport& report, const CounterQuery& query, cons
     const auto width = report.group->width();
     std::string title =
         std::string(report.group->attribute.name) + (report.group->is_samples_control() ? "" : " counters");
-    if (report.group == &reed_solomon_group()) title = "PortExtendedSpeedsCounters with RS-FEC active counters";
+    if (report.group == &reed_solomon_group()) title = "PortExtendedSpeedsCounters with RS-FEC Active counters";
     if (width) title = width == Width::wide ? "Port extended counters" : "Port counters";
     if (!report.agent) {
         const std::string device = printable(local.device);

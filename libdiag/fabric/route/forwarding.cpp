@@ -16,6 +16,13 @@ Task<> read_switch(Engine& engine, const Node& node, std::optional<DirectedRoute
                                         std::min(last, node.switch_info->read<unsigned>(SwitchInfo::linear_top_field)));
 }
 
+Task<> read_groups(Engine& engine, const Node& node, std::optional<DirectedRoute> route, const LidRangeOf& range_of,
+                   Result<std::vector<PortSet>>& table) {
+    if (!node.switch_info || !route) co_return;
+    const auto [first, last] = range_of(node);
+    table = co_await read_multicast_table(engine, {.route = route}, node.port_count(), first, last);
+}
+
 Task<> ask_owner(Engine& engine, Lid lid, bool routed, std::optional<LidOwner>& owner) {
     if (!routed || !lid.is_unicast()) co_return;
     auto description = smp_get<NodeDescription>(engine, {.lid = lid});
@@ -82,6 +89,16 @@ Task<UnicastTables> read_unicast_tables(Engine& engine, const Topology& topology
     const auto routes = routes_to_nodes(topology);
     const auto read = [&](std::size_t at) {
         return read_switch(engine, topology.nodes[at], routes[at], first, last, tables[at]);
+    };
+    co_await for_each_index(tables.size(), 64, read);
+    co_return tables;
+}
+
+Task<MulticastTables> read_multicast_tables(Engine& engine, const Topology& topology, LidRangeOf range_of) {
+    MulticastTables tables(topology.nodes.size(), std::vector<PortSet>());
+    const auto routes = routes_to_nodes(topology);
+    const auto read = [&](std::size_t at) {
+        return read_groups(engine, topology.nodes[at], routes[at], range_of, tables[at]);
     };
     co_await for_each_index(tables.size(), 64, read);
     co_return tables;

@@ -26,6 +26,11 @@ using UnicastTables = std::vector<Result<UnicastTable>>;
 Task<UnicastTables> read_unicast_tables(Engine& engine, const Topology& topology, unsigned first = 0,
                                         unsigned last = first_multicast_lid - 1);
 
+// Likewise. `range_of` gives the first and the last LID to read of a switch.
+using MulticastTables = std::vector<Result<std::vector<PortSet>>>;
+using LidRangeOf = std::function<std::pair<unsigned, unsigned>(const Node&)>;
+Task<MulticastTables> read_multicast_tables(Engine& engine, const Topology& topology, LidRangeOf range_of);
+
 // Who has a LID.
 struct LidOwner {
     Node node;  // its NodeInfo and description only

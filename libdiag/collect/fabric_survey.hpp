@@ -1,0 +1,14 @@
+// What the checks need to know of a subnet.
+#pragma once
+
+#include "collect/snapshot.hpp"
+#include "mad/session.hpp"
+
+namespace diag {
+
+// The whole subnet, without counters and routes.
+Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);
+// Only the local port's own link: about ten SMPs.
+Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10);
+
+}  // namespace diag

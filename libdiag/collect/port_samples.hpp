@@ -1,0 +1,32 @@
+// The steps of a sample: local ports, fabric ports, and clearing. Sampler puts them together.
+#pragma once
+
+#include "counters/sample.hpp"
+#include "host/port_choice.hpp"
+#include "mad/session.hpp"
+
+namespace diag {
+
+// A stable share of the nodes: share `index` of `count`, from 1.
+struct Shard {
+    unsigned index = 1;
+    unsigned count = 1;
+
+    static Result<Shard> parse(std::string_view text);  // "2/4"
+    [[nodiscard]] bool holds(Guid node_guid) const;
+};
+
+// Every local data port that `selector` allows.
+Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector = {});
+
+// Every linked port of the shard's nodes. `topology` says what there is.
+Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
+                        Shard shard = {});
+
+// Clears the narrow counters of fabric ports that are three quarters full, and only those.
+Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session);
+
+// Adds `netdev_drops` to the local ports.
+void add_netdev_drops(Sample& sample, const Sysfs& sysfs);
+
+}  // namespace diag

@@ -1,0 +1,101 @@
+#include "collect/reach_survey.hpp"
+
+#include "core/text.hpp"
+#include "fabric/discover/discovery.hpp"
+
+namespace diag {
+namespace {
+
+using Evidence = Reach::Evidence;
+
+Question about_guid(const std::string& asked, Guid guid, const std::vector<AddressFacts>& table,
+                    const std::map<IpAddress, Sighting>& memory) {
+    Question question{{.facts = {asked}, .evidence = Evidence::given, .guid = guid}};
+    for (const AddressFacts& facts : table) {
+        if (facts.gid->guid() != guid) continue;
+        question.addresses.emplace_back(facts.address, facts.own ? Evidence::own_address : Evidence::neighbour_table);
+        question.reach.facts.local_guid = facts.local_guid;
+    }
+    for (const auto& [address, sighting] : memory) {
+        if (sighting.guid != guid) continue;
+        if (std::ranges::count(table, address, &AddressFacts::address) == 0)
+            question.addresses.emplace_back(address, Evidence::remembered);
+        if (!question.reach.last || question.reach.last->time < sighting.time) question.reach.last = sighting;
+    }
+    return question;
+}
+
+std::vector<Question> gather(Sysfs& sysfs, const ReachOptions& options) {
+    const std::map<IpAddress, Sighting>& memory = options.memory;
+    const auto guid_in = [](const std::string& word) {
+        return starts_with_any_case(word, "0x") || word.size() >= 16 ? parse_guid(word).value_or(Guid{}) : Guid{};
+    };
+    const auto about = [&](const AddressFacts& facts) {
+        const auto last = memory.find(facts.address);
+        return first_look(facts, last == memory.end() ? std::nullopt : std::optional(last->second));
+    };
+
+    std::vector<std::string> addresses = options.asked;
+    std::erase_if(addresses, [&](const std::string& word) { return static_cast<bool>(guid_in(word)); });
+    const std::vector<AddressFacts> found = look_up(addresses, sysfs, options.lookup).or_throw();
+    const std::vector<AddressFacts> table = ipoib_addresses(options.lookup).or_throw();
+    std::vector<Question> questions;
+    questions.reserve(options.asked.size());
+    auto next = found.begin();
+    for (const std::string& word : options.asked)
+        questions.push_back(guid_in(word) ? about_guid(word, guid_in(word), table, memory) : Question{about(*next++)});
+    if (!options.learn) return questions;
+    for (const AddressFacts& facts : table) questions.push_back({about(facts), false});
+    return questions;
+}
+
+// One sweep for each local port that an address is reached through: the rails of a host may be separate subnets.
+void ask_fabric(const PortAccess& access, const NameMap& names, const ReachOptions& options, ReachSurvey& survey) {
+    std::vector<Question>& questions = survey.questions;
+    if (std::ranges::none_of(questions,
+                             [](const Question& question) { return static_cast<bool>(question.reach.guid); }))
+        return;
+    const Inventory inventory = read_inventory(access.sysfs, access.selector.device).or_throw();
+    const LocalPort usual = choose_port(inventory, access.selector, Purpose::subnet).or_throw();
+    const std::vector<LocalPort> ports = ports_matching(inventory, access.selector).or_throw();
+    std::map<const LocalPort*, std::vector<Question*>> groups;
+    for (Question& question : questions) {
+        const auto own = std::ranges::find(ports, question.reach.facts.local_guid, &LocalPort::guid);
+        const bool has_own = own != ports.end() && own->has_subnet() && own->label() != usual.label();
+        if (question.reach.guid) groups[has_own ? &*own : &usual].push_back(&question);
+    }
+    for (const auto& [port, group] : groups) {
+        const auto session = access.open(*port);
+        auto swept = session->run(discover(*session, {.ask_fdr10 = options.ask_fdr10}));
+        if (!swept && groups.size() == 1) fail(swept.error());
+        if (!swept) {
+            survey.errors.push_back(swept.error());
+            for (Question* question : group) question->reach.reason = port->label() + " cannot sweep its subnet";
+            continue;
+        }
+        const auto topology = std::make_shared<const Topology>(std::move(*swept));
+        TaskGroup tasks;
+        for (Question* question : group) {
+            question->topology = topology;
+            tasks.add(find_on_fabric(question->reach, *session, access.sysfs, *topology, names));
+        }
+        session->run(tasks.join());
+    }
+}
+
+}  // namespace
+
+Result<ReachSurvey> survey_reach(const PortAccess& access, const NameMap& names, const ReachOptions& options) {
+    return capture([&] {
+        ReachSurvey survey{gather(access.sysfs, options)};
+        ask_fabric(access, names, options, survey);
+        for (const Question& question : survey.questions) {
+            if (!question.topology) continue;
+            if (const auto seen = sighting_of(question.reach, *question.topology, names, wall_now()))
+                survey.sightings.push_back(*seen);
+        }
+        return survey;
+    });
+}
+
+}  // namespace diag

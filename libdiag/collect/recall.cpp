@@ -1,0 +1,82 @@
+#include "collect/recall.hpp"
+
+namespace diag {
+namespace {
+
+// At most 300 steps, each the mean of those that it stands for.
+std::vector<Timeline::Step> steps_of(const std::vector<Traffic>& series) {
+    std::vector<Timeline::Step> steps;
+    const std::size_t stride = (series.size() / 300) + 1;
+    for (std::size_t at = 0; at < series.size(); at += stride) {
+        const auto part = std::span(series).subspan(at, std::min(stride, series.size() - at));
+        const auto mean = [&](std::optional<std::uint64_t> Traffic::* amount,
+                              bool Traffic::* exact) -> std::optional<double> {
+            double sum = 0;
+            double span = 0;
+            for (const Traffic& step : part) {
+                if (!(step.*amount) || !(step.*exact)) continue;
+                sum += static_cast<double>(*(step.*amount));
+                span += step.seconds;
+            }
+            return span > 0 ? std::optional(sum / span) : std::nullopt;
+        };
+        steps.push_back({part.front().from, part.back().to, mean(&Traffic::transmit_bytes, &Traffic::traffic_exact),
+                         mean(&Traffic::receive_bytes, &Traffic::traffic_exact),
+                         mean(&Traffic::wait_ticks, &Traffic::wait_exact)});
+    }
+    return steps;
+}
+
+}  // namespace
+
+Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span) {
+    return capture([&] {
+        std::map<PortId, std::pair<Guid, PortNumber>> cabled_to;
+        for (const Activity& each : snapshot.activity)
+            cabled_to[each.port.id] = {each.port.facts.peer_guid, each.port.facts.peer_port};
+        std::map<std::tuple<PortId, Guid, PortNumber>, Activity> past;
+        const auto entry_for = [&](const PortAtTime& port) -> Activity& {
+            const Activity fresh{.port = {port.id, port.facts},
+                                 .seconds = std::chrono::duration<double>(span).count(),
+                                 .from_history = true};
+            return past.try_emplace({port.id, port.facts.peer_guid, port.facts.peer_port}, fresh).first->second;
+        };
+        for (const ErrorGrowth& growth : history.errors().or_throw()) {
+            const auto counter = find_counter(growth.counter);
+            if (counter) entry_for(growth.port).growth.at(static_cast<std::size_t>(*counter)) = Growth{growth.amount};
+            if (!counter && growth.amount != 0)
+                entry_for(growth.port).driver_growth.push_back({growth.counter, growth.amount});
+        }
+        for (const Traffic& traffic : history.traffic().or_throw()) {
+            const bool has_errors =
+                past.contains({traffic.port.id, traffic.port.facts.peer_guid, traffic.port.facts.peer_port});
+            if ((traffic.wait_ticks.value_or(0) == 0 && !has_errors) || traffic.seconds <= 0) continue;
+            Activity& activity = entry_for(traffic.port);
+            activity.seconds = traffic.seconds;
+            activity.growth[static_cast<std::size_t>(Counter::xmit_wait)] = Growth{traffic.wait_ticks.value_or(0)};
+        }
+        const bool only_this_host = std::ranges::none_of(snapshot.fabrics, &FabricSnapshot::whole);
+        for (auto& [key, activity] : past) {
+            const auto now = cabled_to.find(activity.port.id);
+            if (now == cabled_to.end() ? !only_this_host : now->second == std::pair(std::get<1>(key), std::get<2>(key)))
+                snapshot.activity.push_back(std::move(activity));
+        }
+    });
+}
+
+Result<void> add_timelines(Snapshot& snapshot, History& history, const std::vector<PortId>& ports) {
+    constexpr std::size_t most_timelines = 40;
+    return capture([&] {
+        for (const PortId& id : ports) {
+            if (snapshot.timelines.size() == most_timelines) return;
+            const std::vector<Traffic> series = history.series(id).or_throw();
+            if (series.empty()) continue;
+            Timeline timeline{id, steps_of(series)};
+            for (const auto& [time, amount] : history.error_series(id).or_throw())
+                timeline.errors.push_back({time, amount});
+            snapshot.timelines.push_back(std::move(timeline));
+        }
+    });
+}
+
+}  // namespace diag
