@@ -3,6 +3,7 @@
 #include "cli/sweep_options.hpp"
 #include "core/output_file.hpp"
 #include "fabric/formats/saved.hpp"
+#include "fabric/formats/saved_gaps.hpp"
 #include "fabric/formats/topology_cache.hpp"
 #include "fabric/formats/topology_json.hpp"
 #include "render/topology_printer.hpp"
@@ -48,6 +49,7 @@ void add_nodes(Tool& tool, const Topology& topology, const std::vector<NodeType>
     }
     tool.add("origin", origin_value(topology));
     tool.add("nodes", std::move(nodes));
+    tool.add("gaps", gaps_value(topology));
 }
 
 void print_diff(Tool& tool, const Topology& before, const Topology& after, const std::vector<std::string>& words) {

@@ -1,10 +1,10 @@
-#include "checks/finding.hpp"
 #include "cli/host_options.hpp"
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
 #include "core/host_list.hpp"
 #include "core/text.hpp"
 #include "fabric/host_layout.hpp"
+#include "render/finding_records.hpp"
 #include "render/table.hpp"
 
 namespace diag::cli {

@@ -161,10 +161,12 @@ private:
         for (const auto& [fixed, was] : Wiring(gone_)) {
             if (!gone_.contains(fixed) || !come_.contains(fixed)) continue;
             remove(gone_, fixed);
+            const Place now = take(come_, fixed);
             moved_cables.push_back({Severity::warning,
-                                    {take(come_, fixed)},
+                                    {now},
                                     "this cable is expected to end at " + to_string(end_at(was)),
-                                    "Plug it in there; or save the fabric again"});
+                                    "Plug it in there; or save the fabric again",
+                                    {end_at(was), now[1]}});
         }
     }
 
@@ -220,7 +222,8 @@ std::optional<Finding> fewer_leaves(const CheckInput& input) {
     return Finding{Severity::note, places,
                    fmt::format("{} of tier 2 reach {} leaves, and others {}: a leaf may be off",
                                counted(places.size(), "switch", "es"), fewest, by_count.begin()->first),
-                   Hint{"To be sure, compare with a saved fabric", Advice::compare_with_saved_fabric}};
+                   Hint{"To be sure, compare with a saved fabric", Advice::compare_with_saved_fabric},
+                   compared(by_count.begin()->first, fewest, "leaves")};
 }
 
 Findings off_pattern(const CheckInput& input) {
@@ -259,7 +262,9 @@ Findings off_pattern(const CheckInput& input) {
             Severity::warning, {}, "", Hint{"Compare their cables with a sibling's", Advice::compare_with_sibling}};
         for (const Uplinks& each : sorted) {
             if (each.cables < usual) fewer.places.push_back(input.node(each.node));
-            if (each.cables == usual && each.switches < usual_spread) narrower.places.push_back(input.node(each.node));
+            if (each.cables != usual || each.switches >= usual_spread) continue;
+            if (narrower.places.empty()) narrower.facts = compared(usual_spread, each.switches, "switches");
+            narrower.places.push_back(input.node(each.node));
         }
         const auto share = [&](const Finding& finding) {
             return fmt::format("{} of {} {} {}", finding.places.size(), counts.size(), noun,
@@ -267,6 +272,7 @@ Findings off_pattern(const CheckInput& input) {
         };
         fewer.evidence = fmt::format("{} fewer uplinks than the {} of the rest; the first has {}", share(fewer), usual,
                                      sorted[0].cables);
+        fewer.facts = compared(usual, sorted[0].cables, "uplinks");
         narrower.evidence =
             fmt::format("{} uplinks to fewer switches than the {} of the rest", share(narrower), usual_spread);
         for (const Finding& finding : {fewer, narrower}) {

@@ -106,6 +106,8 @@ void fold(Findings& findings, std::string_view check, Severity severity) {
     for (auto next = worst + 1; next != findings.end(); ++next) {
         if (is_one(*next)) worst->places.push_back(next->places[0]);
     }
+    worst->subject = fmt::format("many {}", name_of(severity));  // which links are among them changes by the second
+    worst->id = id_for(*worst);
     worst->evidence += "; and likewise on " + counted(static_cast<std::uint64_t>(others), "more link");
     findings.erase(std::remove_if(worst + 1, findings.end(), is_one), findings.end());
 }
@@ -144,9 +146,15 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         fabrics.reserve(snapshot.fabrics.size());
         for (const FabricSnapshot& fabric : snapshot.fabrics) fabrics.push_back(&fabric);
         if (fabrics.empty() || !is_about_a_fabric(check.need)) fabrics = {nullptr};
-        const Hint reason =
-            choice.skipped.contains(check.name) ? Hint("skipped") : obstacle(check.need, snapshot, fabrics[0]);
-        if (!reason.empty()) return void(diagnosis.not_checked.emplace_back(check.name, reason));
+        // A check runs on every fabric, so each must have what it needs.
+        Hint reason = choice.skipped.contains(check.name) ? Hint("skipped") : Hint();
+        for (const FabricSnapshot* fabric : fabrics) {
+            if (reason.empty()) reason = obstacle(check.need, snapshot, fabric);
+        }
+        if (!reason.empty()) {
+            diagnosis.not_checked.emplace_back(check.name, reason);
+            return;
+        }
         diagnosis.checked.push_back(check.name);
         Findings found;
         for (const FabricSnapshot* fabric : fabrics)
@@ -154,6 +162,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         std::ranges::stable_sort(found, std::greater(), &Finding::weight);
         for (Finding& finding : found) {
             finding.check = check.name;
+            finding.id = id_for(finding);
             if (choice.severities.contains(check.name) && finding.severity != Severity::note)
                 finding.severity = choice.severities.at(check.name);
             diagnosis.findings.push_back(std::move(finding));

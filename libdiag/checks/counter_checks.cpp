@@ -18,27 +18,56 @@ std::string period(const Activity& each) {
     return "in " + span + (each.from_history ? " of history" : "");
 }
 
-// The largest growth that one look at one end shows, and all of it in words.
-std::pair<std::uint64_t, std::string> growth_on(const WatchedCable& cable, CounterRole role) {
+End end_of(const PortSample& port) {
+    return {port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
+}
+
+Count growth_of(const Activity& each, std::string_view counter, std::uint64_t amount) {
+    return {std::string(counter), end_of(each.port), amount, each.seconds, each.from_history};
+}
+
+std::vector<Count> largest_first(std::vector<Count> counts) {
+    std::ranges::stable_sort(counts, std::greater(), &Count::amount);
+    return counts;
+}
+
+std::uint64_t growth_in(const Activity& each, CounterRole role) {
+    std::uint64_t sum = 0;
+    for (const CounterSpec& spec : all_counters()) {
+        if (spec.role == role) sum += each.grown(spec.id);
+    }
+    return sum;
+}
+
+// The largest growth that one look at one end shows.
+std::uint64_t growth_on(const WatchedCable& cable, CounterRole role) {
     std::uint64_t most = 0;
-    std::vector<std::string> parts;
+    for (const Activity* each : cable.seen) most = std::max(most, growth_in(*each, role));
+    return most;
+}
+
+// Adds all that has grown to the finding's counts, and to `parts` in words.
+void add_growth(const WatchedCable& cable, CounterRole role, Finding& finding, std::vector<std::string>& parts) {
+    std::vector<Count> counts;
     for (const Activity* each : cable.seen) {
-        std::uint64_t sum = 0;
         std::vector<std::string> words;
         for (const CounterSpec& spec : all_counters()) {
             if (spec.role != role || each->grown(spec.id) == 0) continue;
-            sum += each->grown(spec.id);
             words.push_back(fmt::format("{} +{}", spec.stock_name, each->grown(spec.id)));
+            counts.push_back(growth_of(*each, spec.name, each->grown(spec.id)));
         }
-        if (sum != 0) parts.push_back(fmt::format("{} {} {}", join(words, ", "), period(*each), where(*each)));
-        most = std::max(most, sum);
+        if (!words.empty()) parts.push_back(fmt::format("{} {} {}", join(words, ", "), period(*each), where(*each)));
     }
-    return {most, join(parts, "; ")};
+    std::ranges::move(largest_first(std::move(counts)), std::back_inserter(finding.facts.counts));
 }
 
 // A single flap counts, however many errors are tolerated.
+std::uint64_t least_growth(const CheckInput& input, CounterRole role) {
+    return role == flap ? 1 : input.tuning.least_errors;
+}
+
 bool grows(const CheckInput& input, const WatchedCable& cable, CounterRole role) {
-    return growth_on(cable, role).first >= (role == flap ? 1 : input.tuning.least_errors);
+    return growth_on(cable, role) >= least_growth(input, role);
 }
 
 // One finding for each cable on which the counters of `role` grow, unless `causes` do too and explain it. The end that
@@ -46,18 +75,25 @@ bool grows(const CheckInput& input, const WatchedCable& cable, CounterRole role)
 Findings growing(const CheckInput& input, CounterRole role, std::initializer_list<CounterRole> causes,
                  std::uint64_t critical, const Hint& next_step) {
     Findings findings;
-    for (WatchedCable cable : input.watched) {
-        const auto grows_here = [&](CounterRole these) { return grows(input, cable, these); };
+    for (const WatchedCable& watched : input.watched) {
+        const auto grows_here = [&](CounterRole these) { return grows(input, watched, these); };
         if (!grows_here(role) || std::ranges::any_of(causes, grows_here)) continue;
-        const auto [amount, words] = growth_on(cable, role);
+        WatchedCable cable = watched;
         std::ranges::stable_sort(cable.seen, std::greater(),
-                                 [&](const Activity* each) { return growth_on({{each}}, role).first; });
-        const std::string errors = role == flap ? growth_on(cable, signal_error).second : "";
-        findings.push_back({amount >= critical ? Severity::critical : Severity::warning,
-                            {cable.place()},
-                            errors.empty() ? words : join({words, errors}, "; "),
-                            next_step,
-                            static_cast<double>(amount)});
+                                 [&](const Activity* each) { return growth_in(*each, role); });
+        const std::uint64_t amount = growth_on(cable, role);
+        Finding finding{.severity = amount >= critical ? Severity::critical : Severity::warning,
+                        .places = {cable.place()},
+                        .evidence = "",
+                        .next_step = next_step,
+                        .facts = {.limit = amount >= critical ? critical : least_growth(input, role)},
+                        .weight = static_cast<double>(amount),
+                        .names_place = true};
+        std::vector<std::string> parts;
+        add_growth(watched, role, finding, parts);
+        if (role == flap) add_growth(cable, signal_error, finding, parts);
+        finding.evidence = join(parts, "; ");
+        findings.push_back(std::move(finding));
     }
     return findings;
 }
@@ -116,6 +152,7 @@ Findings by_reading(
                 finding.severity = std::max(finding.severity, *severity);
                 finding.weight += static_cast<double>(reading->raw);
                 words.push_back(fmt::format("{} {}", spec.stock_name, reading->raw));
+                finding.facts.counts.push_back({std::string(spec.name), end_of(each->port), reading->raw});
             }
             if (words.empty()) continue;
             if (parts.empty()) std::iter_swap(cable.seen.begin(), std::ranges::find(cable.seen, each));
@@ -123,6 +160,8 @@ Findings by_reading(
         }
         if (parts.empty()) continue;
         finding.places = {cable.place()};
+        finding.facts.counts = largest_first(std::move(finding.facts.counts));
+        finding.names_place = true;
         finding.evidence = fmt::format(fmt::runtime(format), join(parts, "; "));
         findings.push_back(std::move(finding));
     }
@@ -165,7 +204,12 @@ Findings congestion(const CheckInput& input) {
              fmt::format("it waits to send for {} {} {}", with_prefix(waiting(&worst), "ticks/s"), period(worst),
                          where(worst)),
              Hint{"The far end is slow to receive, or too many routes share this link", Advice::trace_congestion},
-             waiting(&worst)});
+             {.actual = waiting(&worst),
+              .unit = "ticks_per_second",
+              .limit = input.tuning.wait_ticks_per_second,
+              .counts = {growth_of(worst, spec_of(Counter::xmit_wait).name, worst.grown(Counter::xmit_wait))}},
+             waiting(&worst),
+             true});
     }
     return findings;
 }
@@ -197,28 +241,36 @@ Findings unread(const CheckInput& input) {
                 "the counters of " + counted(findings.size(), "node") + " cannot be read",
                 explained ? "Their routes probably cross the fault above: run this again once it is mended"
                           : Hint{"Check the routes to them", Advice::check_routes}};
+    all.facts = compared(0, findings.size(), "nodes");
     for (const Finding& each : findings) all.places.push_back(each.places[0]);
     return {all};
 }
 
-// Each driver's counter that `counts` picks and that has grown.
-Findings from_drivers(const CheckInput& input, bool (*counts)(std::string_view),
+// Each driver's counter that `counts` picks and that has grown. `judge` gives the severity of one, or none.
+Findings from_drivers(const CheckInput& input, bool (*counts)(std::string_view), const Facts& limit,
                       const std::function<std::optional<Severity>(double amount, double seconds)>& judge,
                       const Hint& next_step) {
     Findings findings;
     for (const WatchedCable& cable : input.watched) {
-        double most = 0;
         std::optional<Severity> severity;
         std::vector<std::string> words;
+        Facts facts = limit;
         for (const Activity* each : cable.seen) {
             for (const auto& [name, amount] : each->driver_growth) {
                 if (!counts(name)) continue;
                 words.push_back(fmt::format("{} +{} {}", name, amount, period(*each)));
-                most = std::max(most, static_cast<double>(amount));
+                facts.counts.push_back(growth_of(*each, name, amount));
                 severity = std::max(severity, judge(static_cast<double>(amount), each->seconds));
             }
         }
-        if (severity) findings.push_back({*severity, {cable.place()}, join(words, ", "), next_step, most});
+        if (!severity) continue;
+        facts.counts = largest_first(std::move(facts.counts));
+        findings.push_back({*severity,
+                            {cable.place()},
+                            join(words, ", "),
+                            next_step,
+                            facts,
+                            static_cast<double>(facts.counts[0].amount)});
     }
     return findings;
 }
@@ -228,7 +280,7 @@ Findings retransmissions(const CheckInput& input) {
         return amount >= static_cast<double>(input.tuning.least_errors) ? std::optional(Severity::warning)
                                                                         : std::nullopt;
     };
-    return from_drivers(input, counts_retransmissions, judge,
+    return from_drivers(input, counts_retransmissions, {.limit = input.tuning.least_errors}, judge,
                         "Packets are lost on the way: check the switches' drop counters, and on RoCE that PFC and ECN "
                         "agree along the path");
 }
@@ -238,7 +290,8 @@ Findings notifications(const CheckInput& input) {
         return amount >= static_cast<double>(input.tuning.notifications_per_second) * span ? Severity::warning
                                                                                            : Severity::note;
     };
-    return from_drivers(input, counts_congestion, judge,
+    return from_drivers(input, counts_congestion,
+                        {.unit = "notifications_per_second", .limit = input.tuning.notifications_per_second}, judge,
                         "Look for many senders to one port, and check the switches' ECN thresholds");
 }
 
@@ -257,14 +310,12 @@ constexpr std::array<Check, 9> checks{{
 }  // namespace
 
 Place WatchedCable::place() const {
-    const auto end = [](const PortSample& port) {
-        return End{port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
-    };
     const PortSample& near = seen[0]->port;
-    if (!near.facts.peer_guid) return {end(near)};
+    if (!near.facts.peer_guid) return {end_of(near)};
     const auto far = std::ranges::find_if(seen, [&](const Activity* each) { return each->port.id != near.id; });
-    return {end(near), far != seen.end() ? end((*far)->port)
-                                         : End{near.facts.peer_name, {}, near.facts.peer_guid, near.facts.peer_port}};
+    return {end_of(near), far != seen.end()
+                              ? end_of((*far)->port)
+                              : End{near.facts.peer_name, {}, near.facts.peer_guid, near.facts.peer_port}};
 }
 
 std::vector<WatchedCable> watched_cables(const Snapshot& snapshot) {

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/hash.hpp"
+#include "core/text.hpp"
+
 namespace diag {
 
 std::string_view name_of(Severity severity) {
@@ -34,25 +37,21 @@ std::string to_string(const Place& place) {
     return to_string(place.front()) + (place.size() > 1 ? " <-> " + to_string(place.back()) : "");
 }
 
-Record record_of(const End& end) {
-    return {{"name", unless_empty(end.name)},
-            {"guid", unless_zero(end.guid)},
-            {"node_guid", unless_zero(end.node_guid)},
-            {"port", end.port},
-            {"device", unless_empty(end.device)}};
+std::string identity_of(const End& end) {
+    const std::string port = end.port ? std::to_string(*end.port) : "";
+    if (!end.device.empty()) return fmt::format("{}/{}", end.name, port);  // the host and the device
+    return fmt::format("{}/{}", end.guid ? to_string(end.guid) : end.name, port);
 }
 
-Record record_of(const Finding& finding) {
-    const auto ends = [](const Place& place) {
-        return Value::list_of(place, [](const End& end) { return record_of(end); });
-    };
-    const std::span<const Place> places = finding.places;
-    return {{"check", finding.check},
-            {"severity", name_of(finding.severity)},
-            {"place", ends(places.empty() ? Place() : places[0])},
-            {"other_places", places.size() > 1 ? Value::list_of(places.subspan(1), ends) : Value()},
-            {"evidence", finding.evidence},
-            {"next_step", finding.next_step.text}};
+std::string id_for(const Finding& finding) {
+    std::set<std::string> ends;
+    for (const Place& place : finding.places) {
+        // The far end of a local port is known only if its link could be read.
+        const bool is_local = !place[0].device.empty();
+        for (const End& end : std::span(place).first(is_local ? 1 : place.size())) ends.insert(identity_of(end));
+    }
+    const std::string subject = finding.subject.empty() ? join({ends.begin(), ends.end()}, " ") : finding.subject;
+    return fmt::format("{}-{:010x}", finding.check, stable_hash(subject) >> 24);
 }
 
 }  // namespace diag

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/snapshot.hpp"
-#include "core/value.hpp"
 
 namespace diag {
 
@@ -25,18 +24,49 @@ End end_of(const Topology& topology, PortRef at, const NameMap& names);
 Place cable_at(const Topology& topology, PortRef at, const NameMap& names);
 std::string to_string(const End& end);
 std::string to_string(const Place& place);
-Record record_of(const End& end);
+
+// One counter at one port.
+struct Count {
+    std::string counter;  // its name in JSON
+    End at;
+    std::uint64_t amount = 0;
+    std::optional<double> interval_seconds{};  // in which it grew by `amount`; none if that is all it has ever counted
+    bool from_history = false;
+};
+
+using Measure = std::variant<std::uint64_t, double, LinkRate, PortState, End>;
+
+// What the evidence says, for programs.
+struct Facts {
+    std::optional<Measure> expected{}, actual{};
+    std::string_view unit{};               // of those two and the limit, if they are numbers
+    std::optional<std::uint64_t> limit{};  // the threshold that was reached
+    std::vector<Count> counts{};           // the largest first
+};
+
+// For the usual case of two whole numbers.
+inline Facts compared(std::uint64_t expected, std::uint64_t actual, std::string_view unit) {
+    return {expected, actual, unit};
+}
 
 struct Finding {
     Severity severity;
     std::vector<Place> places;  // the first is where to look; none for the subnet as a whole
     std::string evidence;
     Hint next_step;
-    double weight = 0;  // orders the findings of one check
+    Facts facts{};
+    double weight = 0;         // orders the findings of one check
+    bool names_place = false;  // the evidence says where, so that a line with it need not
+    std::string subject{};     // what the ID is made from, if the places can change while the fault stays the same
+
+    // Set by `diagnose`.
     std::string_view check{};
+    std::string id{};
 };
 
-Record record_of(const Finding& finding);
+// The same for the same check and subject, whatever the figures, the severity and the order of the places.
+std::string id_for(const Finding& finding);
+std::string identity_of(const End& end);  // for a subject
 
 // The value that more than half of `values` have, and how many have it.
 template <class T>

@@ -28,6 +28,12 @@ bool is_expected(const CheckInput& input, const HostPort& each) {
            std::ranges::none_of(host_of(input).ports, [](const HostPort& other) { return other.port.has_subnet(); });
 }
 
+// For a finding whose evidence names the port.
+Finding naming_its_port(Finding finding) {
+    finding.names_place = true;
+    return finding;
+}
+
 Findings ports_down(const CheckInput& input) {
     std::vector<HostPort> ports = host_of(input).ports;
     if (input.tuning.ports) std::erase_if(ports, [&](const HostPort& each) { return !is_expected(input, each); });
@@ -40,19 +46,21 @@ Findings ports_down(const CheckInput& input) {
     for (const HostPort& each : ports) {
         if (is_active(each) || (link_was_read(input, each) && !input.tuning.ports)) continue;
         const bool has_link = each.port.is_up() && each.port.has_subnet();
-        findings.push_back(
+        findings.push_back(naming_its_port(
             {severity,
              {place_of(input, each)},
              fmt::format("{} is {}{}", each.port.label(), has_link ? "up, but not active" : "down", tally),
              has_link
                  ? "Check that a subnet manager is running"
-                 : Hint{"Check its cable and its switch port, unless it is unused", Advice::check_cable_or_exclude}});
+                 : Hint{"Check its cable and its switch port, unless it is unused", Advice::check_cable_or_exclude},
+             {PortState::active, each.port.state}}));
     }
     if (findings.empty() && (input.tuning.ports || ports.empty()))
         findings.push_back({Severity::critical,
                             {{{input.snapshot.host_name}}},
                             "an adapter is missing" + tally,
-                            "Look for it with lspci, and for its driver's messages with dmesg"});
+                            "Look for it with lspci, and for its driver's messages with dmesg",
+                            compared(input.tuning.ports.value_or(1), active, "active_ports")});
     return findings;
 }
 
@@ -71,14 +79,18 @@ Findings ports_slow(const CheckInput& input) {
         const double wanted =
             has_target ? static_cast<double>(*input.tuning.rate_gbps) : usual.value_or(std::pair(0, 0)).first;
         if (*each.port.rate_gbps >= wanted) continue;
-        findings.push_back({has_target ? Severity::critical : Severity::warning,
-                            {place_of(input, each)},
-                            fmt::format("{} runs at {:g} Gb/s, {} {:g}", each.port.label(), *each.port.rate_gbps,
-                                        has_target ? "not the expected" : "and most like it here at", wanted),
-                            "Reseat or replace its cable, and check the switch port's settings"});
+        findings.push_back(
+            naming_its_port({has_target ? Severity::critical : Severity::warning,
+                             {place_of(input, each)},
+                             fmt::format("{} runs at {:g} Gb/s, {} {:g}", each.port.label(), *each.port.rate_gbps,
+                                         has_target ? "not the expected" : "and most like it here at", wanted),
+                             "Reseat or replace its cable, and check the switch port's settings",
+                             {wanted, *each.port.rate_gbps, "gbps"}}));
     }
     return findings;
 }
+
+double pcie_gbps(double speed, unsigned lanes) { return speed * lanes * (speed < 8 ? 0.8 : 128.0 / 130); }
 
 Findings pcie(const CheckInput& input) {
     Findings findings;
@@ -89,13 +101,14 @@ Findings pcie(const CheckInput& input) {
         if (!cards.insert(link.address.empty() ? each.port.device : link.address.substr(0, link.address.rfind('.')))
                  .second)
             continue;
-        const double gbps = link.speed * link.lanes * (link.speed < 8 ? 0.8 : 128.0 / 130);
-        findings.push_back(
+        const double gbps = pcie_gbps(link.speed, link.lanes);
+        findings.push_back(naming_its_port(
             {Severity::warning,
              {place_of(input, each)},
              fmt::format("{} has a PCIe link of {:g} GT/s x{}, which carries {:.0f} Gb/s, but can do {:g} GT/s x{}",
                          each.port.device, link.speed, link.lanes, gbps, link.top_speed, link.top_lanes),
-             "Reseat the card, and check that its slot can do as much"});
+             "Reseat the card, and check that its slot can do as much",
+             {pcie_gbps(link.top_speed, link.top_lanes), gbps, "gbps"}}));
     }
     return findings;
 }
@@ -107,10 +120,10 @@ Findings roce_gids(const CheckInput& input) {
             return entry.roce_version == 2U && !entry.gid.is_link_local();
         };
         if (!is_active(each) || !each.gids || std::ranges::any_of(*each.gids, is_usable)) continue;
-        findings.push_back({Severity::warning,
-                            {place_of(input, each)},
-                            each.port.label() + " has no RoCE v2 GID with a routable address",
-                            Hint{"Give its network device an IP address", Advice::add_ip_address}});
+        findings.push_back(naming_its_port({Severity::warning,
+                                            {place_of(input, each)},
+                                            each.port.label() + " has no RoCE v2 GID with a routable address",
+                                            Hint{"Give its network device an IP address", Advice::add_ip_address}}));
     }
     return findings;
 }
@@ -127,7 +140,8 @@ Findings roce_mtu(const CheckInput& input) {
                             {place_of(input, each)},
                             fmt::format("{} has MTU {}, so RDMA packets carry {} bytes instead of 4096", each.netdev,
                                         *each.netdev_mtu, payload),
-                            "Raise the MTU to 4200 or more, here and on the switches"});
+                            "Raise the MTU to 4200 or more, here and on the switches",
+                            compared(4096 + headers, *each.netdev_mtu, "bytes")});
     }
     return findings;
 }
@@ -136,10 +150,10 @@ Findings umad(const CheckInput& input) {
     for (const HostPort& each : host_of(input).ports) {
         // The nodes are closed to users by default, and jobs do not need them.
         if (each.no_mads)
-            return {{each.no_mads->cause == Cause::no_access ? Severity::note : Severity::warning,
-                     {place_of(input, each)},
-                     each.no_mads->message,
-                     each.no_mads->hint}};
+            return {naming_its_port({each.no_mads->cause == Cause::no_access ? Severity::note : Severity::warning,
+                                     {place_of(input, each)},
+                                     each.no_mads->message,
+                                     each.no_mads->hint})};
     }
     return {};
 }
@@ -152,16 +166,20 @@ Findings locked_memory(const CheckInput& input) {
          {{{input.snapshot.host_name}}},
          fmt::format("the locked-memory limit here is {} KiB, which is too little for a job to register its buffers",
                      *host.locked_memory / 1024),
-         "Set memlock to unlimited in limits.conf, and LimitMEMLOCK=infinity for the scheduler's daemon"}};
+         "Set memlock to unlimited in limits.conf, and LimitMEMLOCK=infinity for the scheduler's daemon",
+         {.actual = *host.locked_memory / 1024,
+          .unit = "kib",
+          .limit = std::min(input.tuning.locked_memory_mib, UINT64_MAX / 1024) * 1024}}};
 }
 
 Findings stuck_devices(const CheckInput& input) {
     Findings findings;
     for (const Error& error : host_of(input).unreadable)
-        findings.push_back({Severity::critical,
-                            {{{input.snapshot.host_name}}},
-                            error.message,
-                            "Look at dmesg; the adapter may need a reset"});
+        findings.push_back({.severity = Severity::critical,
+                            .places = {{{input.snapshot.host_name}}},
+                            .evidence = error.message,
+                            .next_step = "Look at dmesg; the adapter may need a reset",
+                            .subject = input.snapshot.host_name + " " + error.message});
     return findings;
 }
 

@@ -19,7 +19,8 @@ Findings degraded(const CheckInput& input) {
                                 {input.cable(at)},
                                 fmt::format("it runs at {}, but both ends have {} enabled",
                                             to_string(input.topology().port(at).rate), to_string(*best)),
-                                Hint{"Reseat or replace this cable, then make it retrain", Advice::retrain_link}});
+                                Hint{"Reseat or replace this cable, then make it retrain", Advice::retrain_link},
+                                {*best, input.topology().port(at).rate}});
     }
     return findings;
 }
@@ -75,7 +76,8 @@ Findings slow(const CheckInput& input) {
             {Severity::warning,
              {input.cable(at)},
              fmt::format("it runs at {}, while {} at {}", to_string(port.rate), usual->second, to_string(usual->first)),
-             Hint{"Check the cable's type, and what both ends have enabled", Advice::check_enabled_rates}});
+             Hint{"Check the cable's type, and what both ends have enabled", Advice::check_enabled_rates},
+             {usual->first, port.rate}});
     }
     return findings;
 }
@@ -108,6 +110,7 @@ Findings not_active(const CheckInput& input) {
         finding.evidence = fmt::format("{} up, but in state {}, and so carr{} no traffic",
                                        together ? fmt::format("{} of its links are", counts[hub]) : "the link is",
                                        name_of(state), together ? "y" : "ies");
+        finding.facts = {PortState::active, state};
         finding.next_step = "Look for this port in the subnet manager's log, and make the manager sweep";
     }
     Findings findings;
@@ -149,6 +152,7 @@ Findings silent(const CheckInput& input) {
         Finding& finding = grouped[{node != nullptr ? node->guid() : Guid{},
                                     is_switch || node != nullptr ? std::nullopt : std::optional(at)}];
         finding.places.push_back(input.cable(at));
+        finding.subject += identity_of(finding.places.back()[0]) + " ";  // what is behind is not always known
         if (behind) finding.places.back().push_back(end_of(*behind->first, behind->second, input.names()));
         finding.severity = is_switch ? Severity::critical : Severity::warning;
         std::string who = is_switch ? "what is behind, probably a switch," : "the node behind";
@@ -193,7 +197,8 @@ Findings small_mtu(const CheckInput& input) {
                 {Severity::warning,
                  {input.cable(at)},
                  fmt::format("its MTU is {} bytes, but both ends can do {}", 128U << used, 128U << possible),
-                 "Check the subnet manager's MTU settings"});
+                 "Check the subnet manager's MTU settings",
+                 compared(128U << possible, 128U << used, "bytes")});
     }
     return findings;
 }

@@ -47,7 +47,8 @@ Findings faults_of(const CheckInput& input, bool loops) {
             destinations.insert(fault.destination);
         }
         const RouteFault& first = group[0];
-        Finding finding{Severity::critical, {}, "", reroute, static_cast<double>(pairs)};
+        Finding finding{Severity::critical,        {}, "", reroute, compared(0, pairs, "lost_routes"),
+                        static_cast<double>(pairs)};
         if (node) {
             finding.places.push_back(first.at.port == 0 ? input.node(*node) : input.cable(first.at));
         } else {
@@ -104,7 +105,8 @@ Findings uneven(const CheckInput& input) {
                                 {input.cable({index, busy}), input.cable({index, idle})},
                                 fmt::format("it leads to {}, and the parallel link on port {} to {}",
                                             counted(destinations.at(busy), "host port"), idle, destinations.at(idle)),
-                                reroute});
+                                reroute,
+                                compared(destinations.at(idle), destinations.at(busy), "destinations")});
         }
     }
     return findings;

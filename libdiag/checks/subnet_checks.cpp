@@ -16,6 +16,7 @@ Findings no_master(const CheckInput& input) {
         finding.evidence +=
             fmt::format("; the one at {} {}", to_string(end_of(input.topology(), manager.at, input.names())),
                         manager.info ? "is not master" : "does not answer");
+    finding.facts = compared(1, 0, "masters");
     return {finding};
 }
 
@@ -27,7 +28,7 @@ Findings several_masters(const CheckInput& input) {
     }
     if (places.size() < 2) return {};
     return {{Severity::critical, places, fmt::format("{} subnet managers are master at once", places.size()),
-             "Stop all but one, and give them the same SM_Key"}};
+             "Stop all but one, and give them the same SM_Key", compared(1, places.size(), "masters")}};
 }
 
 // The ports that share a key with another.
@@ -66,8 +67,11 @@ Findings duplicate_guids(const CheckInput& input) {
     }
     Findings findings;
     for (auto& [guid, places] : shared)
-        findings.push_back({Severity::critical, std::move(places), "more than one node has GUID " + to_string(guid),
-                            "Give the node behind the first of these ports a GUID of its own"});
+        findings.push_back({.severity = Severity::critical,
+                            .places = std::move(places),
+                            .evidence = "more than one node has GUID " + to_string(guid),
+                            .next_step = "Give the node behind the first of these ports a GUID of its own",
+                            .subject = to_string(guid)});
     return findings;
 }
 
@@ -81,7 +85,8 @@ Findings duplicate_lids(const CheckInput& input) {
     Findings findings;
     for (auto& [lid, places] : shared_by_ports<unsigned>(input, lids_of))
         findings.push_back({Severity::critical, places, fmt::format("{} ports have LID {}", places.size(), lid),
-                            "Make the subnet manager sweep; if it stays, remove its guid2lid file and restart it"});
+                            "Make the subnet manager sweep; if it stays, remove its guid2lid file and restart it",
+                            compared(1, places.size(), "ports")});
     return findings;
 }
 
@@ -143,7 +148,8 @@ Findings few_adapters(const CheckInput& input) {
                              fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
                                          counted(host->ports.size(), "port"), usual->second, usual->first,
                                          unidentified_text(hosts)),
-                             Hint{"Check that host's own ports", Advice::check_on_that_host}});
+                             Hint{"Check that host's own ports", Advice::check_on_that_host},
+                             compared(usual->first, host->ports.size(), "ports")});
         }
         // A rail's leaf takes one adapter from each of its hosts.
         if (found.size() > 3) {
@@ -167,7 +173,8 @@ Findings absent_hosts(const CheckInput& input) {
     return {{Severity::critical, places,
              "no adapter on the fabric has the name of " + counted(places.size(), "host") +
                  unidentified_text(input.fabric->hosts),
-             Hint{"Check the names; then the whole fabric, and those hosts' own ports", Advice::check_host_names}}};
+             Hint{"Check the names; then the whole fabric, and those hosts' own ports", Advice::check_host_names},
+             compared(input.fabric->job.size(), input.fabric->job.size() - places.size(), "hosts")}};
 }
 
 constexpr std::array<Check, 7> checks{{

@@ -38,13 +38,13 @@ struct FabricSnapshot {
 };
 
 struct PciLink {
-    std::string address;
+    std::string address{};
     double speed = 0, top_speed = 0;  // in GT/s
     unsigned lanes = 0, top_lanes = 0;
 };
 
 struct HostPort {
-    LocalPort port;
+    LocalPort port{};
     std::string model{};
     std::optional<PciLink> pci{};
     std::optional<std::vector<GidEntry>> gids{};

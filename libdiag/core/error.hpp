@@ -30,7 +30,7 @@ struct Hint {
 
 struct Error {
     Cause cause = Cause::io;
-    std::string message;  // what failed, where, and why
+    std::string message{};  // what failed, where, and why
     Hint hint{};
 
     // The same error, with "context: " in front.

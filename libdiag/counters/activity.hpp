@@ -8,10 +8,12 @@
 
 namespace diag {
 
+using Growths = std::array<std::optional<Growth>, counter_count>;  // by Counter
+
 struct Activity {
-    PortSample port;     // as it is now
+    PortSample port{};   // as it is now
     double seconds = 0;  // 0 if it was not read both times
-    std::array<std::optional<Growth>, counter_count> growth{};
+    Growths growth{};
     std::vector<NamedCounter> driver_growth{};  // only those that grew
     bool from_history = false;
 

@@ -60,8 +60,8 @@ struct PortSample {
 struct Problem {
     enum class Part : std::uint8_t { local, discovery, switches, adapters };
 
-    Part part;
-    Error error;
+    Part part{};
+    Error error{};
     Guid node_guid{};
     std::string node_name{};
     std::optional<PortNumber> port{};

@@ -22,6 +22,8 @@ public:
     // With no path, the system's map if there is one.
     static Result<NameMap> load(const std::string& path, const Log& log = {});
 
+    void add(Guid node_guid, std::string name) { names_.try_emplace(node_guid, std::move(name)); }
+    [[nodiscard]] const std::unordered_map<Guid, std::string>& all() const { return names_; }
     [[nodiscard]] std::optional<std::string> find(Guid node_guid) const;
 
     // The mapped name, or else the description. It is not yet safe on a terminal.

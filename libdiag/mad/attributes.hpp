@@ -130,7 +130,7 @@ struct ForwardingBlock : WireBytes<64> {
 
 struct SMInfo : WireBytes<21> {
     static constexpr Attribute attribute{0x20, "SMInfo"};
-    static constexpr Field activity_field{128, 32}, priority_field{160, 4}, state_field{164, 4};
+    static constexpr Field sm_key_field{64, 64}, activity_field{128, 32}, priority_field{160, 4}, state_field{164, 4};
 
     [[nodiscard]] Guid guid() const { return {read({0, 64})}; }
     [[nodiscard]] bool is_master() const { return read(state_field) == 3; }

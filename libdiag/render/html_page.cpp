@@ -4,6 +4,7 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "render/finding_records.hpp"
 
 namespace diag {
 namespace {

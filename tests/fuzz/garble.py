@@ -46,7 +46,8 @@ def main(seeds):
                 line = ["timeout", "60", "env", preload, *f"{BIN}/{command} -t 100".split()]
                 run = fabric.ours(line, Path("/usr/bin"), WIRE_SEED=seed, **settings, **plain)
                 statuses[command][run.status] += 1
-                if run.status not in (0, 1, 2, 3, 255) or re.search("Sanitizer|runtime error", run.err) or not run.wire:
+                crashed = run.status not in (0, 1, 2, 3, 255) or re.search("Sanitizer|runtime error", run.err)
+                if crashed or not any(run.wire.values()):
                     failures += 1
                     print(f"seed {seed}: {command}: exit {run.status}\n{run.err[:3000]}")
     for command, counts in statuses.items():

@@ -68,7 +68,7 @@ def test_optional_groups_as_stock(tree, names, option, reed_solomon):
     command = f"perfquery {option} {names['sw']} 3"
     with tree.firmware("optional_attributes", reed_solomon=reed_solomon):
         ours, stock = tree.ours(command).ok(), tree.stock(command).ok()
-    shown = ours.out.replace("RS-FEC active", "RS-FEC Active")  # the stock heading has a capital
+    shown = ours.out
     if (option, reed_solomon) == ("-T", False):
         # Stock 44's buffer ends in the middle of a line.
         assert "FECUncorrectableBlockCtrLane11" in ours.fields

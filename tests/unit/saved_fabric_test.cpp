@@ -38,13 +38,6 @@ std::string text_of(const Topology& topology) {
     return text;
 }
 
-std::string json_of(const Topology& topology) {
-    Value::List nodes;
-    for (NodeIndex index = 0; index < topology.nodes.size(); ++index)
-        nodes.emplace_back(saved_record_of(topology, index, {}));
-    return to_json(Record{{"schema", 1}, {"origin", origin_value(topology)}, {"nodes", nodes}});
-}
-
 }  // namespace
 
 TEST_CASE("each saved form of a fabric reads back, also with a silent node in it") {
@@ -53,7 +46,7 @@ TEST_CASE("each saved form of a fabric reads back, also with a silent node in it
         FakeFabric fabric = random_fabric(random);
         if (round % 2 == 1) fabric.silent.insert(static_cast<NodeIndex>(fabric.truth.nodes.size() - 1));
         const Topology live = walked(fabric);
-        for (const std::string& saved : {text_of(live), json_of(live), to_topology_cache(live)}) {
+        for (const std::string& saved : {text_of(live), to_topology_json(live), to_topology_cache(live)}) {
             const Topology loaded = must(parse_topology(saved, "f"));
             REQUIRE(text_of(loaded) == text_of(live));
             CHECK(compare(live, loaded, {.cables = true, .lids = true, .descriptions = true}).empty());
@@ -65,7 +58,7 @@ TEST_CASE("each saved form of a fabric reads back, also with a silent node in it
 TEST_CASE("a cache or JSON that is cut short is refused, and a damaged one never gives a one-sided cable") {
     Random random;
     const Topology live = walked(random_fabric(random));
-    for (const std::string& saved : {json_of(live), to_topology_cache(live)}) {
+    for (const std::string& saved : {to_topology_json(live), to_topology_cache(live)}) {
         for (int round = 0; round < 150; ++round) {
             REQUIRE_FALSE(parse_topology(saved.substr(0, random.below(saved.size() - 2)), "f"));
             const auto loaded = parse_topology(random.mutate(saved), "f");
@@ -82,9 +75,9 @@ TEST_CASE("an unknown speed is shown raw, and an aggregation node is told from a
     FakeFabric fabric = random_fabric(random);
     fabric.port_info({1, 1}).write(PortInfo::ext_active_field, 3);
     CHECK(contains(text_of(walked(fabric)), "4xundefined(4,3,0)"));
-    CHECK_FALSE(contains(json_of(walked(fabric)), "aggregation_node"));
+    CHECK_FALSE(contains(to_topology_json(walked(fabric)), "aggregation_node"));
     fabric.truth.nodes[0].description = "Mellanox Technologies Aggregation Node";
-    CHECK(contains(json_of(walked(fabric)), "\"aggregation_node\": true"));
+    CHECK(contains(to_topology_json(walked(fabric)), "\"aggregation_node\": true"));
 }
 
 TEST_CASE("thresholds read the same however they were saved") {

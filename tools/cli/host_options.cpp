@@ -1,8 +1,8 @@
 #include "cli/host_options.hpp"
 
-#include "checks/finding.hpp"
 #include "core/host_list.hpp"
 #include "core/text.hpp"
+#include "render/finding_records.hpp"
 
 namespace diag::cli {
 

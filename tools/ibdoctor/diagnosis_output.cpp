@@ -89,13 +89,11 @@ std::string brief_line(const Diagnosis& diagnosis) {
     const std::size_t count = diagnosis.count(Severity::critical) + diagnosis.count(Severity::warning);
     if (count == 0) return "OK";
     const Finding& worst = diagnosis.findings[0];
-    const bool says_where = worst.places.empty() || !worst.places[0][0].device.empty() ||
-                            worst.evidence.find(" at \"") != std::string::npos;
-    const End& end = says_where ? End() : worst.places[0][0];
-    std::string where = end.name + (end.port ? fmt::format(" port {}", *end.port) : "");
-    if (!worst.places.empty() && !worst.places[0][0].device.empty() &&
-        worst.evidence.find(worst.places[0][0].device) == std::string::npos)
-        where = worst.places[0][0].device;
+    std::string where;
+    if (!worst.places.empty() && !worst.names_place) {
+        const End& end = worst.places[0][0];
+        where = end.device.empty() ? end.name + (end.port ? fmt::format(" port {}", *end.port) : "") : end.device;
+    }
     std::string line = fmt::format("{} {}: {}{}", worst.severity == Severity::critical ? "CRITICAL" : "WARNING",
                                    worst.check, where.empty() ? "" : where + ": ", worst.evidence);
     // It will be pasted into a command line.

@@ -3,6 +3,7 @@
 
 #include "checks/checks.hpp"
 #include "cli/tool.hpp"
+#include "render/finding_records.hpp"
 
 namespace diag::cli {
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core/text.hpp"
 #include "fabric/formats/topology_cache.hpp"
 #include "fabric/formats/topology_json.hpp"
@@ -28,11 +30,16 @@ std::optional<std::string> json_in(std::string_view content) {
     return std::nullopt;
 }
 
+// For a file that does not say why a link leads nowhere.
 void note_silent_peers(Topology& topology) {
+    std::set<PortRef> explained;
+    for (const Gap& gap : topology.gaps) {
+        if (gap.kind != Gap::Kind::missing_detail) explained.insert({gap.node, *gap.port});
+    }
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         for (PortNumber number = 1; number <= topology.nodes[index].port_count(); ++number) {
             const Port& port = topology.port({index, number});
-            if (!port.is_linked() || port.peer) continue;
+            if (!port.is_linked() || port.peer || explained.contains({index, number})) continue;
             topology.gaps.push_back({Gap::Kind::silent_peer,
                                      index,
                                      number,

@@ -1,16 +1,20 @@
 // A header, the nodes, then the ports; numbers are little-endian. A port is keyed by its GUID and number.
+// The stock tools read no further, so our gaps follow, in JSON.
 #include "fabric/formats/topology_cache.hpp"
 
 #include <fmt/core.h>
 
 #include <map>
 
+#include "core/json.hpp"
 #include "fabric/formats/saved.hpp"
+#include "fabric/formats/saved_gaps.hpp"
 
 namespace diag {
 namespace {
 
 constexpr std::string_view magic = "\x2B\x83\xE7\x8F";
+constexpr std::string_view gaps_mark = "fabric-diags gaps 1\n";
 constexpr std::size_t attribute_size = 64;
 using PortKey = std::pair<std::uint64_t, std::uint64_t>;
 
@@ -44,6 +48,7 @@ public:
         if (!index) reject("the node that it was seen from is missing");
         const NodeInfo& info = topology_.nodes[*index].info;
         topology_.origin = PortRef{*index, std::min(info.local_port(), info.port_count())};
+        read_gaps();
         topology_.sort();
         return std::move(topology_);
     }
@@ -64,6 +69,13 @@ private:
         std::uint64_t value = 0;
         for (std::size_t at = size; at-- > 0;) value = value << 8 | bytes[at];
         return value;
+    }
+
+    void read_gaps() {
+        if (!content_.substr(position_).starts_with(gaps_mark)) return;
+        const auto gaps = parse_json(content_.substr(position_ + gaps_mark.size()));
+        const Result<void> added = gaps ? add_gaps(topology_, *gaps) : gaps.error();
+        if (!added) reject(added.error().message);
     }
 
     void read_node() {
@@ -212,6 +224,7 @@ std::string to_topology_cache(const Topology& topology) {
     header.number(port_count, 4);
     header.number(topology.nodes.at(origin.node).guid().value, 8);
     header.number(longest_probe(topology), 4);
+    if (!topology.gaps.empty()) body.out.append(gaps_mark).append(to_json(gaps_value(topology), JsonLayout::one_line));
     return header.out + body.out;
 }
 

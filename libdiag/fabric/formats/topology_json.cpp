@@ -2,27 +2,29 @@
 
 #include <fmt/core.h>
 
+#include "core/archive.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "fabric/formats/saved.hpp"
+#include "fabric/formats/saved_gaps.hpp"
 
 namespace diag {
 namespace {
 
 template <class Wire>
 Value in_hex(const std::optional<Wire>& wire) {
-    if (!wire) return {};
-    std::string text;
-    for (const std::uint8_t byte : wire->bytes) text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-    return text;
+    return wire ? Value(to_hex(wire->bytes)) : Value();
 }
 
 class Reader {
 public:
     explicit Reader(std::string_view file) : file_(file) { topology_.source = Topology::Source::file; }
 
-    Topology read(const Value& document) && {
+    void check_schema(const Value& document) const {
         if (number(document, "schema", UINT64_MAX) != 1U) reject("its \"schema\" is not 1");
+    }
+
+    Topology read(const Value& document) && {
         const Value::List& nodes = list(document, "nodes");
         if (nodes.empty()) reject("it has no nodes");
         for (const Value& node : nodes) read_node(node);
@@ -34,6 +36,12 @@ public:
             for (const Value* port : ports) read_port(port_in(*port, index), *port);
         }
         if (const Value* origin = document.find("origin")) topology_.origin = port_in(*origin, node_in(*origin));
+        place_.clear();
+        if (const Value* gaps = document.find("gaps")) {
+            if (const auto added = add_gaps(topology_, *gaps); !added) reject(added.error().message);
+        } else if (const auto* errors = member<Value::List>(document, "errors")) {
+            add_gaps_from_errors(topology_, *errors);
+        }
         topology_.sort();
         return std::move(topology_);
     }
@@ -86,14 +94,10 @@ private:
     [[nodiscard]] std::optional<Wire> raw(const Value& object, std::string_view name) const {
         const std::string digits = text(object, name);
         if (digits.empty()) return std::nullopt;
-        Wire wire;
-        for (std::size_t at = 0; at < wire.bytes.size(); ++at) {
-            const auto byte =
-                digits.size() == 2 * wire.bytes.size() ? parse_hex(digits.substr(2 * at, 2)) : std::nullopt;
-            if (!byte) reject(fmt::format("\"{}\" is not {} bytes in hex", name, wire.bytes.size()));
-            wire.bytes.at(at) = static_cast<std::uint8_t>(*byte);
-        }
-        return wire;
+        const auto bytes = from_hex(digits);
+        if (!bytes || bytes->size() != sizeof(Wire))
+            reject(fmt::format("\"{}\" is not {} bytes in hex", name, sizeof(Wire)));
+        return decode<Wire>(*bytes);
     }
 
     [[nodiscard]] NodeIndex node_in(const Value& object) const {
@@ -219,10 +223,40 @@ Value origin_value(const Topology& topology) {
     return Record{{"node_guid", topology.nodes[topology.origin->node].guid()}, {"port", topology.origin->port}};
 }
 
+Record saved_record_of(const Topology& topology, const NameMap& names) {
+    Value::List nodes;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index)
+        nodes.emplace_back(saved_record_of(topology, index, names));
+    Record record{
+        {"source", name_of(topology.source)}, {"origin", origin_value(topology)}, {"gaps", gaps_value(topology)}};
+    record.push_back({"nodes", std::move(nodes)});
+    return record;
+}
+
+Result<Topology> topology_in(const Value& record, std::string_view file) {
+    return capture([&] {
+        Topology topology = Reader(file).read(record);
+        std::string name;
+        unpack_field(record, "source", name);
+        for (const auto source : {Topology::Source::walk, Topology::Source::subnet_administrator}) {
+            if (name == name_of(source)) topology.source = source;
+        }
+        return topology;
+    });
+}
+
+std::string to_topology_json(const Topology& topology) {
+    return to_json(Record{{"schema", 1}} + saved_record_of(topology, {}));
+}
+
 Result<Topology> parse_topology_json(std::string_view text, std::string_view file) {
     const auto document = parse_json(text);
     if (!document) return document.error().in(file);
-    return capture([&] { return Reader(file).read(*document); });
+    return capture([&] {
+        Reader reader(file);
+        reader.check_schema(*document);
+        return std::move(reader).read(*document);
+    });
 }
 
 }  // namespace diag

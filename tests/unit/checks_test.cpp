@@ -2,71 +2,11 @@
 #include "core/host_list.hpp"
 #include "fabric/discover/discovery.hpp"
 #include "ibdoctor/check_help.hpp"
+#include "ring.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
 
 namespace diag::test {
-namespace {
-
-// Node 0 is the local host. Three switches in a ring, 1 to 3, with ports 1 and 2 between them and hosts on 3 and 4.
-struct Ring {
-    FakeFabric fabric;
-    Snapshot snapshot;
-
-    Ring() {
-        fabric.add(NodeType::adapter, 1, "node0 mlx5_0");
-        for (int count = 1; count <= 3; ++count) fabric.add(NodeType::switch_node, 6, "sw" + std::to_string(count));
-        for (NodeIndex node = 1; node <= 3; ++node) {
-            fabric.link({node, 1}, {(node % 3) + 1, 2});
-            for (const PortNumber port : {PortNumber{3}, PortNumber{4}})
-                fabric.link({node, port},
-                            {node == 1 && port == 3
-                                 ? 0
-                                 : fabric.add(NodeType::adapter, 1,
-                                              "node" + std::to_string(fabric.truth.nodes.size()) + " mlx5_0"),
-                             1});
-        }
-    }
-
-    FabricSnapshot& walk() {
-        Bench bench;
-        bench.wire.script = std::ref(fabric);
-        return snapshot.fabrics.emplace_back(FabricSnapshot{must(bench.session.run(discover(bench.session)))});
-    }
-
-    // `port_for(switch, the destination's switch)` routes between switches.
-    void route(const std::function<PortNumber(NodeIndex, NodeIndex)>& port_for) {
-        FabricSnapshot& seen = walk();
-        const auto hosts = every_host_port(seen.topology);
-        seen.tables.assign(seen.topology.nodes.size(), UnicastTable());
-        for (NodeIndex node = 1; node <= 3; ++node) {
-            seen.tables[node]->assign(10, ForwardingBlock::no_route);
-            for (const auto& host : hosts) {
-                const PortRef leaf = *seen.topology.port(host[0]).peer;
-                (*seen.tables[node])[host[0].node + 1] = leaf.node == node ? leaf.port : port_for(node, leaf.node);
-            }
-        }
-        seen.routes = analyse_routes(seen.topology, seen.tables, hosts);
-    }
-
-    // Each warning as "check name:port".
-    [[nodiscard]] std::vector<std::string> warnings() const {
-        std::vector<std::string> found;
-        for (const Finding& finding : diagnose(snapshot).findings) {
-            const End end = finding.places.empty() ? End() : finding.places[0][0];
-            if (finding.severity != Severity::note)
-                found.push_back(std::string(finding.check) + " " + end.name + ":" +
-                                std::to_string(end.port.value_or(0)));
-        }
-        return found;
-    }
-};
-
-using Words = std::vector<std::string>;
-
-PortNumber shortest(NodeIndex from, NodeIndex to) { return (from % 3) + 1 == to ? 1 : 2; }
-
-}  // namespace
 
 TEST_CASE("faults that the simulator cannot have are each one finding at their place") {
     Ring ring;
@@ -217,10 +157,18 @@ TEST_CASE("a baseline of format 1 counts from the last run, in the same boot onl
     CHECK(must(parse_baseline(to_baseline(now), now))->ports.at(0).counters == port.counters);
     CHECK_FALSE(must(parse_baseline(replaced(stored, "\"b\"", "\"a\""), now)));
     Random random;
+    // Damage may change a figure, but never makes one up, and is mostly refused.
+    int refused = 0;
     for (int round = 0; round < 500; ++round) {
-        const auto parsed = parse_baseline(random.mutate(stored), now);
-        REQUIRE((!parsed || !*parsed || (*parsed)->ports.size() <= 1));
+        const std::string damaged = random.mutate(stored);
+        const auto parsed = parse_baseline(damaged, now);
+        if (!parsed) ++refused;
+        if (!parsed || !*parsed || (*parsed)->ports.empty()) continue;
+        REQUIRE(contains(damaged, std::to_string((*parsed)->since_boot.count())));
+        const auto errors = (*parsed)->ports[0].counters[Counter::symbol_errors];
+        REQUIRE((!errors || (contains(damaged, "symbol_error") && contains(damaged, std::to_string(errors->raw)))));
     }
+    CHECK(refused > 250);
 }
 
 TEST_CASE("every check has its line of help") {
