@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(fabric-diags VERSION 0.1.0 DESCRIPTION "Diagnostics for InfiniBand and RoCE" LANGUAGES CXX)
 
-option(FABRIC_DIAGS_TESTS "Build the tests" OFF)
+option(FABRIC_DIAGS_TESTS "Build the tests with the rest, instead of when ctest runs" OFF)
 option(FABRIC_DIAGS_WERROR "Make the compiler's warnings errors" OFF)
 set(FABRIC_DIAGS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -67,7 +67,6 @@ add_subdirectory(libdiag)
 add_subdirectory(tools)
 add_subdirectory(man)
 add_subdirectory(etc)
-if(FABRIC_DIAGS_TESTS)
-  add_subdirectory(tests)
-endif()
+enable_testing()
+add_subdirectory(tests)
 include(cmake/packaging.cmake)

@@ -11,7 +11,7 @@ file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig $
 configure_file(cmake/libdiag.pc.in libdiag.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/libdiag.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
 
 # Under /opt, the package shares no file with infiniband-diags, and PATH decides between the two.
 set(CPACK_GENERATOR DEB)

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(diag SHARED ${sources})
-set_target_properties(diag PROPERTIES VERSION 1.0.0 SOVERSION 1)
+set_target_properties(diag PROPERTIES VERSION 1.1.0 SOVERSION 1)
 target_compile_features(diag PUBLIC cxx_std_20)
 target_include_directories(diag PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
@@ -8,12 +8,15 @@ target_include_directories(diag PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad PkgConfig::sqlite fmt::fmt 
   nlohmann_json::nlohmann_json Boost::headers PkgConfig::mnl ${CMAKE_DL_LIBS} Threads::Threads)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/html_page.html)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/html_page.html public-symbols.txt)
+file(STRINGS public-symbols.txt public_symbols REGEX "^_Z")
+configure_file(exports.map.in exports.map @ONLY)
 file(READ render/html_page.html page)
 file(CONFIGURE OUTPUT html_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
 target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS})
 # nodelete: a thread that is stuck in a read may wake after dlclose.
-target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+set_target_properties(diag PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 target_precompile_headers(diag PRIVATE ${common_headers})
 
 # The fabric simulator intercepts poll, but not the checked variant that some distributions' compilers substitute.

@@ -1,4 +1,13 @@
-find_package(Catch2 REQUIRED)
+if(FABRIC_DIAGS_TESTS)
+  find_package(Catch2 REQUIRED)
+else()
+  find_package(Catch2 QUIET)
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+if(NOT TARGET Catch2::Catch2WithMain)
+  add_test(NAME Catch2-is-missing-so-run-scripts/test COMMAND ${CMAKE_COMMAND} -E false)
+  return()
+endif()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
@@ -9,8 +18,9 @@ target_precompile_headers(unit_tests PRIVATE ${common_headers} unit/catch.hpp)
 add_executable(perf_responder lab/perf_responder.cpp)
 target_link_libraries(perf_responder PRIVATE PkgConfig::ibumad)
 
-# These are built elsewhere, by with-fabric and by the test of the installation. They are listed for the linters.
-add_library(linted_only OBJECT EXCLUDE_FROM_ALL lab/wire.cpp outside/main.cpp)
+# These are built elsewhere: by with-fabric, and against an installed tree. They are listed for the linters.
+file(GLOB examples CONFIGURE_DEPENDS ../examples/*.cpp)
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL lab/wire.cpp outside/main.cpp release/user.cpp ${examples})
 target_link_libraries(linted_only PRIVATE diag)
 
 add_executable(generate_history bench/generate_history.cpp)
@@ -25,3 +35,27 @@ target_link_libraries(verbs_user PRIVATE diag PkgConfig::verbs)
 
 add_executable(send_set lab/send_set.cpp)
 target_link_libraries(send_set PRIVATE diag)
+
+add_executable(api_user lab/api_user.cpp)
+target_link_libraries(api_user PRIVATE diag)
+
+add_executable(thread_test threads/thread_test.cpp unit/scripted.cpp)
+target_include_directories(thread_test PRIVATE unit)
+target_link_libraries(thread_test PRIVATE diag fmt::fmt Threads::Threads)
+
+add_custom_target(test_programs DEPENDS ${tools} unit_tests perf_responder verbs_user send_set api_user)
+add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target test_programs)
+add_test(NAME units COMMAND unit_tests)
+# The distribution's Python, which its pytest package is for.
+add_test(NAME system COMMAND /usr/bin/python3 -B -m pytest -p no:cacheprovider -q ${CMAKE_CURRENT_SOURCE_DIR}/system)
+set_tests_properties(build PROPERTIES FIXTURES_SETUP programs)
+set_tests_properties(units system PROPERTIES FIXTURES_REQUIRED programs)
+set_tests_properties(system PROPERTIES ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR} TIMEOUT 3600)
+
+# ThreadSanitizer needs the whole library built for it. GCC 12's cannot start where addresses are widely randomised.
+set(tsan ${PROJECT_BINARY_DIR}/tsan)
+add_test(NAME threads COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${tsan}
+  --build-generator ${CMAKE_GENERATOR} --build-target thread_test --build-noclean
+  --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DFABRIC_DIAGS_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
+                  -DCMAKE_CXX_FLAGS_DEBUG=-g1
+  --test-command setarch -R ${tsan}/tests/thread_test ${CMAKE_CURRENT_SOURCE_DIR}/lab/odd.topo)

@@ -64,31 +64,12 @@ Destination destination_of(Tool& tool) {
     return ThisPort{};
 }
 
-struct Addresses {
-    std::optional<Gid> gid;
-    std::optional<Lid> lid;
-    std::uint8_t lmc;
-    PortNumber port;
-};
-
-Addresses find_addresses(Tool& tool, Session& session, const Destination& destination) {
-    const LocalPort& local = session.port();
-    if (is_local(destination, local)) {
-        const auto lid = local.has_subnet() ? local.lid : std::nullopt;
-        return {local.gid, lid, local.lmc.value_or(0), local.number};
-    }
-    if (!local.has_subnet()) fail(why_no_smi(local));
-    const Address address = session.run(resolve(session, tool.sysfs(), destination)).or_throw();
-    const EndPort found = session.run(identify(session, address)).or_throw();
-    return {found.gid, found.lid, found.lmc, found.node.is_switch() ? PortNumber{0} : found.node.local_port()};
-}
-
 void ibaddr(Tool& tool) {
     const CommandLine& args = tool.args;
     if (args.has("gids")) return list_gids(tool);
     const Destination destination = destination_of(tool);
     Session& session = tool.session(std::holds_alternative<ThisPort>(destination) ? Purpose::local : Purpose::subnet);
-    const Addresses found = find_addresses(tool, session, destination);
+    const PortAddresses found = session.run(find_addresses(session, tool.sysfs(), destination)).or_throw();
     if (!args.operands.empty()) {
         const auto port = number_in(args.operands[0], 0, max_port_number, "the port");
         if (port != 0 && port != found.port)

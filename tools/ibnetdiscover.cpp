@@ -140,9 +140,7 @@ void ibnetdiscover(Tool& tool) {
     if (!args.has("dot")) print_lists(tool, topology, printer, types);
     tool.report_gaps(topology);
     if (const auto path = args.value("cache")) {
-        ReplacementFile file(*path);
-        file.write(to_topology_cache(topology));
-        file.commit().or_throw();
+        replace_file(*path, to_topology_cache(topology)).or_throw();
     }
 }
 

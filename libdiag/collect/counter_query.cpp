@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "collect/sweep.hpp"
 #include "core/text.hpp"
 #include "mad/smp.hpp"
 
@@ -255,6 +256,35 @@ Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const Coun
     co_return Error{report.error().cause,
                     report.error().message + ", and a MAD does not work: " + agent_found.error().message,
                     report.error().hint.empty() ? agent_found.error().hint : report.error().hint};
+}
+
+Task<Result<LocalCounters>> read_port_counters(Session& session, Sysfs& sysfs, Destination destination,
+                                               std::optional<PortNumber> port) {
+    const bool by_route = std::holds_alternative<DirectedRoute>(destination);
+    if (is_local(destination, session.port())) {
+        destination = ThisPort{};
+        port = port.value_or(session.port().number);
+    } else if (session.port().has_subnet() && (by_route || !port)) {
+        const auto address = co_await resolve(session, sysfs, destination);
+        if (!address) co_return address.error();
+        const auto end = co_await identify(session, *address);
+        if (!end) co_return end.error();
+        if (by_route && !end->lid.is_unicast())
+            co_return Error{Cause::port_down, "that port has no LID", "Check that a subnet manager is running"};
+        if (by_route) destination = end->lid;
+        if (!port) port = end->node.is_switch() && !by_route ? 0 : end->node.local_port();
+    }
+    // Reading nothing, it only chooses the source. On RoCE a GID belongs to a port 1.
+    const CounterQuery query{.destination = destination, .ports = {port.value_or(1)}, .read = false};
+    const auto source = co_await run_query(session, sysfs, query);
+    if (!source) co_return source.error();
+    if (!source->agent) co_return read_local_counters(sysfs, session.port());
+    const auto counters =
+        co_await read_best_counters(session.engine(), *source->agent, source->capabilities, query.ports[0]);
+    if (!counters) co_return counters.error();
+    LocalCounters read;
+    read.standard = *counters;
+    co_return read;
 }
 
 }  // namespace diag

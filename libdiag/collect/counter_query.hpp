@@ -42,4 +42,9 @@ struct CounterReport {
 
 Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const CounterQuery& query);
 
+// All of one port's counters, from the source that `run_query` would use. Without `port`, it is the one that the
+// destination names, or that its route arrives at.
+Task<Result<LocalCounters>> read_port_counters(Session& session, Sysfs& sysfs, Destination destination,
+                                               std::optional<PortNumber> port);
+
 }  // namespace diag

@@ -156,7 +156,7 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     const std::function<bool(PortRef)> wanted = [&](PortRef at) {
         const Port& port = topology.port(at);
         if (at.port != 0 && port.info && !port.is_linked()) sample.down.insert(id_of(topology, at));
-        if (at.port == 0 || !port.is_linked() || !shard.holds(topology.nodes[at.node].guid())) return false;
+        if (!is_swept(topology, at) || !shard.holds(topology.nodes[at.node].guid())) return false;
         slots.emplace_hint(slots.end(), at, sample.ports.size() + slots.size());
         return true;
     };

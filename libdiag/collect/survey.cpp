@@ -27,9 +27,7 @@ Result<void> store_baseline(const std::string& path, const Sample& sample) {
     return capture([&] {
         make_parent_directories(path).or_throw();
         const FileDescriptor lock = lock_beside(path, milliseconds(200)).or_throw();
-        ReplacementFile file(path);
-        file.write(to_baseline(sample));
-        file.commit().or_throw();
+        replace_file(path, to_baseline(sample)).or_throw();
     });
 }
 

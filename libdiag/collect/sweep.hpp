@@ -38,6 +38,9 @@ Task<> sweep_agents(Engine& engine, const std::vector<AgentPorts>& agents, Agent
 using CounterSink = std::function<void(PortRef, const Result<CounterSet>&)>;
 Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver);
 
+// Whether a sweep of all links reads this port.
+inline bool is_swept(const Topology& topology, PortRef at) { return at.port != 0 && topology.port(at).is_linked(); }
+
 struct NodeFailure {
     NodeIndex node;
     std::optional<PortNumber> port;  // if it was only one

@@ -91,4 +91,10 @@ Result<void> ReplacementFile::commit() {
     return {};
 }
 
+Result<void> replace_file(const std::string& path, std::string_view content) {
+    ReplacementFile file(path);
+    file.write(content);
+    return file.commit();
+}
+
 }  // namespace diag

@@ -22,6 +22,9 @@ std::string real_path(const std::string& path);
 // `time_limit`.
 Result<FileDescriptor> lock_beside(const std::string& path, milliseconds time_limit = {});
 
+// The whole of a file at once, through a ReplacementFile.
+Result<void> replace_file(const std::string& path, std::string_view content);
+
 // Readers see the old content or the new, never a part. Two must not work on one path at once.
 class ReplacementFile {
 public:

@@ -163,9 +163,7 @@ void write_page(const std::string& path, Snapshot& snapshot, const Diagnosis& di
         for (const auto& [id, end] : ports_to_look_at(snapshot, diagnosis)) ports.push_back(id);
         add_timelines(snapshot, history, ports).or_throw();
     }
-    ReplacementFile file(path);
-    file.write(html_page(snapshot, diagnosis, summary_of(snapshot, diagnosis)));
-    file.commit().or_throw();
+    replace_file(path, html_page(snapshot, diagnosis, summary_of(snapshot, diagnosis))).or_throw();
 }
 
 void run(Tool& tool) {

@@ -137,4 +137,18 @@ Task<Result<std::vector<PortNumber>>> counter_ports(Session& session, Address ad
     co_return ports;
 }
 
+Task<Result<PortAddresses>> find_addresses(Session& session, Sysfs& sysfs, Destination destination) {
+    const LocalPort& local = session.port();
+    if (is_local(destination, local))
+        co_return PortAddresses{local.gid, local.has_subnet() ? local.lid : std::nullopt, local.lmc.value_or(0),
+                                local.number};
+    if (!local.has_subnet()) co_return why_no_smi(local);
+    const auto address = co_await resolve(session, sysfs, destination);
+    if (!address) co_return address.error();
+    const auto found = co_await identify(session, *address);
+    if (!found) co_return found.error();
+    co_return PortAddresses{found->gid, found->lid, found->lmc,
+                            found->node.is_switch() ? PortNumber{0} : found->node.local_port()};
+}
+
 }  // namespace diag

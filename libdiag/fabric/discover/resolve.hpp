@@ -32,6 +32,16 @@ struct EndPort {
 // By SMP where that works, otherwise from the subnet administrator.
 Task<Result<EndPort>> identify(Session& session, Address address);
 
+struct PortAddresses {
+    std::optional<Gid> gid;
+    std::optional<Lid> lid;  // as reported: it may be 0
+    std::uint8_t lmc = 0;
+    PortNumber port = 0;
+};
+
+// The local port's come from sysfs, so they need no MAD.
+Task<Result<PortAddresses>> find_addresses(Session& session, Sysfs& sysfs, Destination destination);
+
 // The ports that have counters: all external ones, and a switch's port 0 if it is enhanced.
 Task<Result<std::vector<PortNumber>>> counter_ports(Session& session, Address address);
 

@@ -1,0 +1,39 @@
+// What stands behind the public classes, and the conversions that they share.
+#pragma once
+
+#include "counters/sysfs_source.hpp"
+#include "diag/connection.hpp"
+#include "fabric/topology.hpp"
+#include "mad/port_access.hpp"
+
+namespace diag {
+
+struct Fabric::State {
+    explicit State(Topology found);
+
+    Topology topology;
+    std::vector<FabricNode> nodes;
+    std::vector<FabricGap> gaps;
+};
+
+struct Connection::State {
+    State(const std::string& sysfs_root, PortSelector selector);
+
+    // Opens the port if need be, and gives agents that were silent in an earlier call another chance.
+    Session& begin_call();
+
+    Sysfs sysfs;
+    PortAccess access;
+    LocalPort port;
+    std::unique_ptr<Session> session;
+};
+
+namespace api {
+
+inline Failure failure_of(const Error& error) { return {error.cause, error.text()}; }
+PortNumber port_number(unsigned number);
+RdmaPort port_of(const LocalPort& port);
+std::vector<PortCounter> counters_of(const CounterSet& standard, const std::vector<NamedCounter>& driver = {});
+
+}  // namespace api
+}  // namespace diag
