@@ -17,9 +17,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-add_compile_options(-Wall -Wextra -Wconversion -Wshadow -fno-semantic-interposition -fstack-protector-strong)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -fno-semantic-interposition -fstack-protector-strong
+                    -ffunction-sections -fdata-sections)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed,--gc-sections)
 if(FABRIC_DIAGS_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -41,7 +42,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ibumad REQUIRED IMPORTED_TARGET libibumad)
 pkg_check_modules(ibmad REQUIRED IMPORTED_TARGET libibmad)
 pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
-pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
+pkg_check_modules(mnl REQUIRED libmnl)
 pkg_check_modules(curses REQUIRED IMPORTED_TARGET ncursesw)
 set(Boost_USE_STATIC_LIBS ON)  # where there is one: each shared library adds to a tool's start
 find_package(Boost QUIET CONFIG COMPONENTS program_options)
@@ -53,7 +54,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(sqlite REQUIRED sqlite3)
 
 # Nearly every file includes these, and they are most of its compile time.
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>

@@ -75,7 +75,10 @@ public:
         if (!agent) co_return agent.error();
         agent_ = *agent;
         const Duration time_limit = can_fall_back ? Duration(local_mad_timeout) : Duration::max();
-        auto capabilities = co_await read_perf_capabilities(engine_, agent_, time_limit);
+        auto asked = read_perf_capabilities(engine_, agent_, time_limit);
+        if (!can_fall_back && is_one_plain_read())
+            early_read_ = perf_get(engine_, agent_, query_.group->attribute, query_.ports[0]);
+        auto capabilities = co_await asked;
         if (!capabilities && can_fall_back && is_full_port())
             capabilities = co_await read_perf_capabilities(engine_, agent_);
         if (!capabilities) co_return explain_silence(capabilities.error(), agent_);
@@ -102,6 +105,11 @@ public:
     }
 
 private:
+    // Such a read does not depend on what the agent can do, and need not wait to hear it.
+    [[nodiscard]] bool is_one_plain_read() const {
+        return query_.read && query_.group->width() && query_.ports.size() == 1 && query_.ports[0] != all_ports;
+    }
+
     Task<Result<void>> choose_ports() {
         const bool on_roce = agent_.lid.value == 0;
         ports_ = query_.ports;
@@ -167,7 +175,8 @@ private:
     }
 
     Task<Result<PerfPayload>> read_port(PortNumber port) {
-        auto payload = co_await perf_get(engine_, agent_, report_.group->attribute, port);
+        auto asked = early_read_ ? std::move(*early_read_) : perf_get(engine_, agent_, report_.group->attribute, port);
+        auto payload = co_await asked;
         // On Ethernet, mlx5 leaves traffic at 0 in PortCounters and has it only in the wide attribute.
         const Field all_traffic_high{192, 64};
         const Field all_traffic_low{256, 64};
@@ -236,6 +245,7 @@ private:
     Address agent_;
     std::vector<PortNumber> ports_;
     bool summing_ = false;
+    std::optional<Task<Result<PerfPayload>>> early_read_;
 };
 
 }  // namespace

@@ -30,8 +30,6 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
     const auto too_large = [&] {
         return Error{Cause::bad_input, fmt::format("{}: larger than the limit of {} MiB", path, limit / mebibyte)};
     };
-    struct stat status{};
-    if (::fstat(file->get(), &status) == 0 && std::cmp_greater(status.st_size, limit)) return too_large();
 
     std::string content;
     std::array<char, 16384> chunk;  // not zeroed: this runs for thousands of sysfs files
@@ -41,6 +39,11 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
         if (length < 0 && errno != EINTR) return system_error(path, errno);
         if (length > 0) content.append(chunk.data(), static_cast<std::size_t>(length));
         if (content.size() > limit) return too_large();
+        // Only a file that fills the first chunk is worth asking for its size.
+        struct stat status{};
+        if (content.size() == chunk.size() && ::fstat(file->get(), &status) == 0 &&
+            std::cmp_greater(status.st_size, limit))
+            return too_large();
     }
 }
 

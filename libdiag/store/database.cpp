@@ -4,15 +4,16 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
+#include "core/on_demand.hpp"
 #include "core/text.hpp"
 
 namespace diag {
 namespace {
 
 [[noreturn]] void fail_with(sqlite3* connection) {
-    const char* name = sqlite3_db_filename(connection, "main");
-    Error error{Cause::io, sqlite3_errmsg(connection)};
-    const int code = sqlite3_errcode(connection) & 0xFF;
+    const char* name = SQLITE(sqlite3_db_filename)(connection, "main");
+    Error error{Cause::io, SQLITE(sqlite3_errmsg)(connection)};
+    const int code = SQLITE(sqlite3_errcode)(connection) & 0xFF;
     if (code == SQLITE_BUSY) error.cause = Cause::busy;
     if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN) error.cause = Cause::no_access;
     if (code == SQLITE_FULL || code == SQLITE_IOERR)
@@ -26,10 +27,10 @@ using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
 Connection open_connection(const std::string& path, int flags) {
     const std::string plain_path = path.starts_with('/') ? path : "./" + path;  // never a URI or ":memory:"
     sqlite3* opened = nullptr;
-    const int outcome =
-        sqlite3_open_v2(path.empty() ? ":memory:" : plain_path.c_str(), &opened, SQLITE_OPEN_NOMUTEX | flags, nullptr);
-    Connection connection(opened, sqlite3_close_v2);
-    if (outcome != SQLITE_OK) fail(system_error(path, sqlite3_system_errno(opened)));
+    const int outcome = SQLITE(sqlite3_open_v2)(path.empty() ? ":memory:" : plain_path.c_str(), &opened,
+                                                SQLITE_OPEN_NOMUTEX | flags, nullptr);
+    Connection connection(opened, SQLITE(sqlite3_close_v2));
+    if (outcome != SQLITE_OK) fail(system_error(path, SQLITE(sqlite3_system_errno)(opened)));
     return connection;
 }
 
@@ -47,21 +48,21 @@ void check_marks(const std::string& path, const Schema& schema, std::uint64_t ap
 
 }  // namespace
 
-Statement::Statement(sqlite3* connection, const char* sql) : handle_(nullptr, sqlite3_finalize) {
+Statement::Statement(sqlite3* connection, const char* sql) : handle_(nullptr, SQLITE(sqlite3_finalize)) {
     sqlite3_stmt* prepared = nullptr;
-    if (sqlite3_prepare_v2(connection, sql, -1, &prepared, nullptr) != SQLITE_OK) fail_with(connection);
+    if (SQLITE(sqlite3_prepare_v2)(connection, sql, -1, &prepared, nullptr) != SQLITE_OK) fail_with(connection);
     handle_.reset(prepared);
 }
 
 bool Statement::next() {
-    const int outcome = sqlite3_step(handle_.get());
-    if (outcome != SQLITE_ROW && outcome != SQLITE_DONE) fail_with(sqlite3_db_handle(handle_.get()));
+    const int outcome = SQLITE(sqlite3_step)(handle_.get());
+    if (outcome != SQLITE_ROW && outcome != SQLITE_DONE) fail_with(SQLITE(sqlite3_db_handle)(handle_.get()));
     return outcome == SQLITE_ROW;
 }
 
-bool Statement::is_null(int column) const { return sqlite3_column_type(handle_.get(), column) == SQLITE_NULL; }
-std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(handle_.get(), column); }
-double Statement::real(int column) const { return sqlite3_column_double(handle_.get(), column); }
+bool Statement::is_null(int column) const { return SQLITE(sqlite3_column_type)(handle_.get(), column) == SQLITE_NULL; }
+std::int64_t Statement::integer(int column) const { return SQLITE(sqlite3_column_int64)(handle_.get(), column); }
+double Statement::real(int column) const { return SQLITE(sqlite3_column_double)(handle_.get(), column); }
 Guid Statement::guid(int column) const { return {parse_hex(text(column)).value_or(0)}; }
 
 std::string Statement::text(int column) const {
@@ -70,24 +71,24 @@ std::string Statement::text(int column) const {
 }
 
 Bytes Statement::blob(int column) const {
-    const auto* start = static_cast<const std::uint8_t*>(sqlite3_column_blob(handle_.get(), column));
-    return {start, static_cast<std::size_t>(sqlite3_column_bytes(handle_.get(), column))};
+    const auto* start = static_cast<const std::uint8_t*>(SQLITE(sqlite3_column_blob)(handle_.get(), column));
+    return {start, static_cast<std::size_t>(SQLITE(sqlite3_column_bytes)(handle_.get(), column))};
 }
 
-void Statement::reset() { sqlite3_reset(handle_.get()); }
-void Statement::bind_integer(int index, std::int64_t value) { sqlite3_bind_int64(handle_.get(), index, value); }
-void Statement::bind(int index, std::nullopt_t /*null*/) { sqlite3_bind_null(handle_.get(), index); }
-void Statement::bind(int index, double value) { sqlite3_bind_double(handle_.get(), index, value); }
+void Statement::reset() { SQLITE(sqlite3_reset)(handle_.get()); }
+void Statement::bind_integer(int index, std::int64_t value) { SQLITE(sqlite3_bind_int64)(handle_.get(), index, value); }
+void Statement::bind(int index, std::nullopt_t /*null*/) { SQLITE(sqlite3_bind_null)(handle_.get(), index); }
+void Statement::bind(int index, double value) { SQLITE(sqlite3_bind_double)(handle_.get(), index, value); }
 void Statement::bind(int index, Guid value) { bind(index, value ? to_string(value) : ""); }
 
 void Statement::bind(int index, std::string_view value) {
     if (value.empty()) return bind(index, std::nullopt);
     const std::string valid = valid_utf8(value);
-    sqlite3_bind_text64(handle_.get(), index, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+    SQLITE(sqlite3_bind_text64)(handle_.get(), index, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 void Statement::bind(int index, Bytes value) {
-    sqlite3_bind_blob64(handle_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT);
+    SQLITE(sqlite3_bind_blob64)(handle_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT);
 }
 
 // SQLite may recover or convert a file at its first query, so the header is read before any. That goes through
@@ -100,26 +101,27 @@ Result<void> check_header(const std::string& path, const Schema& schema) {
     return capture([&] {
         const Connection connection = open_connection(path, SQLITE_OPEN_READONLY);
         sqlite3_file* file = nullptr;
-        sqlite3_file_control(connection.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+        SQLITE(sqlite3_file_control)(connection.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
         std::array<std::uint8_t, 100> header{};
         const int outcome = file->pMethods->xRead(file, header.data(), header.size(), 0);
         if (outcome != SQLITE_OK && outcome != SQLITE_IOERR_SHORT_READ)
-            fail(Error{Cause::io, sqlite3_errstr(outcome)}.in(path));
+            fail(Error{Cause::io, SQLITE(sqlite3_errstr)(outcome)}.in(path));
         const bool is_sqlite = std::ranges::equal(std::span(header).first(15), std::string_view("SQLite format 3"));
         check_marks(path, schema, is_sqlite ? get(header, {68 * 8, 32}) : 0, get(header, {60 * 8, 32}));
     });
 }
 
-Database::Database(const std::string& path, const Schema& schema, Access access) : handle_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::string& path, const Schema& schema, Access access)
+    : handle_(nullptr, SQLITE(sqlite3_close_v2)) {
     if (!path.empty()) check_header(path, schema).or_throw();
     const bool writing = access == Access::write;
     handle_ = open_connection(path, writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
     sqlite3* connection = handle_.get();
-    sqlite3_busy_timeout(connection, 2000);
-    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    SQLITE(sqlite3_busy_timeout)(connection, 2000);
+    SQLITE(sqlite3_db_config)(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     // The log's files stay, so that a user who may only read can open the database.
     int persist = 1;
-    sqlite3_file_control(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    SQLITE(sqlite3_file_control)(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
 
     const auto number = [&](const char* sql) {
         Statement query = prepare(sql);
@@ -136,18 +138,19 @@ Database::Database(const std::string& path, const Schema& schema, Access access)
     }
     check_marks(path, schema, number("PRAGMA application_id"), number("PRAGMA user_version"));
     if (!writing) return;
-    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+    SQLITE(sqlite3_db_config)(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     execute(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA "
         "secure_delete = OFF");
 }
 
 void Database::execute(const std::string& sql) {
-    if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail_with(handle_.get());
+    if (SQLITE(sqlite3_exec)(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
+        fail_with(handle_.get());
 }
 
-std::int64_t Database::changes() const { return sqlite3_changes(handle_.get()); }
+std::int64_t Database::changes() const { return SQLITE(sqlite3_changes)(handle_.get()); }
 
-void Database::roll_back() { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+void Database::roll_back() { SQLITE(sqlite3_exec)(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
 }  // namespace diag

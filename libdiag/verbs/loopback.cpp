@@ -5,8 +5,8 @@
 #include <rdma/rdma_cma.h>
 #include <sys/resource.h>
 
+#include "core/on_demand.hpp"
 #include "host/network.hpp"
-#include "verbs/on_demand.hpp"
 
 namespace diag {
 namespace {
@@ -35,11 +35,11 @@ void check(int status, std::string_view step) {
 }
 
 std::shared_ptr<ibv_context> open_device(const std::string& name) {
-    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(ON_DEMAND(ibv_get_device_list)(nullptr),
-                                                                    ON_DEMAND(ibv_free_device_list));
+    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(VERBS(ibv_get_device_list)(nullptr),
+                                                                    VERBS(ibv_free_device_list));
     for (ibv_device** device = list.get(); device != nullptr && *device != nullptr; ++device) {
         if (name == (*device)->name)
-            return own(ON_DEMAND(ibv_open_device)(*device), ON_DEMAND(ibv_close_device), "opening " + name);
+            return own(VERBS(ibv_open_device)(*device), VERBS(ibv_close_device), "opening " + name);
     }
     fail({Cause::not_found, "libibverbs does not list " + name,
           "Check that ib_uverbs is loaded, that its node in /dev/infiniband is there, and that ibverbs-providers is "
@@ -50,14 +50,14 @@ std::shared_ptr<ibv_context> open_device(const std::string& name) {
 rdma_cm_id* await(rdma_event_channel* channel, rdma_cm_event_type expected) {
     pollfd watched{channel->fd, POLLIN, 0};
     if (poll(&watched, 1, 3000) <= 0)
-        fail({Cause::timeout, fmt::format("connecting: no {} in 3 s", ON_DEMAND(rdma_event_str)(expected))});
+        fail({Cause::timeout, fmt::format("connecting: no {} in 3 s", RDMA_CM(rdma_event_str)(expected))});
     rdma_cm_event* event = nullptr;
-    check(ON_DEMAND(rdma_get_cm_event)(channel, &event), "connecting");
+    check(RDMA_CM(rdma_get_cm_event)(channel, &event), "connecting");
     const rdma_cm_event copy = *event;
-    ON_DEMAND(rdma_ack_cm_event)(event);
+    RDMA_CM(rdma_ack_cm_event)(event);
     if (copy.event != expected)
-        fail({Cause::refused, fmt::format("connecting: {}", ON_DEMAND(rdma_event_str)(copy.event)),
-              "Check the firewall"});
+        fail(
+            {Cause::refused, fmt::format("connecting: {}", RDMA_CM(rdma_event_str)(copy.event)), "Check the firewall"});
     return copy.id;
 }
 
@@ -74,13 +74,13 @@ unsigned Loopback::access() const {
 
 void Loopback::allocate(ibv_context* context) {
     ibv_device_attr device{};
-    check(ON_DEMAND(ibv_query_device)(context, &device), "querying the device");
+    check(VERBS(ibv_query_device)(context, &device), "querying the device");
     has_atomics_ = device.atomic_cap != IBV_ATOMIC_NONE;
-    pd_ = own(ON_DEMAND(ibv_alloc_pd)(context), ON_DEMAND(ibv_dealloc_pd), "allocating a protection domain");
-    region_ = own(ON_DEMAND(ibv_reg_mr)(pd_.get(), buffers_.get(), sizeof(Buffers), static_cast<int>(access())),
-                  ON_DEMAND(ibv_dereg_mr), "registering memory");
+    pd_ = own(VERBS(ibv_alloc_pd)(context), VERBS(ibv_dealloc_pd), "allocating a protection domain");
+    region_ = own(VERBS(ibv_reg_mr)(pd_.get(), buffers_.get(), sizeof(Buffers), static_cast<int>(access())),
+                  VERBS(ibv_dereg_mr), "registering memory");
     for (auto& cq : cqs_)
-        cq = own(ON_DEMAND(ibv_create_cq)(context, 2 * depth, nullptr, nullptr, 0), ON_DEMAND(ibv_destroy_cq),
+        cq = own(VERBS(ibv_create_cq)(context, 2 * depth, nullptr, nullptr, 0), VERBS(ibv_destroy_cq),
                  "creating a completion queue");
 }
 
@@ -96,13 +96,12 @@ void Loopback::connect_directly(const ProbeTarget& target) {
     context_ = open_device(target.port.device);
     allocate(context_.get());
     ibv_port_attr port{};
-    check(
-        ON_DEMAND(ibv_query_port)(context_.get(), target.port.number, reinterpret_cast<_compat_ibv_port_attr*>(&port)),
-        "querying the port");
+    check(VERBS(ibv_query_port)(context_.get(), target.port.number, reinterpret_cast<_compat_ibv_port_attr*>(&port)),
+          "querying the port");
     for (std::size_t side = 0; side < 2; ++side) {
         ibv_qp_init_attr attributes = qp_attributes(side);
-        qps_.at(side) = own(ON_DEMAND(ibv_create_qp)(pd_.get(), &attributes), ON_DEMAND(ibv_destroy_qp),
-                            "creating an RC queue pair");
+        qps_.at(side) =
+            own(VERBS(ibv_create_qp)(pd_.get(), &attributes), VERBS(ibv_destroy_qp), "creating an RC queue pair");
     }
 
     ibv_qp_attr wanted{};
@@ -131,51 +130,51 @@ void Loopback::connect_directly(const ProbeTarget& target) {
         for (std::size_t side = 0; side < 2; ++side) {
             wanted.qp_state = state;
             wanted.dest_qp_num = qps_.at(1 - side)->qp_num;
-            check(ON_DEMAND(ibv_modify_qp)(qps_.at(side).get(), &wanted, IBV_QP_STATE | mask),
+            check(VERBS(ibv_modify_qp)(qps_.at(side).get(), &wanted, IBV_QP_STATE | mask),
                   "connecting the queue pairs");
         }
     }
 }
 
 void Loopback::connect_by_address(const ProbeTarget& target) {
-    channel_ = own(ON_DEMAND(rdma_create_event_channel)(), ON_DEMAND(rdma_destroy_event_channel),
+    channel_ = own(RDMA_CM(rdma_create_event_channel)(), RDMA_CM(rdma_destroy_event_channel),
                    "opening the connection manager");
-    const auto keep = [&](rdma_cm_id* id) { return ids_.emplace_back(id, ON_DEMAND(rdma_destroy_id)).get(); };
+    const auto keep = [&](rdma_cm_id* id) { return ids_.emplace_back(id, RDMA_CM(rdma_destroy_id)).get(); };
     const auto new_id = [&] {
         rdma_cm_id* id = nullptr;
-        check(ON_DEMAND(rdma_create_id)(channel_.get(), &id, nullptr, RDMA_PS_TCP), "creating a connection");
+        check(RDMA_CM(rdma_create_id)(channel_.get(), &id, nullptr, RDMA_PS_TCP), "creating a connection");
         return keep(id);
     };
     const auto add_qp = [&](std::size_t side, rdma_cm_id* id) {
         ibv_qp_init_attr attributes = qp_attributes(side);
-        check(ON_DEMAND(rdma_create_qp)(id, pd_.get(), &attributes), "creating an RC queue pair");
-        qps_.at(side) = {id->qp, [id, destroy = ON_DEMAND(rdma_destroy_qp)](ibv_qp*) { destroy(id); }};
+        check(RDMA_CM(rdma_create_qp)(id, pd_.get(), &attributes), "creating an RC queue pair");
+        qps_.at(side) = {id->qp, [id, destroy = RDMA_CM(rdma_destroy_qp)](ibv_qp*) { destroy(id); }};
     };
 
     sockaddr_storage address = socket_address(target.gid->gid, 0, target.gid->netdev.value_or(""));
     rdma_cm_id* listener = new_id();
-    check(ON_DEMAND(rdma_bind_addr)(listener, reinterpret_cast<sockaddr*>(&address)),
+    check(RDMA_CM(rdma_bind_addr)(listener, reinterpret_cast<sockaddr*>(&address)),
           "binding to " + ip_address_of(target.gid->gid));
-    check(ON_DEMAND(rdma_listen)(listener, 1), "listening");
+    check(RDMA_CM(rdma_listen)(listener, 1), "listening");
     rdma_cm_id* client = new_id();
-    check(ON_DEMAND(rdma_resolve_addr)(client, reinterpret_cast<sockaddr*>(&address), rdma_get_local_addr(listener),
-                                       2000),
-          "connecting");
+    check(
+        RDMA_CM(rdma_resolve_addr)(client, reinterpret_cast<sockaddr*>(&address), rdma_get_local_addr(listener), 2000),
+        "connecting");
     await(channel_.get(), RDMA_CM_EVENT_ADDR_RESOLVED);
     if (client->verbs->device->name != target.port.device)
         fail({Cause::inconsistent,
               fmt::format("{} leads to {}", ip_address_of(target.gid->gid), client->verbs->device->name)});
-    check(ON_DEMAND(rdma_resolve_route)(client, 2000), "connecting");
+    check(RDMA_CM(rdma_resolve_route)(client, 2000), "connecting");
     await(channel_.get(), RDMA_CM_EVENT_ROUTE_RESOLVED);
 
     allocate(client->verbs);
     rdma_conn_param parameters{};
     parameters.responder_resources = parameters.initiator_depth = 1;
     add_qp(0, client);
-    check(ON_DEMAND(rdma_connect)(client, &parameters), "connecting");
+    check(RDMA_CM(rdma_connect)(client, &parameters), "connecting");
     rdma_cm_id* server = keep(await(channel_.get(), RDMA_CM_EVENT_CONNECT_REQUEST));
     add_qp(1, server);
-    check(ON_DEMAND(rdma_accept)(server, &parameters), "accepting");
+    check(RDMA_CM(rdma_accept)(server, &parameters), "accepting");
     for (int side = 0; side < 2; ++side) await(channel_.get(), RDMA_CM_EVENT_ESTABLISHED);
 }
 

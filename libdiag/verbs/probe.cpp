@@ -4,10 +4,10 @@
 
 #include <thread>
 
+#include "core/on_demand.hpp"
 #include "diag/verbs.hpp"
 #include "host/machine.hpp"
 #include "host/network.hpp"
-#include "verbs/on_demand.hpp"
 
 namespace diag {
 namespace {
@@ -46,7 +46,7 @@ ibv_wc await_completion(const Poll& poll, std::uint64_t wr_id, std::string_view 
     if (count <= 0) fail({Cause::timeout, fmt::format("the {} got no completion", side), hint});
     if (completion.status != IBV_WC_SUCCESS) {
         fail({Cause::refused,
-              fmt::format("the {}'s completion says: {}", side, ON_DEMAND(ibv_wc_status_str)(completion.status)),
+              fmt::format("the {}'s completion says: {}", side, VERBS(ibv_wc_status_str)(completion.status)),
               completion.status == IBV_WC_RETRY_EXC_ERR ? hint : ""});
     }
     if (completion.wr_id != wr_id) fail({Cause::bad_reply, fmt::format("the {}'s completion has another wr_id", side)});

@@ -30,11 +30,10 @@ class Case:
 
 def cases(fabric):
     lid = fabric.lid(LEAF)
+    exporters = [f"perfquery {lid} 1", "ibaddr"]
     single = [
         "perfquery",
-        f"perfquery {lid} 1",
         f"perfquery -x -G {LEAF} 1",
-        "ibaddr",
         f"ibaddr {lid}",
         f"ibaddr -G {LEAF}",
         f"smpquery portinfo {lid} 1",
@@ -59,6 +58,7 @@ def cases(fabric):
         Case("ibdoctor", 2, "ibqueryerrors"),
         Case("ibdoctor --routes", 1, "dump_fts"),
         Case(collect, 6, "ibqueryerrors --counters", most_megabytes=64),
+        *(Case(command, 1 / 1.1, runs=401) for command in exporters),
         *(Case(command, 1 / 1.5, runs=41) for command in single),
     ]
 

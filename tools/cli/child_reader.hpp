@@ -1,11 +1,13 @@
 // Isolates sysfs reads in child processes.
 #pragma once
 
-#include <sys/types.h>
+#include <memory>
 
 #include "host/sysfs.hpp"
 
 namespace diag::cli {
+
+struct Tether;
 
 // A process cannot exit while one of its threads sleeps in the kernel, and a tool must. So the tools do what the
 // library may not: a child reads each device, and sends back the files.
@@ -16,7 +18,7 @@ public:
 private:
     bool still_stuck(const std::string& device);
 
-    std::multimap<std::string, pid_t> abandoned_;  // killed children that the kernel has not yet let go
+    std::multimap<std::string, std::shared_ptr<Tether>> abandoned_;  // by device
 };
 
 }  // namespace diag::cli

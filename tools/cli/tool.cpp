@@ -1,5 +1,6 @@
 #include "cli/tool.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -194,9 +195,13 @@ std::uint64_t key_from(const std::string& text, const char* name) {
 }
 
 int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<void(Tool&)>& body) {
+    mallopt(M_ARENA_MAX, 1);  // a heap for the thread behind a sysfs read would cost more than the read
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    const Options options = all_options(spec);
-    auto parsed = CommandLine::parse(arguments, options);
+    // Without options there is nothing to look up, and setting the parser up is a good part of a short query's time.
+    const bool has_options =
+        std::ranges::any_of(arguments, [](const std::string& word) { return word.starts_with('-'); });
+    const Options options = has_options ? all_options(spec) : Options();
+    auto parsed = has_options ? CommandLine::parse(arguments, options) : CommandLine::of_operands(arguments);
     if (parsed && parsed->has("help")) {
         write_out(fmt::format("Usage: {} [options] {}\n\n{}\n\n{}\nSee 'man {}' for more.\n", spec.name, spec.operands,
                               spec.summary, describe_options(options), spec.name));

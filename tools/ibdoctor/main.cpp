@@ -31,7 +31,7 @@ Options file_options() {
                {Option::ours, "critical-flaps", "N", "this many flaps are critical (3)"},
                {Option::ours, "wait-ticks", "N", "this many PortXmitWait ticks a second are congestion (1000000)"},
                {Option::ours, "notifications", "N", "and so are this many RoCE notifications a second (1000)"},
-               {Option::ours, "locked-memory", "MIB", "a lower locked-memory limit is too low (1024)"},
+               {Option::ours, "locked-memory", "MIB", "report a locked-memory limit below this (1024)"},
            } +
            host_options();
 }

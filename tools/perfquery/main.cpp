@@ -111,6 +111,20 @@ Record record_of(const CounterPage& page) {
             {"settings", settings.empty() ? Value() : Value(settings)}};
 }
 
+void add_records(Tool& tool, const CounterReport& report, const CounterQuery& query, const LocalPort& local) {
+    tool.add("local_port", local_port_value(local));
+    tool.add("source", report.agent ? "mad" : "sysfs/" + std::string(name_of(report.sysfs_source)));
+    tool.add("group", query.driver_counters ? "hw_counters" : report.group->attribute.name);
+    if (report.agent) {
+        tool.add("lid", unless_zero(report.agent->lid));
+        tool.add("gid", report.agent->gid);
+        tool.add("capability_mask", fmt::format("0x{:04x}", report.capabilities.mask));
+        tool.add("capability_mask2", fmt::format("0x{:07x}", report.capabilities.mask2));
+    }
+    tool.add("ports", Value::list_of(report.pages, [](const CounterPage& page) { return record_of(page); }));
+    tool.add("cleared_ports", Value::list_of(report.cleared, [](PortNumber port) { return port; }));
+}
+
 void perfquery(Tool& tool) {
     const CounterQuery query = query_of(tool);
     const bool by_subnet =
@@ -122,17 +136,7 @@ void perfquery(Tool& tool) {
         tool.write(heading(report, query, session.port(), page.port));
         for (const CounterLine& line : page.lines) tool.write(dotted_line(line.name, value_text(line)));
     }
-    tool.add("local_port", local_port_value(session.port()));
-    tool.add("source", report.agent ? "mad" : "sysfs/" + std::string(name_of(report.sysfs_source)));
-    tool.add("group", query.driver_counters ? "hw_counters" : report.group->attribute.name);
-    if (report.agent) {
-        tool.add("lid", unless_zero(report.agent->lid));
-        tool.add("gid", report.agent->gid);
-        tool.add("capability_mask", fmt::format("0x{:04x}", report.capabilities.mask));
-        tool.add("capability_mask2", fmt::format("0x{:07x}", report.capabilities.mask2));
-    }
-    tool.add("ports", Value::list_of(report.pages, [](const CounterPage& page) { return record_of(page); }));
-    tool.add("cleared_ports", Value::list_of(report.cleared, [](PortNumber port) { return port; }));
+    if (tool.json()) add_records(tool, report, query, session.port());
     for (const Error& error : report.errors) tool.report(error);
 }
 

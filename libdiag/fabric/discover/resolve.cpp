@@ -59,11 +59,11 @@ Task<Result<Record>> record_at(Session& session, Lid lid, Selection selection = 
 }
 
 template <class Wire, class Record>
-Task<Result<Wire>> attribute_at(Session& session, Address address, Selection selection = {}) {
+Task<Result<Wire>> attribute_at(Session& session, Address address) {
     const auto by_smp = co_await can_use_smp(session, address);
     if (!by_smp) co_return by_smp.error();
     if (*by_smp) co_return co_await smp_get<Wire>(session.engine(), address);
-    const auto record = co_await record_at<Record>(session, address.lid, selection);
+    const auto record = co_await record_at<Record>(session, address.lid);
     if (!record) co_return record.error();
     co_return record->info();
 }
@@ -116,12 +116,31 @@ Task<Result<Address>> resolve(Session& session, Sysfs& sysfs, Destination destin
 }
 
 Task<Result<EndPort>> identify(Session& session, Address address) {
-    const auto node = co_await attribute_at<NodeInfo, NodeRecord>(session, address);
+    const auto end_port_of = [](const NodeInfo& node, const PortInfo& port) {
+        return EndPort{node, port.lid(), port.lmc(), Gid::from(port.subnet_prefix(), node.port_guid())};
+    };
+    {
+        // All three at once, since SMPs nearly always work. Leaving the block withdraws what is still unanswered.
+        auto usable = can_use_smp(session, address);
+        auto asked_node = smp_get<NodeInfo>(session.engine(), address);
+        auto asked_port = smp_get<PortInfo>(session.engine(), address);
+        const auto by_smp = co_await usable;
+        if (!by_smp) co_return by_smp.error();
+        if (*by_smp) {
+            const auto node = co_await asked_node;
+            if (!node) co_return node.error();
+            const auto port = co_await asked_port;
+            if (!port) co_return port.error();
+            co_return end_port_of(*node, *port);
+        }
+    }
+    const auto node = co_await record_at<NodeRecord>(session, address.lid);
     if (!node) co_return node.error();
-    const Selection end_port = Selection().where(PortInfoRecord::by_port, node->is_switch() ? 0 : node->local_port());
-    const auto port = co_await attribute_at<PortInfo, PortInfoRecord>(session, address, end_port);
+    const Selection end_port =
+        Selection().where(PortInfoRecord::by_port, node->info().is_switch() ? 0 : node->info().local_port());
+    const auto port = co_await record_at<PortInfoRecord>(session, address.lid, end_port);
     if (!port) co_return port.error();
-    co_return EndPort{*node, port->lid(), port->lmc(), Gid::from(port->subnet_prefix(), node->port_guid())};
+    co_return end_port_of(node->info(), port->info());
 }
 
 Task<Result<std::vector<PortNumber>>> counter_ports(Session& session, Address address) {
