@@ -50,6 +50,7 @@ void add_nodes(Tool& tool, const Topology& topology, const std::vector<NodeType>
     tool.add("origin", origin_value(topology));
     tool.add("nodes", std::move(nodes));
     tool.add("gaps", gaps_value(topology));
+    tool.add("lost_links", lost_links_value(topology));
 }
 
 void print_diff(Tool& tool, const Topology& before, const Topology& after, const std::vector<std::string>& words) {

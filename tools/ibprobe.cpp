@@ -21,6 +21,7 @@ ToolSpec spec() {
             {{Option::ours, "Ca,C", "DEVICE", "use this local device"},
              {Option::ours, "Port,P", "N", "use this local port"},
              {Option::ours, "gid-index", "N", "use this GID"},
+             {Option::ours, "pkey", "KEY", "use this partition"},
              {Option::ours, "deadline", "TIME", "give up an operation after this long (10s)"}}};
 }
 
@@ -64,7 +65,9 @@ void ibprobe(Tool& tool) {
     const milliseconds time_limit = tool.args.duration("deadline").value_or(seconds(10));
     const LocalPort port = choose_port(tool.sysfs(), tool.port_selector(), Purpose::local).or_throw();
     tool.add("local_port", local_port_value(port));
-    const ProbeTarget target = choose_probe_target(tool.sysfs(), port, gid_index).or_throw();
+    std::optional<std::uint16_t> pkey;
+    if (const auto key = tool.args.number("pkey", 1, UINT16_MAX)) pkey = static_cast<std::uint16_t>(*key);
+    const ProbeTarget target = choose_probe_target(tool.sysfs(), port, gid_index, pkey).or_throw();
     const std::vector<OperationResult> results = probe_verbs(target, [&](const std::function<Trial()>& trial) {
                                                      return run_in_child(trial, time_limit);
                                                  }).or_throw();
@@ -92,6 +95,7 @@ void ibprobe(Tool& tool) {
                target.gid ? ", " + ip_address_of(target.gid->gid) : "", operations.text());
     if (!immediates.empty()) tool.write("\n" + immediates.text());
     tool.add("gid", target.gid ? Value(target.gid->gid) : Value());
+    tool.add("pkey_index", target.pkey_index);
     tool.add("operations", std::move(records));
 }
 

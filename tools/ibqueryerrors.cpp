@@ -177,8 +177,8 @@ void check_fabric(Tool& tool, const ScanOptions& options) {
     const CommandLine& args = tool.args;
     Session& session = tool.session(Purpose::subnet);
     session.check_routable().or_throw();
-    std::optional<Task<Result<ServiceLevels>>> levels;  // asked for while the walk goes on
-    if (!args.has("skip-sl")) levels = read_service_levels(session);
+    std::optional<Task<Result<Paths>>> levels;  // asked for while the walk goes on
+    if (!args.has("skip-sl")) levels = read_all_paths(session);
     const Result<Topology> found = is_partial(args) ? part_of_fabric(tool, 0) : whole_fabric(tool);
     if (!found) {
         // The stock tool takes a node that it cannot find for no failure.
@@ -189,10 +189,10 @@ void check_fabric(Tool& tool, const ScanOptions& options) {
         return;
     }
     const Topology& topology = *found;
-    Result<ServiceLevels> known = levels ? session.run(std::move(*levels)) : ServiceLevels(0x10000);
+    Result<Paths> known = levels ? session.run(std::move(*levels)) : Paths();
     if (!known) {
         tool.log.notice(known.error().message + "; using SL 0");
-        known = ServiceLevels(0x10000);
+        known = Paths();
     }
     show(tool, topology, session.run(scan_errors(session, topology, *known, options)), options);
     tool.report_gaps(topology,

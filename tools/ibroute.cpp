@@ -1,5 +1,6 @@
 #include "cli/table_dump.hpp"
 #include "cli/target.hpp"
+#include "fabric/discover/discovery.hpp"
 #include "mad/smp.hpp"
 
 namespace diag::cli {
@@ -15,10 +16,10 @@ void ibroute(Tool& tool) {
     TableDump dump(tool);
     Session& session = smi_session(tool, "saquery LFTRecord or MFTRecord");
     Engine& engine = session.engine();
-    const Address address = address_of(tool, destination);
+    const Address address = smp_address_of(tool, destination);
     Node node{engine.run(smp_get<NodeInfo>(engine, address)).or_throw()};
     if (!node.is_switch()) fail({Cause::bad_input, fmt::format("the node at {} is not a switch", to_string(address))});
-    node.description = engine.run(smp_get<NodeDescription>(engine, address)).or_throw().text();
+    node.description = engine.run(read_description(engine, address)).or_throw();
     node.switch_info = engine.run(smp_get<SwitchInfo>(engine, address)).or_throw();
     const auto [first, last] = dump.range(node);
     if (dump.multicast()) {
@@ -26,9 +27,16 @@ void ibroute(Tool& tool) {
                  engine.run(read_multicast_table(engine, address, node.port_count(), first, last)).or_throw());
         return dump.finish();
     }
-    const UnicastTable table = engine.run(read_unicast_table(engine, address, first, last)).or_throw();
-    const LidOwners owners =
-        dump.names_destinations() ? engine.run(ask_lid_owners(engine, table, node.port_count())) : LidOwners();
+    const UnicastTable table =
+        engine.run(read_unicast_table(engine, address, node.port_count(), first, last)).or_throw();
+    LidOwners owners;
+    if (dump.names_destinations() && (session.port().has_planes || (address.route && address.lid.is_unicast()))) {
+        owners =
+            lid_owners_in(engine.run(walk_fabric(engine, {.ask_fdr10 = false})).or_throw());  // SMPs by LID fail here
+        owners.resize(table.size());
+    } else if (dump.names_destinations()) {
+        owners = engine.run(ask_lid_owners(engine, table, node.port_count()));
+    }
     if (dump.names_destinations()) dump.set_owners(owners, "unknown node and type");
     dump.add(node, stock_text(address), table);
     dump.finish();

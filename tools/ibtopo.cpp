@@ -48,7 +48,7 @@ void slurm(Tool& tool, const Topology& topology, const Hosts& hosts) {
             {Cause::not_found, "no named host is cabled to a switch", "Name the adapters with --node-name-map"});
 }
 
-// By GUID, LID or name. A shell pattern may match several.
+// By GUID, LID or name. A shell pattern may match several, and a chassis's name stands for all its ASICs.
 std::vector<NodeIndex> switches_named(const Topology& topology, const std::string& word, const NameMap& names) {
     std::vector<NodeIndex> found;
     const auto number = parse_guid(word);
@@ -57,7 +57,9 @@ std::vector<NodeIndex> switches_named(const Topology& topology, const std::strin
         const bool by_number = number && (node.guid() == number || node.lid(0).value == number->value);
         const bool by_pattern =
             word.find_first_of("*?[") != std::string::npos && name_matches(word, names.name_of(node));
-        if (node.is_switch() && (by_number || by_pattern)) found.push_back(index);
+        const std::string name = names.name_of(node);
+        const bool by_chassis = short_name(name) != name && equals_any_case(word, short_name(name));
+        if (node.is_switch() && (by_number || by_pattern || by_chassis)) found.push_back(index);
     }
     if (found.empty()) found.push_back(port_named(topology, word, names).or_throw().node);
     if (!topology.nodes[found[0]].is_switch()) fail({Cause::bad_input, quote(word) + " is not a switch"});

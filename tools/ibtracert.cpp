@@ -69,7 +69,14 @@ Record trace_pair(Tool& tool, Lid from, Lid to) {
         const Node& last = trace.hops.back().node;
         tool.report(trace.fault->in("the trace ends at " + describe_place(last, {}, tool.names())), last, {});
     }
-    return {{"from_lid", from}, {"to_lid", to}, {"mlid", group}, {"arrived", !trace.fault}, {"hops", std::move(hops)}};
+    const bool adaptive = !group && std::ranges::any_of(trace.hops, &NamedHop::adaptive);
+    if (adaptive) tool.log.notice("adaptive routing is on, so this is one possible path");
+    return {{"from_lid", from},
+            {"adaptive_routing", unless_zero(adaptive)},
+            {"to_lid", to},
+            {"mlid", group},
+            {"arrived", !trace.fault},
+            {"hops", std::move(hops)}};
 }
 
 // A line that does not start with a digit is a title or a comment.

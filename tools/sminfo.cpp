@@ -27,7 +27,7 @@ void sminfo(Tool& tool) {
 
     Session& session = smi_session(tool, "saquery SMInfoRecord");
     const Address address =
-        destination ? address_of(tool, *destination) : Address{.lid = session.sa_address().or_throw().lid};
+        smp_address_of(tool, destination ? *destination : Destination(session.sa_address().or_throw().lid));
     const SMInfo info = session
                             .run(modifier == 0 ? smp_get<SMInfo>(session.engine(), address)
                                                : smp_set(session.engine(), address, modifier, ours))

@@ -21,7 +21,7 @@ void smpdump(Tool& tool) {
     const auto modifier =
         static_cast<std::uint32_t>(operands.size() > 1 ? number_in(operands[1], 0, UINT32_MAX, "the modifier") : 0);
     Session& session = smi_session(tool, "saquery");
-    Request request = smp_request(address_of(tool, destination), attribute, modifier);
+    Request request = smp_request(smp_address_of(tool, destination), attribute, modifier);
     request.any_status = true;
     const Reply reply = session.run(ask(session.engine(), request)).or_throw();
 

@@ -168,7 +168,9 @@ std::vector<PortReading> Connection::read_all_counters(const Fabric& fabric) {
             reading.failure = api::failure_of(counters.error());
         }
     };
-    const auto agents = group_by_agent(topology, session.port(), [&](PortRef at) { return is_swept(topology, at); });
+    auto agents = group_by_agent(topology, session.port(), [&](PortRef at) { return is_swept(topology, at); });
+    state_->paths.renew(session.port(), wall_now());
+    session.run(find_paths(session, agents, state_->paths));
     session.run(sweep_counters(session.engine(), agents, deliver));
     std::ranges::sort(readings, {}, [](const PortReading& each) { return std::pair(each.node, each.port); });
     return readings;

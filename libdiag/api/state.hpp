@@ -3,6 +3,7 @@
 
 #include "counters/sysfs_source.hpp"
 #include "diag/connection.hpp"
+#include "fabric/discover/paths.hpp"
 #include "fabric/topology.hpp"
 #include "mad/port_access.hpp"
 
@@ -25,6 +26,7 @@ struct Connection::State {
     Sysfs sysfs;
     PortAccess access;
     LocalPort port;
+    Paths paths{};
     std::unique_ptr<Session> session;
 };
 

@@ -48,6 +48,7 @@ public:
                 remove(come_, socket);
             }
         }
+        for (const LostLink& link : now_.lost_links) leave_to_other_checks(socket_of(now_, link.at));
         compare_nodes(then_, now_, gone_, missing_nodes);
         compare_nodes(now_, then_, come_, new_nodes);
         find_swaps();
@@ -193,6 +194,10 @@ std::map<std::tuple<unsigned, std::uint16_t, PortNumber>, std::vector<Uplinks>> 
     const std::vector<unsigned> tiers = tiers_of(topology);
     std::set<NodeIndex> in_doubt;
     for (const Gap& gap : topology.gaps) in_doubt.insert(gap.node);
+    for (const LostLink& link : topology.lost_links) {
+        in_doubt.insert(link.at.node);
+        if (const auto peer = topology.find(link.peer_guid)) in_doubt.insert(*peer);
+    }
     std::map<std::tuple<unsigned, std::uint16_t, PortNumber>, std::vector<Uplinks>> groups;
     for (NodeIndex index = 0; index < tiers.size(); ++index) {
         if (tiers[index] == 0 || in_doubt.contains(index)) continue;
@@ -217,7 +222,8 @@ std::optional<Finding> fewer_leaves(const CheckInput& input) {
         }
         if (!leaves.empty()) by_count[leaves.size()].push_back(input.node(index));
     }
-    if (by_count.size() < 2 || !input.topology().gaps.empty()) return std::nullopt;
+    if (by_count.size() < 2 || !input.topology().gaps.empty() || !input.topology().lost_links.empty())
+        return std::nullopt;
     const auto& [fewest, places] = *by_count.rbegin();
     return Finding{Severity::note, places,
                    fmt::format("{} of tier 2 reach {} leaves, and others {}: a leaf may be off",
@@ -287,6 +293,7 @@ Findings stray_cables(const CheckInput& input) {
     const std::vector<unsigned> tiers = tiers_of(input.topology());
     Findings findings;
     std::vector<PortRef> sideways;
+    const bool tiers_are_sure = input.topology().gaps.empty();  // they come from where the hosts are
     std::size_t between_switches = 0;
     for (const PortRef at : input.cables()) {
         const NodeIndex peer = input.topology().port(at).peer->node;
@@ -299,7 +306,7 @@ Findings stray_cables(const CheckInput& input) {
                                 "Unless it is for a test, plug it in where it belongs"});
         if (peer != at.node && tiers[peer] == tiers[at.node]) sideways.push_back(at);
     }
-    if (20 * sideways.size() > between_switches) return findings;  // it is no tree
+    if (!tiers_are_sure || 20 * sideways.size() > between_switches) return findings;  // or it is no tree
     for (const PortRef at : sideways)
         findings.push_back({Severity::warning,
                             {input.cable(at)},

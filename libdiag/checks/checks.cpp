@@ -36,10 +36,21 @@ Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric)
     if (need == Need::port_info)
         return unless(has_port_info(fabric->topology), "saved text has no port settings or states");
     if (!fabric->whole) return Hint{"only this host's links were read", Advice::sweep_whole_fabric};
+    if (fabric->hides_nodes() && (need == Need::every_node || need == Need::no_expected))
+        return "a part of the fabric is hidden from this port";
     switch (need) {
-        case Need::managers: return unless(fabric->managers.has_value(), "it needs the live fabric");
+        case Need::managers:
+            return unless(fabric->managers.has_value(), fabric->topology.source == Topology::Source::file
+                                                            ? "it needs the live fabric"
+                                                            : "the manager may be behind a silent node");
+        case Need::static_routes:
+            if (!fabric->adaptive.empty()) return "adaptive routing is on";
+            [[fallthrough]];
         case Need::routes:
-            return unless(fabric->routes.has_value(), Hint{"the forwarding tables were not read", Advice::read_routes});
+            if (!fabric->routes) return {"the forwarding tables were not read", Advice::read_routes};
+            return unless(
+                std::ranges::any_of(fabric->tables, [](const auto& table) { return static_cast<bool>(table); }),
+                "no forwarding table could be read");
         case Need::expected:
             return unless(fabric->expected.has_value(),
                           Hint{"no expected fabric was given", Advice::give_expected_fabric});
@@ -59,11 +70,9 @@ void narrow_to_job(Findings& findings, const FabricSnapshot& fabric) {
             scope.emplace(fabric.topology.nodes[end.node].guid(), std::nullopt);
         }
     };
-    for (const auto& entry : fabric.routes->load) add(entry.first);
+    std::ranges::for_each(fabric.job_ports, add);
     for (const RouteFault& fault : fabric.routes->faults) add(fault.at);
-    for (const std::string& name : fabric.job) {
-        if (const Host* host = fabric.hosts.find(name)) std::ranges::for_each(host->ports, add);
-    }
+
     // Also where its hosts should be: their links there, and all of a switch that has gone with them.
     for (const Reference* reference : fabric.references()) {
         const Topology& then = reference->topology;

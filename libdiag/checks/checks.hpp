@@ -51,6 +51,8 @@ enum class Need : std::uint8_t {
     routes,
     expected,
     no_expected,
+    every_node,
+    static_routes,
     counters,
     driver_counters,
     host
@@ -63,6 +65,9 @@ struct Check {
 };
 
 std::span<const Check> link_checks();
+// In rate_checks.cpp, for the family of links.
+Findings degraded_links(const CheckInput& input);
+Findings slow_links(const CheckInput& input);
 std::span<const Check> subnet_checks();
 std::span<const Check> counter_checks();
 std::span<const Check> route_checks();

@@ -220,7 +220,8 @@ Findings unread(const CheckInput& input) {
     for (const Problem& problem : input.snapshot.counter_problems) {
         // A port without a LID of its own is another check's business.
         const Cause cause = problem.error.cause;
-        if (cause == Cause::port_down || cause == Cause::inconsistent || !seen.insert(problem.node_guid).second)
+        if (cause == Cause::port_down || cause == Cause::inconsistent || cause == Cause::no_access ||
+            !seen.insert(problem.node_guid).second)
             continue;
         findings.push_back({cause == Cause::unsupported ? Severity::note : Severity::warning,
                             {{{problem.node_name, problem.node_guid, problem.node_guid, problem.port}}},
@@ -229,12 +230,13 @@ Findings unread(const CheckInput& input) {
                                  Advice::trace_route}});
     }
     // Counters are asked for by LID, so one dead switch or one hole in the routes silences many nodes.
-    const bool explained = !stuck_ports(input.snapshot).empty() ||
-                           std::ranges::any_of(input.snapshot.fabrics, [](const FabricSnapshot& fabric) {
-                               const auto is_gap = [](const Gap& gap) { return gap.kind == Gap::Kind::silent_peer; };
-                               return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 ||
-                                      (fabric.routes && !fabric.routes->faults.empty());
-                           });
+    const bool explained =
+        !stuck_ports(input.snapshot).empty() ||
+        std::ranges::any_of(input.snapshot.fabrics, [](const FabricSnapshot& fabric) {
+            const auto is_gap = [](const Gap& gap) { return gap.kind == Gap::Kind::silent_peer && gap.is_a_fault(); };
+            return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 || !fabric.topology.lost_links.empty() ||
+                   (fabric.routes && !fabric.routes->faults.empty());
+        });
     if (findings.size() <= (explained ? 0U : 3U)) return findings;
     Finding all{explained ? Severity::note : std::ranges::max(findings, {}, &Finding::severity).severity,
                 {},

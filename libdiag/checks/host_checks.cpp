@@ -44,7 +44,9 @@ Findings ports_down(const CheckInput& input) {
         input.tuning.ports ? fmt::format("; {} of {} expected ports are active", active, *input.tuning.ports) : "";
     Findings findings;
     for (const HostPort& each : ports) {
-        if (is_active(each) || (link_was_read(input, each) && !input.tuning.ports)) continue;
+        if (is_active(each) || each.port.state == PortState::unknown ||
+            (link_was_read(input, each) && !input.tuning.ports))
+            continue;
         const bool has_link = each.port.is_up() && each.port.has_subnet();
         findings.push_back(naming_its_port(
             {severity,
@@ -55,7 +57,8 @@ Findings ports_down(const CheckInput& input) {
                  : Hint{"Check its cable and its switch port, unless it is unused", Advice::check_cable_or_exclude},
              {PortState::active, each.port.state}}));
     }
-    if (findings.empty() && (input.tuning.ports || ports.empty()))
+    const auto is_unknown = [](const HostPort& each) { return each.port.state == PortState::unknown; };
+    if (findings.empty() && std::ranges::none_of(ports, is_unknown) && (input.tuning.ports || ports.empty()))
         findings.push_back({Severity::critical,
                             {{{input.snapshot.host_name}}},
                             "an adapter is missing" + tally,
@@ -71,8 +74,8 @@ Findings ports_slow(const CheckInput& input) {
         std::vector<double> rates;
         for (const HostPort& other : host_of(input).ports) {
             if (&other != &each && is_active(other) && other.model == each.model &&
-                other.port.technology == each.port.technology)
-                rates.push_back(other.port.rate_gbps.value_or(0));
+                other.port.technology == each.port.technology && other.port.rate_gbps)
+                rates.push_back(*other.port.rate_gbps);
         }
         const auto usual = majority_of(rates);
         const bool has_target = input.tuning.rate_gbps && is_expected(input, each);

@@ -2,85 +2,10 @@
 
 #include "checks/checks.hpp"
 
+#include "core/text.hpp"
+
 namespace diag {
 namespace {
-
-// What both ends have enabled, if the link runs below that.
-std::optional<LinkRate> missed_rate(const Topology& topology, PortRef at) {
-    const auto headroom = headroom_of(topology, at, Ability::enabled);
-    return headroom && headroom->could_carry_more() ? std::optional(headroom->best) : std::nullopt;
-}
-
-Findings degraded(const CheckInput& input) {
-    Findings findings;
-    for (const PortRef at : input.cables()) {
-        if (const auto best = missed_rate(input.topology(), at))
-            findings.push_back({Severity::warning,
-                                {input.cable(at)},
-                                fmt::format("it runs at {}, but both ends have {} enabled",
-                                            to_string(input.topology().port(at).rate), to_string(*best)),
-                                Hint{"Reseat or replace this cable, then make it retrain", Advice::retrain_link},
-                                {*best, input.topology().port(at).rate}});
-    }
-    return findings;
-}
-
-// The rate that the other links of a switch suggest for this one, and in words why.
-std::optional<std::pair<LinkRate, std::string>> rate_of_its_like(const Topology& topology, PortRef at) {
-    const Port& port = topology.port(at);
-    const Node& peer = topology.nodes[port.peer->node];
-    std::vector<std::pair<std::uint8_t, Speed>> alike;
-    std::optional<LinkRate> wider;
-    for (const Port& other : topology.nodes[at.node].ports) {
-        if (!other.peer || !other.rate.known() || &other == &port) continue;
-        const Node& far = topology.nodes[other.peer->node];
-        if (far.info.type() != peer.info.type() || far.info.device_id() != peer.info.device_id() ||
-            far.is_aggregation_node())
-            continue;
-        if (&far == &peer && other.rate.data_gbps() > port.rate.data_gbps())
-            return std::pair(other.rate, "a parallel link runs");
-        if (port.rate.lanes == 1 && other.rate.lanes >= 4 && other.rate.speed >= port.rate.speed) wider = other.rate;
-        alike.emplace_back(other.rate.lanes, other.rate.speed);
-    }
-    // One device ID covers cards of full and of half speed. Several slow links on a switch are a choice, not a fault.
-    const auto usual = majority_of(alike);
-    if (usual && usual->second >= 2 && (alike.size() - usual->second) * 8 <= alike.size()) {
-        const LinkRate rate{usual->first.first, usual->first.second};
-        if (rate.data_gbps() > port.rate.data_gbps())
-            return std::pair(rate, fmt::format("{} comparable links on that switch run", usual->second));
-    }
-    if (wider) return std::pair(*wider, "comparable links on that switch run");
-    return std::nullopt;
-}
-
-// A port that is split in two runs on half its lanes, and so does the other half beside it.
-bool is_split(const Topology& topology, PortRef at) {
-    const std::vector<Port>& ports = topology.nodes[at.node].ports;
-    const std::size_t twin = at.port % 2 == 1 ? at.port + 1U : at.port - 1U;
-    return ports[at.port].rate.lanes == 2 && twin < ports.size() && ports[twin].peer &&
-           ports[twin].rate == ports[at.port].rate;
-}
-
-Findings slow(const CheckInput& input) {
-    Findings findings;
-    const Topology& topology = input.topology();
-    for (const PortRef at : input.cables()) {
-        const Port& port = topology.port(at);
-        if (!port.rate.known() || port.peer->node == at.node || missed_rate(topology, at) || is_split(topology, at))
-            continue;
-        auto usual = rate_of_its_like(topology, at);
-        if (!usual && topology.nodes[port.peer->node].is_switch()) usual = rate_of_its_like(topology, *port.peer);
-        const auto possible = headroom_of(topology, at, Ability::supported);
-        if (!usual || (possible && possible->best.known() && !possible->could_carry_more())) continue;
-        findings.push_back(
-            {Severity::warning,
-             {input.cable(at)},
-             fmt::format("it runs at {}, while {} at {}", to_string(port.rate), usual->second, to_string(usual->first)),
-             Hint{"Check the cable's type, and what both ends have enabled", Advice::check_enabled_rates},
-             {usual->first, port.rate}});
-    }
-    return findings;
-}
 
 Findings not_active(const CheckInput& input) {
     if (input.fabric->lacks_master() || (!input.fabric->whole && input.tuning.ports)) return {};  // port-down says it
@@ -144,7 +69,7 @@ Findings silent(const CheckInput& input) {
     const std::vector<unsigned> tiers = tiers_of(topology);
     std::map<std::pair<Guid, std::optional<PortRef>>, Finding> grouped;
     for (const Gap& gap : topology.gaps) {
-        if (gap.kind != Gap::Kind::silent_peer || gap.error.cause == Cause::deadline) continue;
+        if (gap.kind != Gap::Kind::silent_peer || !gap.is_a_fault()) continue;
         const PortRef at{gap.node, *gap.port};
         const auto behind = input.fabric->behind(at);
         const Node* node = behind ? &behind->first->nodes[behind->second.node] : nullptr;
@@ -172,9 +97,7 @@ Findings unreadable(const CheckInput& input) {
     Findings findings;
     std::set<NodeIndex> seen;
     for (const Gap& gap : input.topology().gaps) {
-        if (gap.kind != Gap::Kind::missing_detail || gap.error.cause == Cause::deadline ||
-            !seen.insert(gap.node).second)
-            continue;
+        if (gap.kind != Gap::Kind::missing_detail || !gap.is_a_fault() || !seen.insert(gap.node).second) continue;
         findings.push_back({Severity::warning,
                             {gap.port > 0 ? input.cable({gap.node, *gap.port}) : input.node(gap.node)},
                             gap.error.message,
@@ -203,11 +126,88 @@ Findings small_mtu(const CheckInput& input) {
     return findings;
 }
 
-constexpr std::array<Check, 6> checks{{
+// A node that lost all its links at once is one finding.
+Findings lost(const CheckInput& input) {
+    const Topology& topology = input.topology();
+    std::map<std::pair<Guid, PortRef>, Finding> grouped;
+    for (const LostLink& link : topology.lost_links) {
+        const auto peer = topology.find(link.peer_guid);
+        const bool is_gone = link.peer_guid && !peer;
+        Finding& finding = grouped[is_gone ? std::pair(link.peer_guid, PortRef{}) : std::pair(Guid{}, link.at)];
+        finding.places.push_back(input.cable(link.at));
+        if (link.peer_guid)
+            finding.places.back().push_back({input.names().find(link.peer_guid).value_or(link.peer_description),
+                                             link.peer_guid, link.peer_guid, link.peer_port});
+        finding.severity = Severity::warning;
+        finding.evidence =
+            finding.places.size() == 1
+                ? "this link went down while the fabric was being read"
+                : fmt::format("{} links of one node went down while the fabric was being read", finding.places.size());
+        finding.next_step = finding.places.size() == 1
+                                ? "Unless it was unplugged or a node was restarted, reseat or replace this cable"
+                                : "Unless that node was restarted, check its power";
+        finding.facts = {PortState::active, PortState::down};
+    }
+    Findings findings;
+    for (auto& entry : grouped) findings.push_back(std::move(entry.second));
+    return findings;
+}
+
+// Whether its links look like single planes of XDR ports.
+bool looks_like_one_plane(const Node& node) {
+    return node.is_host_adapter() && node.port_count() > 1 && std::ranges::any_of(node.ports, [](const Port& port) {
+               return port.peer && port.rate == LinkRate{1, Speed::xdr};
+           });
+}
+
+Findings planes(const CheckInput& input) {
+    const Topology& topology = input.topology();
+    if (!has_planes(topology)) {
+        if (!input.fabric->one_plane && std::ranges::none_of(topology.nodes, looks_like_one_plane)) return {};
+        return {{Severity::note,
+                 {},
+                 "only one plane of this XDR fabric was seen, so the others' switches and cables were not checked",
+                 "Run this once from each port of the adapter's SMI device"}};
+    }
+    // Adapters of one kind have the same number of planes.
+    std::map<std::pair<std::uint16_t, PortNumber>, std::size_t> usual;
+    std::vector<std::pair<PortRef, std::size_t>> ports;
+    const auto kind_of = [&](PortRef at) {
+        return std::pair(topology.nodes[at.node].info.device_id(), topology.nodes[at.node].port_count());
+    };
+    for (const auto& group : every_host_port(topology)) {
+        const auto count = static_cast<std::size_t>(
+            std::ranges::count_if(group, [&](PortRef at) { return topology.port(at).peer.has_value(); }));
+        ports.emplace_back(group[0], count);
+        usual[kind_of(group[0])] = std::max(usual[kind_of(group[0])], count);
+    }
+    Findings findings;
+    for (const auto& [at, count] : ports) {
+        const std::size_t wanted = usual[kind_of(at)];
+        if (count >= wanted) continue;
+        findings.push_back(
+            {Severity::warning,
+             {input.node(at.node)},
+             fmt::format("its port has a link on {} of {} planes, and so only that share of its speed", count, wanted),
+             "Reseat or replace its cable, and check the switch's ASICs",
+             compared(wanted, count, "planes")});
+    }
+    // An ASIC takes the same plane from all its hosts.
+    if (findings.size() < 2) return findings;
+    for (const Finding& other : std::span(findings).subspan(1)) findings[0].places.push_back(other.places[0]);
+    findings[0].evidence =
+        fmt::format("{} adapters have lost a plane. For the first, {}", findings.size(), findings[0].evidence);
+    findings.resize(1);
+    return findings;
+}
+
+constexpr std::array<Check, 8> checks{{
     {"silent-node", Need::links, silent},
+    {"link-lost", Need::links, lost},
+    {"plane-lost", Need::whole_fabric, planes},
     {"link-not-active", Need::port_info, not_active},
-    {"link-degraded", Need::port_info, degraded},
-    {"link-slow", Need::whole_fabric, slow},
+    {"link-degraded", Need::port_info, degraded_links},
+    {"link-slow", Need::whole_fabric, slow_links},
     {"link-mtu", Need::port_info, small_mtu},
     {"node-unreadable", Need::links, unreadable},
 }};

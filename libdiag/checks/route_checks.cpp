@@ -20,17 +20,26 @@ std::string fault_text(const CheckInput& input, const RouteFault& fault) {
                        fault.kind == Kind::dead_port ? "which is down" : outcome);
 }
 
+// The subnet manager needs a moment to route round it.
+bool is_at_a_lost_link(const Topology& topology, PortRef at) {
+    return std::ranges::any_of(topology.lost_links, [&](const LostLink& link) {
+        return link.at == at || (link.peer_guid == topology.nodes[at.node].guid() && link.peer_port == at.port);
+    });
+}
+
 // One finding for each switch at fault; but a destination that many switches fail is the one cause.
 Findings faults_of(const CheckInput& input, bool loops) {
     if (input.fabric->lacks_master()) return {};
     std::vector<RouteFault> faults = input.fabric->routes->faults;
     std::map<Lid, unsigned> holders;  // a LID that two ports have can reach only one
     for (const Node& node : input.topology().nodes) {
-        for (const Port& port : node.ports) ++holders[port.lid.value_or(Lid{})];
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
+            if (!node.is_further_plane(number)) ++holders[node.lid(number)];
+        }
     }
     std::erase_if(faults, [&](const RouteFault& fault) {
         return holders[*input.topology().port(fault.destination).lid] > 1 || fault.kind == Kind::out_of_sight ||
-               (fault.kind == Kind::loop) != loops;
+               is_at_a_lost_link(input.topology(), fault.at) || (fault.kind == Kind::loop) != loops;
     });
     std::map<PortRef, std::set<NodeIndex>> failing;
     for (const RouteFault& fault : faults) failing[fault.destination].insert(fault.at.node);
@@ -58,6 +67,10 @@ Findings faults_of(const CheckInput& input, bool loops) {
             fmt::format("{} lost, to {}: {}\"{}\" {}", counted(pairs, "route"), counted(destinations.size(), "port"),
                         group.size() > 1 ? "for example, " : "",
                         input.names().name_of(input.topology().nodes[first.at.node]), fault_text(input, first));
+        if (!input.fabric->adaptive.empty()) {
+            finding.severity = Severity::warning;
+            finding.evidence += "; that is by the static tables, and adaptive routing may take other paths";
+        }
         findings.push_back(std::move(finding));
     }
     return findings;
@@ -112,11 +125,21 @@ Findings uneven(const CheckInput& input) {
     return findings;
 }
 
-constexpr std::array<Check, 4> checks{{
+Findings adaptive(const CheckInput& input) {
+    if (input.fabric->adaptive.empty()) return {};
+    return {{Severity::note,
+             {},
+             fmt::format("adaptive routing is on in {}, so each route that was followed is one possible path",
+                         counted(input.fabric->adaptive.size(), "switch", "es")),
+             "Nothing"}};
+}
+
+constexpr std::array<Check, 5> checks{{
     {"route-unreachable", Need::routes, unreachable},
     {"route-loop", Need::routes, forwarding_loops},
-    {"credit-loop", Need::routes, credit_loop},
-    {"route-imbalance", Need::routes, uneven},
+    {"credit-loop", Need::static_routes, credit_loop},
+    {"route-imbalance", Need::static_routes, uneven},
+    {"adaptive-routing", Need::routes, adaptive},
 }};
 
 }  // namespace

@@ -37,6 +37,7 @@ std::map<Key, std::vector<Place>> shared_by_ports(const CheckInput& input, std::
     std::map<Key, std::vector<PortRef>> holders;
     for (NodeIndex index = 0; index < input.topology().nodes.size(); ++index) {
         for (PortNumber number = 0; number <= input.topology().nodes[index].port_count(); ++number) {
+            if (input.topology().nodes[index].is_further_plane(number)) continue;
             for (const Key key : keys_of(input.topology().port({index, number})))
                 holders[key].push_back({index, number});
         }
@@ -94,6 +95,7 @@ Findings unnamed(const CheckInput& input) {
     std::vector<Place> places;
     std::size_t factory = 0;
     for (const NodeIndex node : input.fabric->hosts.unidentified) {
+        if (!input.topology().nodes[node].description) continue;  // it did not answer, which node-unreadable says
         places.push_back(input.node(node));
         factory += is_factory_name(places.back()[0].name) ? 1U : 0U;
     }
@@ -104,15 +106,20 @@ Findings unnamed(const CheckInput& input) {
              "Run rdma-ndd on those hosts, or name them in a node name map"}};
 }
 
-// Whether one of its adapters is silent, behind a silent switch, or expected and missing: another finding says so.
+// Whether one of its adapters is silent, behind a silent switch, just unplugged, or expected and missing: another
+// finding says so.
 bool has_a_known_loss(const CheckInput& input, const std::string& name) {
-    return std::ranges::any_of(input.fabric->references(), [&](const Reference* reference) {
-        const Host* host = reference->hosts.find(name);
-        const auto is_gone = [&](PortRef at) {
-            return !input.topology().find(reference->topology.nodes[at.node].guid());
-        };
-        return host != nullptr && std::ranges::any_of(host->ports, is_gone);
-    });
+    const auto led_to_it = [&](const LostLink& link) {
+        return name_matches(name, input.names().find(link.peer_guid).value_or(link.peer_description));
+    };
+    return std::ranges::any_of(input.topology().lost_links, led_to_it) ||
+           std::ranges::any_of(input.fabric->references(), [&](const Reference* reference) {
+               const Host* host = reference->hosts.find(name);
+               const auto is_gone = [&](PortRef at) {
+                   return !input.topology().find(reference->topology.nodes[at.node].guid());
+               };
+               return host != nullptr && std::ranges::any_of(host->ports, is_gone);
+           });
 }
 
 std::string unidentified_text(const Hosts& hosts) {
@@ -133,23 +140,23 @@ Findings few_adapters(const CheckInput& input) {
     Findings findings;
     for (const auto& [family, members] : families) {
         std::vector<std::size_t> counts;
-        for (const Host* host : members) counts.push_back(host->ports.size());
+        for (const Host* host : members) counts.push_back(host->port_count);
         const auto usual = majority_of(counts);
         Findings found;
         for (const Host* host : members) {
-            if (!usual || host->ports.size() >= usual->first || host->ports.empty() ||
+            if (!usual || host->port_count >= usual->first || host->ports.empty() ||
                 has_a_known_loss(input, host->name))
                 continue;
             End end = end_of(input.topology(), host->ports[0].node, input.names());
             end.name = host->name;
-            const bool may_be_unnamed = hosts.unidentified.size() >= usual->first - host->ports.size();
-            found.push_back({may_be_unnamed ? Severity::note : Severity::warning,
-                             {{end}},
-                             fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
-                                         counted(host->ports.size(), "port"), usual->second, usual->first,
-                                         unidentified_text(hosts)),
-                             Hint{"Check that host's own ports", Advice::check_on_that_host},
-                             compared(usual->first, host->ports.size(), "ports")});
+            const bool may_be_unnamed = hosts.unidentified.size() >= usual->first - host->port_count;
+            found.push_back(
+                {may_be_unnamed ? Severity::note : Severity::warning,
+                 {{end}},
+                 fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
+                             counted(host->port_count, "port"), usual->second, usual->first, unidentified_text(hosts)),
+                 Hint{"Check that host's own ports", Advice::check_on_that_host},
+                 compared(usual->first, host->port_count, "ports")});
         }
         // A rail's leaf takes one adapter from each of its hosts.
         if (found.size() > 3) {
@@ -170,21 +177,58 @@ Findings absent_hosts(const CheckInput& input) {
         if (input.fabric->hosts.find(name) == nullptr && !has_a_known_loss(input, name)) places.push_back({{name}});
     }
     if (places.empty()) return {};
-    return {{Severity::critical, places,
-             "no adapter on the fabric has the name of " + counted(places.size(), "host") +
-                 unidentified_text(input.fabric->hosts),
-             Hint{"Check the names; then the whole fabric, and those hosts' own ports", Advice::check_host_names},
-             compared(input.fabric->job.size(), input.fabric->job.size() - places.size(), "hosts")}};
+    const auto has_no_name = [&](NodeIndex node) { return !input.topology().nodes[node].description; };
+    return {
+        {std::ranges::any_of(input.fabric->hosts.unidentified, has_no_name) ? Severity::warning : Severity::critical,
+         places,
+         "no adapter on the fabric has the name of " + counted(places.size(), "host") +
+             unidentified_text(input.fabric->hosts),
+         Hint{"Check the names; then the whole fabric, and those hosts' own ports", Advice::check_host_names},
+         compared(input.fabric->job.size(), input.fabric->job.size() - places.size(), "hosts")}};
 }
 
-constexpr std::array<Check, 7> checks{{
+Findings locked(const CheckInput& input) {
+    const std::vector<Guid>& nodes = input.fabric->locked;
+    if (nodes.empty()) return {};
+    const bool by_sa = input.topology().source != Topology::Source::walk;
+    return {
+        {Severity::note,
+         {},
+         fmt::format("at least {} {} subnet management packets but not other ones, so an M_Key is probably needed{}",
+                     counted(nodes.size(), "node"), nodes.size() == 1 ? "ignores" : "ignore",
+                     by_sa ? "; so this is the subnet administrator's view" : ""),
+         Hint{"Give the key", Advice::give_m_keys}}};
+}
+
+Findings partial_view(const CheckInput& input) {
+    const auto is_hidden = [](const auto& each) { return each.error.cause == Cause::no_access; };
+    const auto links = input.fabric->locked.empty() ? std::ranges::count_if(input.topology().gaps, is_hidden) : 0;
+    const bool hides_counters = input.fabric == input.snapshot.fabrics.data() &&
+                                std::ranges::any_of(input.snapshot.counter_problems, is_hidden);
+    if (links == 0 && !hides_counters) return {};
+    std::vector<std::string> parts;
+    if (links != 0) parts.push_back("what is behind " + counted(static_cast<std::uint64_t>(links), "link"));
+    const auto is_unread = [](const Activity& each) { return each.port.outcome == PortSample::Outcome::skipped; };
+    if (hides_counters)
+        parts.push_back(
+            "the counters of " +
+            counted(static_cast<std::uint64_t>(std::ranges::count_if(input.snapshot.activity, is_unread)), "port"));
+    return {{Severity::note,
+             {},
+             "partitions keep this port from seeing " + join(parts, ", and ") + ", so that was not checked",
+             "Run this on a full member of the default partition, such as the subnet manager's host"}};
+}
+
+constexpr std::array<Check, 9> checks{{
     {"sm-missing", Need::managers, no_master},
     {"sm-multiple", Need::managers, several_masters},
     {"duplicate-guid", Need::whole_fabric, duplicate_guids},
     {"duplicate-lid", Need::whole_fabric, duplicate_lids},
-    {"host-missing", Need::whole_fabric, absent_hosts},
-    {"host-adapters", Need::whole_fabric, few_adapters},
+    {"host-missing", Need::every_node, absent_hosts},
+    {"host-adapters", Need::every_node, few_adapters},
     {"node-names", Need::whole_fabric, unnamed},
+    {"m-key", Need::links, locked},
+    {"partial-view", Need::links, partial_view},
 }};
 
 }  // namespace

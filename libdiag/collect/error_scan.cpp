@@ -2,7 +2,6 @@
 
 #include "counters/groups.hpp"
 #include "counters/tally.hpp"
-#include "mad/sa.hpp"
 
 namespace diag {
 namespace {
@@ -129,8 +128,7 @@ bool ScanOptions::covers(const Topology& topology, NodeIndex node) const {
            (types.empty() || std::ranges::count(types, topology.nodes[node].info.type()) != 0);
 }
 
-Task<Scan> scan_errors(Session& session, const Topology& topology, const ServiceLevels& levels,
-                       const ScanOptions& options) {
+Task<Scan> scan_errors(Session& session, const Topology& topology, const Paths& paths, const ScanOptions& options) {
     Scan scan;
     for (NodeIndex node = 0; node < topology.nodes.size(); ++node) {
         if (options.covers(topology, node)) ++scan.nodes_checked;
@@ -140,9 +138,7 @@ Task<Scan> scan_errors(Session& session, const Topology& topology, const Service
         return options.covers(topology, at.node) &&
                (at.port == 0 ? node.has_enhanced_port0() : node.knows_port(at.port));
     });
-    for (AgentPorts& agent : agents) {
-        if (agent.address) agent.address->sl = levels[agent.address->lid.value];
-    }
+    apply_paths(agents, paths);
     const auto job = [&](const AgentPorts& agent, PerfCapabilities capabilities) {
         return scan_agent(session.engine(), topology.nodes[agent.node], agent, capabilities, options, scan);
     };
@@ -157,20 +153,6 @@ Task<Scan> scan_errors(Session& session, const Topology& topology, const Service
         return std::tuple(report.at.node, report.at.port != all_ports, report.at.port);
     });
     co_return scan;
-}
-
-Task<Result<ServiceLevels>> read_service_levels(Session& session) {
-    const auto sa = session.sa_address();
-    if (!sa) co_return sa.error();
-    const Selection from_here = Selection()
-                                    .where(PathRecord::by_sgid, session.port().gid.value_or(Gid{}))
-                                    .where(PathRecord::by_path_count, 1)
-                                    .where(PathRecord::by_reversible, 1);
-    const auto paths = co_await sa_table<PathRecord>(session.engine(), *sa, from_here);
-    if (!paths) co_return paths.error();
-    ServiceLevels levels(0x10000);
-    for (const PathRecord& path : *paths) levels[path.dlid().value] = path.sl();
-    co_return levels;
 }
 
 Scan scan_local_errors(Sysfs& sysfs, const LocalView& view, const ScanOptions& options) {

@@ -39,13 +39,8 @@ struct Scan {
     std::map<PortRef, Error> failures;
 };
 
-// The SL of the path to each port. Under some routing engines another one can deadlock the fabric.
-using ServiceLevels = std::vector<std::uint8_t>;  // by LID
-Task<Result<ServiceLevels>> read_service_levels(Session& session);
-
 // A switch is first asked for the sum of its ports, and for each port only if that shows errors.
-Task<Scan> scan_errors(Session& session, const Topology& topology, const ServiceLevels& levels,
-                       const ScanOptions& options);
+Task<Scan> scan_errors(Session& session, const Topology& topology, const Paths& paths, const ScanOptions& options);
 
 // The same from sysfs, where nothing can be cleared.
 Scan scan_local_errors(Sysfs& sysfs, const LocalView& view, const ScanOptions& options);

@@ -73,8 +73,10 @@ bool is_nearly_full(const std::optional<Reading>& reading) {
     return reading && reading->width < 64 && reading->raw >= all_ones(reading->width) - all_ones(reading->width) / 4;
 }
 
-Task<> clear_port(Sample& sample, Session& session, const PortSample& port, std::vector<Clearing>& cleared) {
-    const Address agent{.lid = port.facts.lid, .gid = Gid::from(session.port().subnet_prefix(), port.id.guid)};
+Task<> clear_port(Sample& sample, Session& session, const PortSample& port, std::uint8_t level,
+                  std::vector<Clearing>& cleared) {
+    const Address agent{
+        .lid = port.facts.lid, .gid = Gid::from(session.port().subnet_prefix(), port.id.guid), .sl = level};
     // Read again: whatever is counted between the last read and the Set is lost.
     const auto payload = co_await perf_get(session.engine(), agent, port_counters, port.id.number);
     Result<void> outcome = payload ? Result<void>() : payload.error();
@@ -141,14 +143,15 @@ Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& ho
     return {};
 }
 
-Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names, Shard shard) {
+Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
+                        const SubnetScope& scope) {
+    const Shard shard = scope.shard;
     bool cut_short = false;
-    for (const Gap& gap : topology.gaps) {
+    for (const PlacedError& gap :
+         describe_gaps(topology, names, [&](NodeIndex node) { return shard.holds(topology.nodes[node].guid()); })) {
         const Node& node = topology.nodes[gap.node];
-        if (gap.error.cause == Cause::deadline && std::exchange(cut_short, true)) continue;
-        if (!shard.holds(node.guid()) && gap.error.cause != Cause::deadline) continue;
-        sample.problems.push_back(
-            {Part::discovery, describe(gap, topology, names), node.guid(), names.name_of(node), gap.port});
+        cut_short = cut_short || gap.error.cause == Cause::deadline || gap.error.cause == Cause::busy;
+        sample.problems.push_back({Part::discovery, gap.error, node.guid(), names.name_of(node), gap.port});
     }
     if (!cut_short) sample.fabric_source = fmt::format("{} {}/{}", session.port().label(), shard.index, shard.count);
 
@@ -156,11 +159,14 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     const std::function<bool(PortRef)> wanted = [&](PortRef at) {
         const Port& port = topology.port(at);
         if (at.port != 0 && port.info && !port.is_linked()) sample.down.insert(id_of(topology, at));
-        if (!is_swept(topology, at) || !shard.holds(topology.nodes[at.node].guid())) return false;
+        if (!is_swept(topology, at) || !shard.holds(topology.nodes[at.node].guid()) ||
+            (scope.only && !scope.only->contains(at)))
+            return false;
         slots.emplace_hint(slots.end(), at, sample.ports.size() + slots.size());
         return true;
     };
-    const std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), wanted);
+    std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), wanted);
+    if (scope.paths != nullptr) co_await find_paths(session, agents, *scope.paths);
     sample.ports.reserve(sample.ports.size() + slots.size());
     for (const auto& [at, slot] : slots) sample.ports.push_back(describe_fabric(topology, at, names));
 
@@ -171,7 +177,8 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
             entry.outcome = Outcome::read;
             entry.counters = *counters;
         } else {
-            entry.outcome = counters.error().cause == Cause::deadline ? Outcome::skipped : Outcome::silent;
+            const Cause cause = counters.error().cause;
+            entry.outcome = cause == Cause::deadline || cause == Cause::no_access ? Outcome::skipped : Outcome::silent;
             failures.emplace(at, counters.error());
         }
     };
@@ -179,14 +186,16 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     note_failures(sample, topology, names, std::move(failures));
 }
 
-Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session) {
+Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session, const Paths& paths) {
     std::vector<const PortSample*> ports;
     for (const PortSample& port : sample.ports) {
         const auto nearly_full = [&](const CounterSpec& spec) { return is_nearly_full(port.counters[spec.id]); };
         if (!port.id.is_local() && std::ranges::any_of(all_counters(), nearly_full)) ports.push_back(&port);
     }
     std::vector<Clearing> cleared;
-    const auto clear = [&](std::size_t at) { return clear_port(sample, session, *ports[at], cleared); };
+    const auto clear = [&](std::size_t at) {
+        return clear_port(sample, session, *ports[at], paths.level_to(ports[at]->facts.lid), cleared);
+    };
     co_await for_each_index(ports.size(), agents_at_once, clear);
     co_return cleared;
 }

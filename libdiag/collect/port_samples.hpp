@@ -2,6 +2,7 @@
 #pragma once
 
 #include "counters/sample.hpp"
+#include "fabric/discover/paths.hpp"
 #include "host/port_choice.hpp"
 #include "mad/session.hpp"
 
@@ -19,12 +20,20 @@ struct Shard {
 // Every local data port that `selector` allows.
 Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector = {});
 
-// Every linked port of the shard's nodes. `topology` says what there is.
+// Which ports of a subnet are read, and how.
+struct SubnetScope {
+    Shard shard{};
+    std::optional<std::set<PortRef>> only{};
+    Paths* paths =
+        nullptr;  // what is known, and takes what is learned. Without it the subnet administrator is not asked
+};
+
+// Every linked port in the scope. `topology` says what there is.
 Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
-                        Shard shard = {});
+                        const SubnetScope& scope);
 
 // Clears the narrow counters of fabric ports that are three quarters full, and only those.
-Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session);
+Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session, const Paths& paths);
 
 // Adds `netdev_drops` to the local ports.
 void add_netdev_drops(Sample& sample, const Sysfs& sysfs);

@@ -1,9 +1,27 @@
 #include "collect/sampler.hpp"
 
+#include "core/output_file.hpp"
 #include "fabric/discover/discovery.hpp"
+#include "fabric/formats/saved.hpp"
 #include "host/machine.hpp"
+#include "mad/sa.hpp"
 
 namespace diag {
+
+namespace {
+
+void forget_changed_paths(const Topology& before, const Topology& now, Paths& paths) {
+    for (const Node& node : now.nodes) {
+        const auto was = before.find(node.guid());
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
+            const bool is_same =
+                was && number <= before.nodes[*was].port_count() && before.nodes[*was].lid(number) == node.lid(number);
+            if (!is_same) paths.levels.erase(node.lid(number));
+        }
+    }
+}
+
+}  // namespace
 
 Sample Sampler::take(std::optional<Instant> deadline) {
     const Instant start = Clock::now();
@@ -17,8 +35,8 @@ Sample Sampler::take(std::optional<Instant> deadline) {
         if (local->netdev_drops) add_netdev_drops(sample, access_.sysfs);
     }
     if (options_.fabric) note(Problem::Part::discovery, read_own_subnet(sample, deadline));
-    for (const auto& [session, topology] : given_)
-        session->run(add_fabric_ports(sample, *session, *topology, names_, options_.shard));
+    for (const auto& [session, topology, scope] : given_)
+        session->run(add_fabric_ports(sample, *session, *topology, names_, scope));
     sample.duration = std::chrono::ceil<milliseconds>(Clock::now() - start);
     return sample;
 }
@@ -26,9 +44,41 @@ Sample Sampler::take(std::optional<Instant> deadline) {
 Result<void> Sampler::read_own_subnet(Sample& sample, std::optional<Instant> deadline) {
     if (const auto opened = session(); !opened) return opened.error();
     if (deadline) session_->engine().set_deadline(*deadline);
-    if (auto found = topology_ ? Result<void>() : discover(); !found) return found;
-    session_->run(add_fabric_ports(sample, *session_, *topology_, names_, options_.shard));
+    if (!memory_.topology) recall();
+    Result<void> found = is_current_ ? Result<void>() : discover();
+    if (!found && !(is_busy(found.error()) && remembers_this_subnet())) return found;
+    const SubnetScope scope{.shard = options_.shard, .paths = &memory_.paths};
+    if (found) {
+        memory_.paths.renew(session_->port(), sample.time);
+    } else {
+        sample.topology_time = memory_.found;
+        sample.problems.push_back(
+            {Problem::Part::discovery,
+             {Cause::busy, found.error().message + "; using the topology of " + to_local_string(memory_.found),
+              "The subnet manager is busy. If this goes on, read its log"}});
+    }
+    session_->run(add_fabric_ports(sample, *session_, *memory_.topology, names_, scope));
+    if (!found || options_.memory_path.empty()) return {};
+    if (const auto kept = replace_file(options_.memory_path, to_memory_file(memory_)); !kept)
+        session_->log().verbose(kept.error().message);
     return {};
+}
+
+// It only saves work, so a file that cannot be read is as good as none.
+void Sampler::recall() {
+    const auto content = read_file(options_.memory_path, max_topology_size);
+    if (auto kept = content ? parse_memory_file(*content, options_.memory_path) : content.error())
+        memory_ = std::move(*kept);
+    if (!remembers_this_subnet()) memory_ = {};
+}
+
+// With another LID here, the others' may have changed too, and counters would go to the wrong ports.
+bool Sampler::remembers_this_subnet() const {
+    if (!memory_.topology || !memory_.topology->origin ||
+        std::chrono::abs(wall_now() - memory_.found) > std::chrono::hours(24))
+        return false;
+    const Port& then = memory_.topology->end_port(*memory_.topology->origin);
+    return then.guid == session_->port().guid() && then.lid == session_->port().lid;
 }
 
 Result<Session*> Sampler::session() {
@@ -46,16 +96,20 @@ Result<void> Sampler::discover() {
     // The subnet administrator cannot tell FDR10 from QDR, so a walk must not either: it would look like a change.
     auto found = session_->run(discover_quickly(*session_, {.ask_fdr10 = false}));
     if (!found) return found.error();
-    topology_ = std::move(*found);
+    // A LID that has gone to another port may have another path.
+    if (memory_.topology) forget_changed_paths(*memory_.topology, *found, memory_.paths);
+    memory_.topology = std::move(*found);
+    memory_.found = wall_now();
+    is_current_ = true;
     return {};
 }
 
 std::vector<Clearing> Sampler::clear_nearly_full(Sample& sample) {
-    return session_->run(diag::clear_nearly_full(sample, *session_));
+    return session_->run(diag::clear_nearly_full(sample, *session_, memory_.paths));
 }
 
 void Sampler::close() {
-    topology_.reset();
+    is_current_ = false;
     session_.reset();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/port_samples.hpp"
+#include "collect/subnet_memory.hpp"
 #include "mad/port_access.hpp"
 
 namespace diag {
@@ -16,6 +17,7 @@ struct SamplerOptions {
     std::optional<Local> local{};
     bool fabric = false;  // the subnet of the access's port, which the sampler discovers itself
     Shard shard{};
+    std::string memory_path{};  // where it keeps that subnet for the next run, if anywhere
 };
 
 class Sampler {
@@ -25,7 +27,9 @@ public:
         : access_(std::move(access)), names_(names), options_(std::move(options)) {}
 
     // Also samples a subnet that the caller has discovered. Both must outlive the sampler.
-    void add_subnet(Session& session, const Topology& topology) { given_.emplace_back(&session, &topology); }
+    void add_subnet(Session& session, const Topology& topology, SubnetScope scope) {
+        given_.push_back({&session, &topology, std::move(scope)});
+    }
 
     // What cannot be read is among the sample's problems. A deadline stays in force until the next sample.
     Sample take(std::optional<Instant> deadline = {});
@@ -33,21 +37,30 @@ public:
     // The rest is about the sampler's own subnet, which the first sample discovers unless this has.
     // A failure keeps the topology as it was.
     Result<void> discover();
-    [[nodiscard]] const Topology& topology() const { return *topology_; }
+    [[nodiscard]] const Topology& topology() const { return *memory_.topology; }
     Result<Session*> session();
     std::vector<Clearing> clear_nearly_full(Sample& sample);
     // The next sample chooses the port afresh and discovers again: a LID or the subnet manager may have changed.
     void close();
 
 private:
+    struct Given {
+        Session* session;
+        const Topology* topology;
+        SubnetScope scope;
+    };
+
     Result<void> read_own_subnet(Sample& sample, std::optional<Instant> deadline);
+    void recall();
+    [[nodiscard]] bool remembers_this_subnet() const;
 
     PortAccess access_;
     const NameMap& names_;
     SamplerOptions options_;
     std::unique_ptr<Session> session_;
-    std::optional<Topology> topology_;
-    std::vector<std::pair<Session*, const Topology*>> given_;
+    SubnetMemory memory_;
+    bool is_current_ = false;  // its topology is of this session
+    std::vector<Given> given_;
 };
 
 }  // namespace diag

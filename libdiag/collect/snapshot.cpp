@@ -1,5 +1,7 @@
 #include "collect/snapshot.hpp"
 
+#include "fabric/route/adaptive.hpp"
+
 namespace diag {
 namespace {
 
@@ -28,15 +30,31 @@ Result<void> derive(Snapshot& snapshot) {
             fabric.hosts = hosts_in(fabric.topology);
             if (fabric.expected) fabric.expected->hosts = hosts_in(fabric.expected->topology);
             if (fabric.remembered) fabric.remembered->hosts = hosts_in(fabric.remembered->topology);
-            if (!fabric.tables.empty()) fabric.routes = routes_of(fabric);
+            if (fabric.tables.empty()) continue;
+            fabric.routes = routes_of(fabric);
+            if (fabric.job.empty()) continue;
+            const std::vector<PortRef> ports = fabric.ports_of_job();
+            fabric.job_ports = fabric.adaptive.empty() ? std::set(ports.begin(), ports.end())
+                                                       : shortest_paths_among(fabric.topology, ports);
+            for (const auto& entry : fabric.routes->load) fabric.job_ports.insert(entry.first);
         }
     });
 }
 
 bool FabricSnapshot::lacks_master() const {
-    return managers && std::ranges::none_of(*managers, [](const SubnetManager& manager) {
+    return managers && !sa_answers && std::ranges::none_of(*managers, [](const SubnetManager& manager) {
                return manager.info && manager.info->is_master();
            });
+}
+
+bool FabricSnapshot::hides_nodes() const { return !std::ranges::all_of(topology.gaps, &Gap::is_a_fault); }
+
+std::vector<PortRef> FabricSnapshot::ports_of_job() const {
+    std::set<PortRef> ports;
+    for (const std::string& name : job) {
+        if (const Host* host = hosts.find(name)) ports.insert(host->ports.begin(), host->ports.end());
+    }
+    return {ports.begin(), ports.end()};
 }
 
 std::vector<const Reference*> FabricSnapshot::references() const {

@@ -1,6 +1,8 @@
 // All that the checks and the page look at, as plain values.
 #pragma once
 
+#include <set>
+
 #include "counters/activity.hpp"
 #include "fabric/hosts.hpp"
 #include "fabric/route/routing.hpp"
@@ -31,7 +33,16 @@ struct FabricSnapshot {
     std::optional<RouteAnalysis> routes{};
     std::vector<std::string> job{};  // the hosts asked about; none is all
 
+    std::vector<Guid> adaptive{};   // the switches that were found to route adaptively
+    std::set<PortRef> job_ports{};  // that its packets leave by, or may leave by if switches route adaptively
+    std::vector<Guid> locked{};     // nodes that are alive and ignore our SMPs, as if we lacked their M_Key
+    bool sa_answers = false;        // it does only beside a master
+    bool one_plane = false;         // of several
+
     [[nodiscard]] bool lacks_master() const;
+    // Whether nodes are there that this view lacks, through no fault of theirs.
+    [[nodiscard]] bool hides_nodes() const;
+    [[nodiscard]] std::vector<PortRef> ports_of_job() const;
     [[nodiscard]] std::vector<const Reference*> references() const;
     // The port that should be behind a silent one.
     [[nodiscard]] std::optional<std::pair<const Topology*, PortRef>> behind(PortRef at) const;

@@ -52,6 +52,8 @@ void describe(auto& field, Is<LocalPort> auto& port) {
     field("capability_mask", port.capability_mask);
     field("gid", port.gid);
     field("management_pkey_index", port.management_pkey_index);
+    field("limited_member", port.limited_member);
+    field("has_planes", port.has_planes);
     field("words", port.words);
     field("smi", port.smi);
     field("gsi", port.gsi);

@@ -143,6 +143,10 @@ Value to_value(const FabricSnapshot& fabric) {
     if (fabric.expected) record.push_back({"expected", saved_record_of(fabric.expected->topology, {})});
     if (fabric.remembered) record.push_back({"remembered", saved_record_of(fabric.remembered->topology, {})});
     record.push_back({"forwarding_tables", tables_value(fabric)});
+    record.push_back({"adaptive_switches", pack(fabric.adaptive)});
+    record.push_back({"locked_nodes", pack(fabric.locked)});
+    record.push_back({"sa_answers", fabric.sa_answers});
+    record.push_back({"one_plane", fabric.one_plane});
     return record;
 }
 
@@ -154,6 +158,10 @@ void from_value(const Value& value, FabricSnapshot& fabric) {
     fabric.remembered = reference_in(value, "remembered");
     unpack_field(value, "whole", fabric.whole);
     unpack_field(value, "job", fabric.job);
+    unpack_field(value, "adaptive_switches", fabric.adaptive);
+    unpack_field(value, "locked_nodes", fabric.locked);
+    unpack_field(value, "sa_answers", fabric.sa_answers);
+    unpack_field(value, "one_plane", fabric.one_plane);
     read_managers(value, fabric);
     read_tables(value, fabric);
     if (!fabric.job.empty() && (fabric.tables.empty() || !fabric.whole))

@@ -7,9 +7,11 @@
 #include "collect/fabric_survey.hpp"
 #include "collect/host_survey.hpp"
 #include "collect/recall.hpp"
+#include "collect/route_survey.hpp"
 #include "collect/sampler.hpp"
 #include "core/output_file.hpp"
 #include "host/machine.hpp"
+#include "mad/sa.hpp"
 
 namespace diag {
 namespace {
@@ -54,12 +56,23 @@ public:
         if (options_.expected && !snapshot_.fabrics.empty())
             snapshot_.fabrics[0].expected = Reference{std::move(*options_.expected)};
         derive(snapshot_).or_throw();
+        note_hidden_hosts();
         if (history) add_history(snapshot_, *history, wall_now() - options_.history->since).or_throw();
         return std::move(snapshot_);
     }
 
 private:
     void note_gap(const Error& error) { snapshot_.gaps.push_back({Problem::Part::discovery, error}); }
+
+    void note_hidden_hosts() {
+        for (const FabricSnapshot& fabric : snapshot_.fabrics) {
+            for (const std::string& name : fabric.job) {
+                if (fabric.hides_nodes() && fabric.hosts.find(name) == nullptr)
+                    return note_gap({Cause::no_access,
+                                     "host " + name + " is not in the part of the fabric that this port can see"});
+            }
+        }
+    }
 
     std::optional<History> open_history() {
         if (!options_.history) return std::nullopt;
@@ -104,6 +117,10 @@ private:
         const bool wants_subnet = options_.routes || options_.expected;
         host_only_ = local_ || (!has_subnet && !wants_subnet);
         host.limit_binds = host_only_ && geteuid() != 0;
+        for (const HostPort& each : host.ports) {
+            if (each.port.state == PortState::unknown)
+                note_gap({Cause::io, "the state of " + each.port.label() + " cannot be read", "Look at dmesg"});
+        }
     }
 
     void look_at_links() {
@@ -127,28 +144,88 @@ private:
         if (host_only_) return;
         const auto surveyed = capture([&] {
             Session& session = open(choose_port(sysfs_, access_.selector, Purpose::subnet).or_throw());
-            FabricSnapshot fabric = session.run(survey_fabric(session, options_.ask_fdr10)).or_throw();
-            if (Clock::now() >= deadline_) fail({Cause::deadline, "the deadline passed during the sweep"});
-            snapshot_.fabrics.push_back(std::move(fabric));
+            if (options_.job.empty() || options_.expected || !look_at_job(session)) sweep(session);
         });
         if (surveyed) return;
         if (!snapshot_.host) fail(surveyed.error());
         snapshot_.why_no_fabric = "the fabric could not be swept";
         sessions_.clear();
+        snapshot_.fabrics.clear();
         note_gap(surveyed.error());
     }
 
-    void read_tables(FabricSnapshot& fabric, Session& session) {
+    // The subnet administrator's view will do for a job if it has all its hosts, and their links and routes bear it
+    // out.
+    bool look_at_job(Session& session) {
+        auto view = session.run(survey_fabric_quickly(session));
+        if (!view && is_busy(view.error())) fail(view.error());
+        if (!view || !view->topology.origin) return false;
+        FabricSnapshot& fabric = snapshot_.fabrics.emplace_back(std::move(*view));
+        read_routes(session);
+        const auto is_there = [&](const std::string& name) { return fabric.hosts.find(name) != nullptr; };
+        return std::ranges::all_of(fabric.job, is_there) && fabric.routes->faults.empty() &&
+               session.run(confirm_job(session.engine(), fabric));
+    }
+
+    // In place of an earlier view, if there is one.
+    void sweep(Session& session) {
+        session.engine().forget_silent_agents();
+        FabricSnapshot fabric = session.run(survey_fabric(session, options_.ask_fdr10)).or_throw();
+        if (Clock::now() >= deadline_) fail({Cause::deadline, "the deadline passed during the sweep"});
+        if (!snapshot_.fabrics.empty() && snapshot_.fabrics[0].topology.source == Topology::Source::walk)
+            note_lost_links(snapshot_.fabrics[0].topology, fabric.topology);
+        snapshot_.fabrics.assign(1, {});
+        snapshot_.fabrics[0] = std::move(fabric);
+        if (!options_.job.empty()) read_routes(session);
+    }
+
+    void read_routes(Session& session) {
         if (const auto smi = session.run(session.check_smi()); !smi)
             fail(smi.error().in("forwarding tables cannot be read"));
+        FabricSnapshot& fabric = snapshot_.fabrics[0];
         fabric.job = options_.job;
-        fabric.tables = session.run(read_unicast_tables(session.engine(), fabric.topology));
-        for (NodeIndex index = 0; index < fabric.tables.size(); ++index) {
-            const Node& node = fabric.topology.nodes[index];
-            if (!fabric.tables[index])
-                snapshot_.gaps.push_back({Problem::Part::switches, fabric.tables[index].error(), node.guid(),
-                                          snapshot_.names.name_of(node)});
+        if (!fabric.locked.empty() && fabric.topology.source != Topology::Source::walk) {
+            // Asking each switch in vain would take long, and tell no more.
+            fabric.tables.assign(fabric.topology.nodes.size(),
+                                 Error{Cause::no_access,
+                                       "forwarding tables cannot be read: the switches probably have an M_Key",
+                                       {"Give the key", Advice::give_m_keys}});
+            return derive(snapshot_).or_throw();
         }
+        survey_routes(session, snapshot_).or_throw();
+    }
+
+    void note_unread_tables(const FabricSnapshot& fabric) {
+        for (NodeIndex index = 0; index < fabric.tables.size(); ++index) {
+            if (fabric.tables[index]) continue;
+            const Error& error = fabric.tables[index].error();
+            if (error.cause == Cause::no_access) return note_gap(error);
+            const Node& node = fabric.topology.nodes[index];
+            snapshot_.gaps.push_back({Problem::Part::switches, error, node.guid(), snapshot_.names.name_of(node)});
+        }
+    }
+
+    SubnetScope scope_of(const FabricSnapshot& fabric) {
+        // One cable needs no path, and without a master nobody knows any.
+        SubnetScope scope{.paths = local_ || !fabric.managers || fabric.lacks_master() ? nullptr : &paths_};
+        if (fabric.whole && fabric.job.empty()) return scope;
+        scope.only.emplace();
+        for (const PortRef at : fabric.whole ? fabric.job_ports : std::set{fabric.topology.origin.value_or(PortRef{})})
+            scope.only->insert({at, fabric.topology.port(at).peer.value_or(at)});
+        return scope;
+    }
+
+    // Counters go by LID, so they go missing behind a cable that was pulled after the walk.
+    bool has_lost_a_link(const Sample& sample) {
+        const auto is_silence = [](const Problem& problem) {
+            return problem.part != Problem::Part::discovery && problem.node_guid &&
+                   problem.error.cause == Cause::timeout;
+        };
+        if (local_ || sessions_.empty() || snapshot_.fabrics[0].topology.source != Topology::Source::walk ||
+            std::ranges::count_if(sample.problems, is_silence) < 2 || std::exchange(looked_again_, true))
+            return false;
+        const std::size_t known = snapshot_.fabrics[0].topology.lost_links.size();
+        return capture([&] { sweep(*sessions_[0]); }) && snapshot_.fabrics[0].topology.lost_links.size() > known;
     }
 
     Sampler make_sampler() {
@@ -157,13 +234,15 @@ private:
             options.local = {snapshot_.host_name, options_.host_ports};
         Sampler sampler(access_, snapshot_.names, options);
         for (std::size_t at = 0; at < sessions_.size(); ++at) {
-            if (sessions_[at]->check_routable()) sampler.add_subnet(*sessions_[at], snapshot_.fabrics[at].topology);
+            if (sessions_[at]->check_routable())
+                sampler.add_subnet(*sessions_[at], snapshot_.fabrics[at].topology, scope_of(snapshot_.fabrics[at]));
         }
         return sampler;
     }
 
-    Sample take_sample(Sampler& sampler) {
-        Sample sample = sampler.take();
+    Sample take_sample() {
+        Sample sample = make_sampler().take();
+        if (has_lost_a_link(sample)) sample = make_sampler().take();
         std::ranges::copy_if(sample.problems, std::back_inserter(snapshot_.gaps), &Problem::whole_part);
         // A port that was also read from the fabric counts there, where its cable is known.
         for (PortSample& port : sample.ports) {
@@ -177,10 +256,12 @@ private:
 
     void watch_counters() {
         const Instant start = Clock::now();
-        Sampler sampler = make_sampler();
-        Sample now = take_sample(sampler);
-        if (!sessions_.empty() && !local_ && (options_.routes || !options_.job.empty()))
-            read_tables(snapshot_.fabrics[0], *sessions_[0]);
+        Sample now = take_sample();
+        const auto read_all_routes = [&] {
+            if (!sessions_.empty() && !local_ && options_.routes && snapshot_.fabrics[0].tables.empty())
+                read_routes(*sessions_[0]);
+        };
+        read_all_routes();
         const bool keeps_baseline = local_ && !options_.baseline_path.empty();
         std::optional<Sample> before = keeps_baseline ? load_baseline(options_.baseline_path, now) : std::nullopt;
         if (!before || options_.window) {
@@ -188,11 +269,14 @@ private:
                                               ? start + window_
                                               : std::min(start + window_, start + (deadline_ - start) / 2));
             if (!before) before = std::move(now);
-            now = take_sample(sampler);
+            now = take_sample();
         }
+        read_all_routes();  // again, if the fabric has been swept again
+        if (!sessions_.empty()) note_unread_tables(snapshot_.fabrics[0]);
         snapshot_.activity = activity_between(*before, now);
         for (const Problem& problem : now.problems) {
-            if (problem.error.cause == Cause::deadline) {
+            if (problem.error.cause == Cause::deadline ||
+                (problem.error.cause == Cause::busy && problem.part == Problem::Part::discovery)) {
                 note_gap(problem.error);
             } else if (problem.node_guid && problem.part != Problem::Part::discovery) {
                 snapshot_.counter_problems.push_back(problem);
@@ -210,6 +294,8 @@ private:
     SurveyOptions options_;
     bool local_;
     bool host_only_ = false;
+    bool looked_again_ = false;
+    Paths paths_;
     milliseconds window_;
     Instant deadline_ = Instant::max();
     Snapshot snapshot_;

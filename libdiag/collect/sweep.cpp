@@ -1,9 +1,19 @@
 #include "collect/sweep.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
+
+#include "core/text.hpp"
 
 namespace diag {
 namespace {
+
+Error hidden_by_partition() {
+    return {Cause::no_access,
+            "the local port is a limited member of the default partition, and may not read its counters",
+            "Run this on a full member, such as the subnet manager's host"};
+}
 
 Task<> read_port(Engine& engine, Address agent, PerfCapabilities capabilities, PortRef at, const CounterSink& deliver) {
     deliver(at, co_await read_best_counters(engine, agent, capabilities, at.port));
@@ -12,6 +22,8 @@ Task<> read_port(Engine& engine, Address agent, PerfCapabilities capabilities, P
 Task<> visit_agent(Engine& engine, const AgentPorts& agent, const AgentJob& job, const AgentFailure& fail) {
     if (!agent.address) co_return fail(agent, agent.address.error());
     const auto capabilities = co_await read_perf_capabilities(engine, *agent.address);
+    if (!capabilities && agent.may_be_hidden && capabilities.error().cause == Cause::timeout)
+        co_return fail(agent, hidden_by_partition());
     if (!capabilities) co_return fail(agent, capabilities.error());
     co_await job(agent, *capabilities);
 }
@@ -29,8 +41,9 @@ std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort
                                        const std::function<bool(PortRef)>& wanted) {
     std::vector<std::uint8_t> holders(0x10000);
     for (const Node& node : topology.nodes) {
-        for (const Port& port : node.ports) {
-            if (port.lid && holders[port.lid->value] < 2) ++holders[port.lid->value];
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
+            const std::optional<Lid>& lid = node.ports[number].lid;
+            if (lid && holders[lid->value] < 2 && !node.is_further_plane(number)) ++holders[lid->value];
         }
     }
     const auto address_of = [&](const Port& end) -> Result<Address> {
@@ -46,9 +59,9 @@ std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
         for (PortNumber number = node.is_switch() ? 0 : 1; number <= node.port_count(); ++number) {
-            if (!wanted({index, number})) continue;
+            if (node.is_further_plane(number) || !wanted({index, number})) continue;
             if (agents.empty() || agents.back().node != index || !node.is_switch()) {
-                agents.push_back({index, {}, address_of(node.end_port(number))});
+                agents.push_back({index, {}, address_of(node.end_port(number)), local.limited_member});
             }
             agents.back().ports.push_back(number);
         }
@@ -56,6 +69,25 @@ std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort
     std::ranges::stable_partition(agents,
                                   [&](const AgentPorts& agent) { return topology.nodes[agent.node].is_switch(); });
     return agents;
+}
+
+void apply_paths(std::vector<AgentPorts>& agents, const Paths& paths) {
+    for (AgentPorts& agent : agents) {
+        if (!agent.address) continue;
+        agent.address->sl = paths.level_to(agent.address->lid);
+        if (agent.may_be_hidden && paths.lacks_path_to(agent.address->lid)) agent.address = hidden_by_partition();
+    }
+}
+
+Task<> find_paths(Session& session, std::vector<AgentPorts>& agents, Paths& paths) {
+    std::vector<Lid> lids;
+    for (const AgentPorts& agent : agents) {
+        if (agent.address && agent.address->lid != session.port().lid) lids.push_back(agent.address->lid);
+    }
+    const Result<void> learned = co_await learn_paths(session, lids, paths);
+    if (!learned && learned.error().cause != Cause::deadline)
+        session.log().notice(learned.error().message + "; using SL 0");
+    apply_paths(agents, paths);
 }
 
 Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfCapabilities capabilities,
@@ -93,6 +125,7 @@ Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, con
 std::vector<NodeFailure> failures_by_node(const Topology& topology, const NameMap& names,
                                           const std::map<PortRef, Error>& failures) {
     std::vector<NodeFailure> grouped;
+    std::vector<NodeFailure> hidden;
     for (auto first = failures.begin(); first != failures.end();) {
         const auto& [at, error] = *first;
         const auto end = failures.lower_bound({at.node + 1, 0});
@@ -100,8 +133,10 @@ std::vector<NodeFailure> failures_by_node(const Topology& topology, const NameMa
         const auto port = count == 1 && at.port != all_ports ? std::optional(at.port) : std::nullopt;
         const std::string place =
             describe_place(topology.nodes[at.node], port, names) + (count == 1 ? "" : fmt::format(", {} ports", count));
-        grouped.push_back({at.node, port, error.in(place)});
+        (error.cause == Cause::no_access ? hidden : grouped).push_back({at.node, port, error.in(place)});
     }
+    if (hidden.size() > 1) hidden[0].error.message += "; likewise for " + counted(hidden.size() - 1, "more node");
+    if (!hidden.empty()) grouped.push_back(hidden[0]);
     return grouped;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "counters/mad_source.hpp"
+#include "fabric/discover/paths.hpp"
 #include "fabric/name_map.hpp"
 #include "mad/session.hpp"
 
@@ -14,14 +15,20 @@ namespace diag {
 struct AgentPorts {
     NodeIndex node;
     std::vector<PortNumber> ports;
-    Result<Address> address;  // an error if it has no LID of its own
+    Result<Address> address;     // an error if it has no LID of its own
+    bool may_be_hidden = false;  // by a partition, so that its silence says nothing about it
 };
 
 // Groups the ports that `wanted` picks by agent, switches first: they take longest.
 std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort& local,
                                        const std::function<bool(PortRef)>& wanted);
 
-// How many agents are worked on at once. It is more than the engine's window and overdue limit together, and few
+// Gives each agent its path's service level. One that a partition keeps from us is not asked.
+void apply_paths(std::vector<AgentPorts>& agents, const Paths& paths);
+// The same, after asking the subnet administrator for what `paths` lacks. If that fails, a notice says so.
+Task<> find_paths(Session& session, std::vector<AgentPorts>& agents, Paths& paths);
+
+// How many agents are worked on at once. It is more than the engine's window and its overdue requests together, and few
 // enough that a deadline finds most ports either finished or untouched.
 inline constexpr std::size_t agents_at_once = 320;
 
@@ -39,7 +46,9 @@ using CounterSink = std::function<void(PortRef, const Result<CounterSet>&)>;
 Task<> sweep_counters(Engine& engine, const std::vector<AgentPorts>& agents, const CounterSink& deliver);
 
 // Whether a sweep of all links reads this port.
-inline bool is_swept(const Topology& topology, PortRef at) { return at.port != 0 && topology.port(at).is_linked(); }
+inline bool is_swept(const Topology& topology, PortRef at) {
+    return at.port != 0 && topology.port(at).is_linked() && !topology.nodes[at.node].is_further_plane(at.port);
+}
 
 struct NodeFailure {
     NodeIndex node;
@@ -47,7 +56,7 @@ struct NodeFailure {
     Error error;                     // it names the place
 };
 
-// One for each node, however many ports it costs.
+// One for each node, however many ports it costs; and one for all that a partition hides.
 std::vector<NodeFailure> failures_by_node(const Topology& topology, const NameMap& names,
                                           const std::map<PortRef, Error>& failures);
 

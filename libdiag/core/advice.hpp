@@ -47,6 +47,7 @@ enum class Advice : std::uint8_t {
     drop_expected_fabric,
     look_further_back,
     list_nodes,
+    give_m_keys,
 };
 
 }  // namespace diag

@@ -33,6 +33,10 @@ Result<Config> parse_config(std::string_view content, std::string_view file, con
                 config.ask_fdr10 = *enabled;
             } else if (key == "host_pattern") {
                 config.host_pattern = setting.value;
+            } else if (key == "m_key_file") {
+                config.m_key_file = setting.value;
+            } else if (key == "mads_per_second") {
+                config.mads_per_second = static_cast<unsigned>(number(max_mads_per_second));
             } else if (key == "m_key") {
                 config.m_key = number(UINT64_MAX);
             } else if (key == "sa_key") {

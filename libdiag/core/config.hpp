@@ -16,6 +16,8 @@ namespace diag {
 inline constexpr std::string_view default_config_path = "/etc/infiniband-diags/ibdiag.conf";
 inline constexpr std::uint64_t max_timeout_ms = 2'147'483'646;
 
+inline constexpr std::uint64_t max_mads_per_second = 10'000'000;
+
 struct Config {
     std::string device;              // empty: choose
     std::optional<PortNumber> port;  // none: choose
@@ -24,6 +26,8 @@ struct Config {
     std::uint64_t m_key = 0;
     std::uint64_t sa_key = 0;
     std::string host_pattern;
+    std::string m_key_file;
+    unsigned mads_per_second = 0;
 };
 
 // Lines that set nothing we know are passed over with a notice. A bad value is an error, and is never echoed.

@@ -39,7 +39,7 @@ struct PortSample {
     enum class Outcome : std::uint8_t {
         read,
         silent,   // it was asked, in vain
-        skipped,  // the deadline came first
+        skipped,  // the deadline came first, or a partition hides it
     };
 
     PortId id{};
@@ -77,6 +77,7 @@ struct Sample {
     // Who looked, and at what. A port that the same source saw before and does not list now is gone. Each is empty
     // if that look failed or was cut short.
     std::string local_source{}, fabric_source{};
+    std::optional<WallTime> topology_time{};  // when the topology was found, if the last known one had to do
     std::vector<PortSample> ports{};
     std::set<PortId> down{};  // fabric ports that are known to have no link
     std::vector<Problem> problems{};

@@ -50,10 +50,8 @@ std::vector<Group> merge(const std::map<NodeIndex, std::multiset<std::size_t>>& 
     return groups;
 }
 
-// "MF0;leaf07:MQM9700/U1" gives "leaf07".
-std::string slurm_name(std::string name) {
-    if (name.starts_with("MF") && name.find(';') != std::string::npos)
-        name = split(name.substr(name.find(';') + 1), ':').front();
+std::string slurm_name(const std::string& whole) {
+    std::string name = short_name(whole);
     std::ranges::replace_if(name, [](char c) { return !is_host_name({&c, 1}); }, '_');
     return name.substr(0, 40);
 }
@@ -115,8 +113,10 @@ std::vector<SlurmSwitch> slurm_tree(const Topology& topology, const Hosts& hosts
 
 DrainEffect drain_effect(const Topology& topology, const Hosts& hosts, const std::vector<NodeIndex>& down) {
     std::set<NodeIndex> seen(down.begin(), down.end());
-    std::vector<NodeIndex> largest;
-    std::pair<std::size_t, bool> best_rank;
+    // Each plane is a fabric of its own.
+    const std::vector<NodeIndex> planes =
+        has_planes(topology) ? parts_of(topology) : std::vector<NodeIndex>(topology.nodes.size());
+    std::map<NodeIndex, std::pair<std::vector<NodeIndex>, std::pair<std::size_t, bool>>> best;
     for (NodeIndex start = 0; start < topology.nodes.size(); ++start) {
         if (!topology.nodes[start].is_switch() || !seen.insert(start).second) continue;
         std::vector<NodeIndex> part{start};
@@ -129,9 +129,11 @@ DrainEffect drain_effect(const Topology& topology, const Hosts& hosts, const std
                 if (peer.is_switch() && seen.insert(port.peer->node).second) part.push_back(port.peer->node);
             }
         }
+        auto& [largest, best_rank] = best[planes[start]];
         if (largest.empty() || rank > best_rank) std::tie(largest, best_rank) = std::tie(part, rank);
     }
-    const std::set<NodeIndex> left(largest.begin(), largest.end());
+    std::set<NodeIndex> left;
+    for (const auto& [plane, part] : best) left.insert(part.first.begin(), part.first.end());
     const auto is_lost = [&](NodeIndex node) { return topology.nodes[node].is_switch() && !left.contains(node); };
 
     DrainEffect effect;

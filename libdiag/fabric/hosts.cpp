@@ -77,6 +77,7 @@ Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const
             Host& entry = grouped.try_emplace(lower_case(host), Host{host, {}}).first->second;
             for (PortNumber port = 1; port <= node.port_count(); ++port) {
                 if (node.ports[port].peer) entry.ports.push_back({index, port});
+                if (node.ports[port].peer && !node.is_further_plane(port)) ++entry.port_count;
             }
         }
         for (auto& entry : grouped) hosts.all.push_back(std::move(entry.second));

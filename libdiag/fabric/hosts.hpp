@@ -7,7 +7,8 @@ namespace diag {
 
 struct Host {
     std::string name;
-    std::vector<PortRef> ports;  // those that are cabled
+    std::vector<PortRef> ports;  // those that are cabled, on every plane
+    std::size_t port_count = 0;  // with the planes of a port as one
 };
 
 class Hosts {

@@ -1,5 +1,7 @@
 #include "fabric/name_map.hpp"
 
+#include <map>
+
 #include <fmt/core.h>
 #include <fnmatch.h>
 
@@ -79,11 +81,17 @@ std::string NameMap::name_of(const Node& node) const {
     return find(node.guid()).value_or(node.description.value_or(""));
 }
 
+std::string short_name(const std::string& name) {
+    const auto start = name.find(';');
+    if (!name.starts_with("MF") || start == std::string::npos) return name;
+    return name.substr(start + 1, name.find(':', start) - start - 1);
+}
+
 bool name_matches(const std::string& typed, const std::string& name) {
     const auto fits = [&](const std::string& text) {
         return equals_any_case(typed, text) || fnmatch(typed.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
     };
-    return fits(name) || fits(name.substr(0, name.find(' ')));
+    return fits(name) || fits(name.substr(0, name.find(' '))) || fits(short_name(name));
 }
 
 std::string describe_place(const Node& node, std::optional<PortNumber> port, const NameMap& names) {
@@ -98,6 +106,23 @@ Error describe(const Gap& gap, const Topology& topology, const NameMap& names) {
     Error error = gap.error.in("the node behind " + place);
     if (!error.hint.empty() || error.cause != Cause::timeout) return error;
     return error.with_hint("The link is up: check that node's firmware and driver, and its M_Key");
+}
+
+std::vector<PlacedError> describe_gaps(const Topology& topology, const NameMap& names,
+                                       const std::function<bool(NodeIndex)>& matters) {
+    std::vector<PlacedError> errors;
+    std::map<Cause, std::vector<const Gap*>> limits;
+    for (const Gap& gap : topology.gaps) {
+        if (matters && !matters(gap.node) && gap.error.cause != Cause::deadline) continue;
+        if (gap.is_a_fault()) errors.push_back({describe(gap, topology, names), gap.node, gap.port});
+        if (!gap.is_a_fault()) limits[gap.error.cause].push_back(&gap);
+    }
+    for (const auto& [cause, gaps] : limits) {
+        Error error = describe(*gaps[0], topology, names);
+        if (gaps.size() > 1) error.message += "; likewise at " + counted(gaps.size() - 1, "more place");
+        errors.push_back({error, gaps[0]->node, gaps[0]->port});
+    }
+    return errors;
 }
 
 }  // namespace diag

@@ -1,6 +1,7 @@
 // Node name maps, and the names under which nodes appear.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <unordered_map>
 
@@ -33,7 +34,11 @@ private:
     std::unordered_map<Guid, std::string> names_;
 };
 
-// Whether what a user typed, perhaps a shell pattern, is that name or its first word, in any letter case.
+// "leaf07" for a managed switch's "MF0;leaf07:MQM9700/U1". All ASICs of a chassis share it. Other names stay whole.
+std::string short_name(const std::string& name);
+
+// Whether what a user typed, perhaps a shell pattern, is that name, its first word or its short name, in any letter
+// case.
 bool name_matches(const std::string& typed, const std::string& name);
 
 // 'switch "leaf07" (0x0002c90300a00070)', with " port 3" if one is given.
@@ -41,5 +46,14 @@ std::string describe_place(const Node& node, std::optional<PortNumber> port, con
 
 // A gap as an error that names its place.
 Error describe(const Gap& gap, const Topology& topology, const NameMap& names);
+
+struct PlacedError {
+    Error error;
+    NodeIndex node;
+    std::optional<PortNumber> port;
+};
+// One error for each fault at a node that matters, and one for each limit of the view, however much it hides.
+std::vector<PlacedError> describe_gaps(const Topology& topology, const NameMap& names,
+                                       const std::function<bool(NodeIndex)>& matters = {});
 
 }  // namespace diag

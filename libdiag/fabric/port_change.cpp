@@ -31,7 +31,7 @@ constexpr auto places = std::to_array<Place>({
     {Setting::lmc, "LMC", PortInfo::lmc_field},
     {Setting::m_key, "M_Key", PortInfo::m_key_field},
     {Setting::m_key_lease, "M_KeyLeasePeriod", {208, 16}},
-    {Setting::m_key_protection, "M_KeyProtectBits", {272, 2}},
+    {Setting::m_key_protection, "M_KeyProtectBits", PortInfo::m_key_protection_field},
 });
 
 bool crosses(const std::vector<Hop>& hops, Guid node, PortNumber port) {
@@ -75,6 +75,13 @@ Result<PortInfo> PortChange::applied_to(PortInfo current, Capabilities capabilit
             return Error{Cause::unsupported, fmt::format("{} {} is more than this port supports, which is {}",
                                                          place.name, value, current.read(place.supported))};
         wanted.write(place.field, value);
+    }
+    // An agent rejects a Set without valid LIDs. The subnet manager replaces this one, as it does the stock tool's.
+    constexpr std::uint16_t stand_in = 0x1234;
+    for (const auto& [setting, field] :
+         {std::pair{Setting::lid, PortInfo::lid_field}, {Setting::sm_lid, PortInfo::sm_lid_field}}) {
+        if (is_end_port && !values.contains(setting) && !Lid{wanted.read<std::uint16_t>(field)}.is_unicast())
+            wanted.write(field, stand_in);
     }
     return wanted;
 }

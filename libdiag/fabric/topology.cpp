@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 namespace diag {
@@ -10,6 +11,19 @@ bool Node::is_aggregation_node() const {
     const bool has_its_device_id = info.vendor_id() == 0x02C9 && info.device_id() == 0xCF09;
     return info.type() == NodeType::adapter &&
            (has_its_device_id || description.value_or("").ends_with("Aggregation Node"));
+}
+
+std::vector<PortNumber> Node::planes_of(PortNumber number) const {
+    if (is_switch() || !ports[number].guid) return {number};
+    std::vector<PortNumber> planes;
+    for (PortNumber other = 1; other <= port_count(); ++other) {
+        if (ports[other].guid == ports[number].guid) planes.push_back(other);
+    }
+    return planes;
+}
+
+bool Node::is_further_plane(PortNumber number) const {
+    return number > 1 && !is_switch() && planes_of(number).front() != number;
 }
 
 void Node::set_port_info(PortNumber number, PortInfo port_info) {
@@ -83,7 +97,66 @@ void Topology::sort() {
     }
     if (origin) origin->node = moved_to[origin->node];
     for (Gap& gap : gaps) gap.node = moved_to[gap.node];
+    for (LostLink& link : lost_links) link.at.node = moved_to[link.at.node];
     std::ranges::sort(gaps, {}, [](const Gap& gap) { return std::tie(gap.node, gap.port, gap.error.message); });
+}
+
+void note_lost_links(const Topology& before, Topology& now) {
+    std::set<PortRef> noted;
+    const auto if_down = [&](Guid guid, PortNumber number) -> std::optional<PortRef> {
+        const auto node = now.find(guid);
+        if (!node || number > now.nodes[*node].port_count()) return std::nullopt;
+        const Port& port = now.port({*node, number});
+        return port.info && !port.is_linked() ? std::optional(PortRef{*node, number}) : std::nullopt;
+    };
+    const auto add = [&](Guid guid, LostLink link) {
+        const auto at = if_down(guid, link.at.port);
+        if (!at || !noted.insert(*at).second) return;
+        if (const auto far = if_down(link.peer_guid, link.peer_port)) noted.insert(*far);
+        link.at = *at;
+        now.lost_links.push_back(std::move(link));
+    };
+    for (const LostLink& link : before.lost_links) add(before.nodes[link.at.node].guid(), link);
+    for (const Node& node : before.nodes) {
+        for (PortNumber number = 1; number <= node.port_count(); ++number) {
+            const Port& port = node.ports[number];
+            const Node* peer = port.peer ? &before.nodes[port.peer->node] : nullptr;
+            if (peer != nullptr)
+                add(node.guid(), {{0, number}, peer->guid(), port.peer->port, peer->description.value_or("")});
+            if (peer == nullptr && port.is_linked()) add(node.guid(), {{0, number}});
+        }
+    }
+}
+
+bool has_planes(const Topology& topology) {
+    return std::ranges::any_of(topology.nodes, [](const Node& node) {
+        for (PortNumber number = 2; number <= node.last_end_port(); ++number) {
+            if (node.is_further_plane(number)) return true;
+        }
+        return false;
+    });
+}
+
+std::vector<NodeIndex> parts_of(const Topology& topology) {
+    std::vector<NodeIndex> parts(topology.nodes.size());
+    std::vector<bool> seen(parts.size());
+    for (NodeIndex start = 0; start < parts.size(); ++start) {
+        if (seen[start]) continue;
+        seen[start] = true;
+        for (std::vector<NodeIndex> open{start}; !open.empty();) {
+            const Node& node = topology.nodes[open.back()];
+            parts[open.back()] = start;
+            open.pop_back();
+            for (const Port& port : node.ports) {
+                if (!node.is_switch() || !port.peer || seen[port.peer->node] ||
+                    !topology.nodes[port.peer->node].is_switch())
+                    continue;
+                seen[port.peer->node] = true;
+                open.push_back(port.peer->node);
+            }
+        }
+    }
+    return parts;
 }
 
 std::optional<Headroom> headroom_of(const Topology& topology, PortRef at, Ability ability) {

@@ -64,6 +64,10 @@ struct Node {
         return number <= port_count() && (is_switch() || ports[number].peer || ports[number].info);
     }
 
+    // An XDR adapter's port has a link on each plane, all with one GUID. The first of them stands for the port.
+    [[nodiscard]] std::vector<PortNumber> planes_of(PortNumber number) const;  // at least itself
+    [[nodiscard]] bool is_further_plane(PortNumber number) const;
+
     // Stores a port's PortInfo and what follows from it. A switch's port 0 must come first.
     void set_port_info(PortNumber number, PortInfo port_info);
     bool operator==(const Node&) const = default;
@@ -81,6 +85,20 @@ struct Gap {
     std::optional<PortNumber> port;
     Error error;
     Guid claimed{};  // the duplicate GUID
+
+    // Otherwise it is a limit of our view: of time, of keys or partitions, or of a subnet manager that is at work.
+    [[nodiscard]] bool is_a_fault() const {
+        return error.cause != Cause::deadline && error.cause != Cause::no_access && error.cause != Cause::busy;
+    }
+};
+
+// A link that was up when the sweep began, and is down now.
+struct LostLink {
+    PortRef at{};
+    // The far end, if it was reached. It may have left the fabric with the link.
+    Guid peer_guid{};
+    PortNumber peer_port = 0;
+    std::string peer_description{};
 };
 
 class Topology {
@@ -91,6 +109,7 @@ public:
     std::vector<Node> nodes;
     std::optional<PortRef> origin;  // the port that it was seen from
     std::vector<Gap> gaps;
+    std::vector<LostLink> lost_links;
 
     // The node with this NodeInfo's GUID, added if it is new; and whether it was.
     std::pair<NodeIndex, bool> add_node(const NodeInfo& info);
@@ -115,6 +134,13 @@ private:
 };
 
 std::string_view name_of(Topology::Source source);
+
+// Adds the links that `before` has, and that are down in `now`, to its lost links.
+void note_lost_links(const Topology& before, Topology& now);
+
+bool has_planes(const Topology& topology);
+// For each switch, a number that it shares with all switches that it can reach. Planes are such parts.
+std::vector<NodeIndex> parts_of(const Topology& topology);
 
 // A cable's rate against what both of its ends support, or have enabled. None if either is not known.
 enum class Ability : std::uint8_t { supported, enabled };

@@ -90,7 +90,9 @@ LocalPort read_port(const Directory& files, const LocalDevice& device, PortNumbe
     port.capability_mask = number_in<std::uint32_t>(files, "cap_mask");
     port.gid = default_gid_in(files, port.technology);
     if (port.has_subnet()) {
-        port.management_pkey_index = pkey_index_in(files / "pkeys", management_partition).value_or(0);
+        const auto index = pkey_index_in(files / "pkeys", management_partition);
+        port.management_pkey_index = index.value_or(0);
+        port.limited_member = index && (files / "pkeys").number(std::to_string(*index)) == management_partition;
     }
     return port;
 }
@@ -149,6 +151,7 @@ void pair_planes(LocalPort& data, Inventory& inventory) {
         }
     }
     if (planes.empty()) return;
+    data.has_planes = true;
     data.smi = (*std::ranges::max_element(planes, {}, [](const LocalPort* plane) { return plane->state; }))->smi;
     for (LocalPort* plane : planes) {
         plane->smi_only = true;
@@ -267,6 +270,19 @@ Error why_no_smi(const LocalPort& port) {
 std::optional<std::uint16_t> find_pkey_index(Sysfs& sysfs, const LocalPort& port, std::uint16_t pkey) {
     const auto index = sysfs.read_device(port.device, [&](const Directory& files) {
         return pkey_index_in(files / fmt::format("ports/{}/pkeys", port.number), pkey);
+    });
+    return index ? *index : std::nullopt;
+}
+
+std::optional<std::uint16_t> find_full_pkey_index(Sysfs& sysfs, const LocalPort& port) {
+    if (!port.limited_member) return port.management_pkey_index;
+    const auto index = sysfs.read_device(port.device, [&](const Directory& files) -> std::optional<std::uint16_t> {
+        const Directory table = files / fmt::format("ports/{}/pkeys", port.number);
+        for (const std::string& name : table.names()) {
+            const auto slot = parse_decimal(name);
+            if (slot && table.number(name) > full_member) return static_cast<std::uint16_t>(*slot);
+        }
+        return std::nullopt;
     });
     return index ? *index : std::nullopt;
 }

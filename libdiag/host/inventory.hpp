@@ -44,6 +44,8 @@ struct LocalPort {
     std::optional<std::uint32_t> capability_mask{};
     std::optional<Gid> gid{};  // slot 0, unless that is empty
     std::uint16_t management_pkey_index = 0;
+    bool limited_member = false;  // of the management partition: it can talk only to full members
+    bool has_planes = false;      // it is an XDR port, whose SMPs travel on one plane
 
     // The kernel's own words, which the stock tools repeat.
     struct Words {
@@ -102,5 +104,7 @@ Error why_no_smi(const LocalPort& port);
 
 // The index of a P_Key, of either membership, in a port's table.
 std::optional<std::uint16_t> find_pkey_index(Sysfs& sysfs, const LocalPort& port, std::uint16_t pkey);
+// That of the first P_Key with full membership, the management partition's before others.
+std::optional<std::uint16_t> find_full_pkey_index(Sysfs& sysfs, const LocalPort& port);
 
 }  // namespace diag

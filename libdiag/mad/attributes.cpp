@@ -35,10 +35,16 @@ bool NodeInfo::is_plausible() const {
            (local_port() != 0 || is_switch()) && read(class_version_field) == 1;
 }
 
+unsigned SwitchInfo::linear_top() const {
+    const auto top = read<unsigned>(linear_top_field);
+    const auto capacity = read<unsigned>(linear_capacity_field);
+    if (top < 0xC000) return top;
+    return capacity == 0 ? 0xBFFF : capacity - 1;
+}
+
 bool SwitchInfo::is_plausible() const {
     const bool has_one_kind_of_table = read(linear_capacity_field) == 0 || read(random_capacity_field) == 0;
-    return has_one_kind_of_table && read(linear_capacity_field) <= 0xC000 && read(linear_top_field) < 0xC000 &&
-           read(multicast_capacity_field) <= 0x4000 &&
+    return has_one_kind_of_table && read(linear_capacity_field) <= 0xC000 && read(multicast_capacity_field) <= 0x4000 &&
            (read(multicast_top_field) == 0 || read(multicast_top_field) >= 0xBFFF);
 }
 

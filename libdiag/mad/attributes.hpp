@@ -62,6 +62,8 @@ struct SwitchInfo : WireBytes<20> {
         multicast_top_field{144, 16};
 
     [[nodiscard]] bool has_enhanced_port0() const { return read<bool>(enhanced_port0_field); }
+    // The last LID in its table. Some switches report one that no table can hold.
+    [[nodiscard]] unsigned linear_top() const;
     [[nodiscard]] bool is_plausible() const;
 };
 
@@ -81,17 +83,18 @@ struct PortInfo : WireBytes<64> {
     static constexpr Field m_key_field{0, 64}, subnet_prefix_field{64, 64}, lid_field{128, 16}, sm_lid_field{144, 16},
         capability_mask_field{160, 32}, local_port_field{224, 8}, width_enabled_field{232, 8},
         width_supported_field{240, 8}, width_active_field{248, 8}, speed_supported_field{256, 4}, state_field{260, 4},
-        physical_state_field{264, 4}, lmc_field{277, 3}, speed_active_field{280, 4}, speed_enabled_field{284, 4},
-        neighbour_mtu_field{288, 4}, vl_cap_field{296, 4}, mtu_cap_field{332, 4}, vl_stall_field{336, 3},
-        hoq_life_field{339, 5}, ext2_active_field{449, 2}, ext2_supported_field{451, 2}, ext2_enabled_field{453, 3},
-        capability_mask2_field{480, 16}, ext_active_field{496, 4}, ext_supported_field{500, 4},
-        ext_enabled_field{507, 5};
+        physical_state_field{264, 4}, m_key_protection_field{272, 2}, lmc_field{277, 3}, speed_active_field{280, 4},
+        speed_enabled_field{284, 4}, neighbour_mtu_field{288, 4}, vl_cap_field{296, 4}, mtu_cap_field{332, 4},
+        vl_stall_field{336, 3}, hoq_life_field{339, 5}, ext2_active_field{449, 2}, ext2_supported_field{451, 2},
+        ext2_enabled_field{453, 3}, capability_mask2_field{480, 16}, ext_active_field{496, 4},
+        ext_supported_field{500, 4}, ext_enabled_field{507, 5};
     static constexpr std::uint32_t knows_extended_speeds = 1U << 31;  // in the modifier
 
     [[nodiscard]] std::uint64_t subnet_prefix() const { return read(subnet_prefix_field); }
     [[nodiscard]] Lid lid() const { return {read<std::uint16_t>(lid_field)}; }
     [[nodiscard]] Lid sm_lid() const { return {read<std::uint16_t>(sm_lid_field)}; }
     [[nodiscard]] std::uint8_t lmc() const { return read<std::uint8_t>(lmc_field); }
+    [[nodiscard]] bool needs_m_key_to_read() const { return read(m_key_protection_field) >= 2; }
     [[nodiscard]] bool holds(Lid other) const { return other.value >> lmc() == lid().value >> lmc(); }
     [[nodiscard]] PortState state() const { return read<PortState>(state_field); }
     [[nodiscard]] PhysicalState physical_state() const { return read<PhysicalState>(physical_state_field); }
@@ -134,6 +137,7 @@ struct SMInfo : WireBytes<21> {
 
     [[nodiscard]] Guid guid() const { return {read({0, 64})}; }
     [[nodiscard]] bool is_master() const { return read(state_field) == 3; }
+    [[nodiscard]] bool is_plausible() const { return read(state_field) <= 3; }
 };
 
 // Mellanox's ExtendedPortInfo.

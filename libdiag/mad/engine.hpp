@@ -13,14 +13,17 @@ namespace diag {
 struct EngineOptions {
     milliseconds timeout{1000};
     unsigned retries = 3;
-    unsigned smp_window = 8;  // in flight and not yet overdue
+    unsigned smp_window = 8;  // in flight, and not known to be lost. Probes may add as many again
     unsigned gmp_window = 128;
 
-    unsigned overdue_limit = 128;  // of each kind
+    unsigned mads_per_second = 0;  // 0: no limit
     Keys keys{};
     Log log{};
     std::function<std::optional<std::uint16_t>(std::uint16_t pkey)> find_pkey_index{};  // for redirects
 };
+
+// The M_Key of the port at an address, where it is not the one in the options.
+using KeyFinder = std::function<std::optional<std::uint64_t>(const Address&)>;
 
 struct EngineStatistics {
     std::uint64_t sent = 0;
@@ -57,6 +60,7 @@ private:
     std::optional<Result<Reply>> outcome_;
     AgentState* agent_ = nullptr;
     Instant started_{};
+    Duration allowed_{};
     std::uint8_t copies_ = 0;  // sent in this round
     std::uint8_t redirects_ = 0;
     std::uint8_t implausible_ = 0;
@@ -86,8 +90,11 @@ public:
     void set_deadline(Instant deadline);
     // Called about ten times a second while the engine works.
     void set_heartbeat(std::function<void()> heartbeat);
-    // Gives agents that were given up another chance, as a new sample should.
+    // Gives agents and routes that were given up another chance, as a new sample should.
     void forget_silent_agents();
+    // Ends every open request of that class with `error`.
+    void abandon(MadClass mad_class, const Error& error);
+    void set_m_keys(KeyFinder find);
 
     [[nodiscard]] Instant now() const;
     [[nodiscard]] const EngineOptions& options() const;

@@ -46,7 +46,7 @@ Error status_error(MadClass mad_class, std::uint16_t status) {
     }
     if (mad_class == MadClass::administration) {
         switch (status >> 8) {
-            case 1: return error(Cause::refused, "the subnet administrator is out of resources");
+            case 1: return error(Cause::busy, "the subnet administrator is out of resources");
             case 2: return error(Cause::refused, "the subnet administrator finds the request invalid");
             case 3: return error(Cause::not_found, "the subnet administrator has no such record");
             case 4: return error(Cause::refused, "more than one record matches");

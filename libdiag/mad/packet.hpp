@@ -64,6 +64,9 @@ struct Request {
     std::uint32_t oui = openib_oui;  // of a vendor class
     bool single = false;             // no second copy when it is overdue
     bool any_status = false;         // an error status is an answer too
+    bool insist = false;             // send it even to an agent that has been given up
+    bool probe = false;              // the engine's own, which may exceed the window
+    Duration delay{};                // before it is first sent
 };
 static_assert(std::is_trivially_copyable_v<Request>);
 

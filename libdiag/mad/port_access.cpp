@@ -10,7 +10,7 @@ std::unique_ptr<Session> PortAccess::open(const LocalPort& port) const {
     options.log.verbose("using " + port.label());
     auto session = std::make_unique<Session>(port, transport ? transport(port) : std::make_unique<UmadTransport>(port),
                                              std::move(options), sm_lid);
-    if (on_open) on_open(session->engine());
+    if (on_open) on_open(*session);
     return session;
 }
 

@@ -11,7 +11,7 @@ struct PortAccess {
     PortSelector selector{};
     EngineOptions engine{};
     std::optional<Lid> sm_lid{};  // overrides where SA requests go
-    std::function<void(Engine&)> on_open{};
+    std::function<void(Session&)> on_open{};
     std::function<std::unique_ptr<Transport>(const LocalPort&)> transport{};  // none: the kernel's
 
     // Nothing is opened or registered until a request needs it.

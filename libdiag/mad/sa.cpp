@@ -17,7 +17,8 @@ std::optional<std::vector<Bytes>> split_table(const Reply& reply, std::size_t re
 
 Error explain_sa_failure(const Error& error) {
     if (error.cause != Cause::timeout) return error;
-    return error.with_hint("Check that a subnet manager is running");
+    return error.with_hint(
+        "Check that a subnet manager is running; one that is routing answers only when it has finished");
 }
 
 Task<Result<std::vector<SaRow>>> sa_rows(Engine& engine, Request request, std::size_t record_size) {

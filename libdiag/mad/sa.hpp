@@ -21,7 +21,9 @@ struct NodeRecord : WireBytes<108> {
     [[nodiscard]] Lid lid() const { return {read<std::uint16_t>(by_lid.field)}; }
     [[nodiscard]] NodeInfo info() const { return decode<NodeInfo>(bytes, 4); }
     [[nodiscard]] std::string description() const { return decode<NodeDescription>(bytes, 44).text(); }
-    [[nodiscard]] bool is_plausible() const { return lid().is_unicast() && info().is_plausible(); }
+    [[nodiscard]] bool is_plausible() const {
+        return lid().value < 0xC000 && info().is_plausible();
+    }  // 0 during a sweep
 };
 
 struct PortInfoRecord : WireBytes<68> {
@@ -48,6 +50,7 @@ struct SMInfoRecord : WireBytes<25> {
     static constexpr Component by_lid{0, {0, 16}};
 
     [[nodiscard]] SMInfo info() const { return decode<SMInfo>(bytes, 4); }
+    [[nodiscard]] bool is_plausible() const { return info().is_plausible(); }
 };
 
 struct LinkRecord : WireBytes<6> {
@@ -107,21 +110,24 @@ Task<Result<std::vector<SaRow>>> sa_rows(Engine& engine, Request request, std::s
 // Adds the next step to a failed SA request.
 Error explain_sa_failure(const Error& error);
 
+// Whether the subnet administrator is there, and had no time for a request.
+inline bool is_busy(const Error& error) { return error.cause == Cause::timeout || error.cause == Cause::busy; }
+
+// It is asked for once. A record that makes no sense is left out.
 template <class Record>
 Task<Result<std::vector<Record>>> sa_table(Engine& engine, Address sa, Selection selection = {}) {
     const Request request = selection.request(sa, Method::get_table, Record::attribute);
-    for (unsigned attempt = 0; attempt <= engine.options().retries; ++attempt) {
-        const Result<Reply> reply = co_await engine.ask(request);
-        if (!reply && reply.error().cause == Cause::not_found) co_return std::vector<Record>();
-        if (!reply) co_return explain_sa_failure(reply.error());
-        const auto rows = split_table(*reply, sizeof(Record));
-        if (!rows) continue;
-        std::vector<Record> records;
-        records.reserve(rows->size());
-        for (const Bytes row : *rows) records.push_back(decode<Record>(row));
-        if (std::ranges::all_of(records, &Record::is_plausible)) co_return records;
+    const Result<Reply> reply = co_await engine.ask(request);
+    std::vector<Record> records;
+    if (!reply && reply.error().cause == Cause::not_found) co_return records;
+    if (!reply) co_return explain_sa_failure(reply.error());
+    const auto rows = split_table(*reply, sizeof(Record));
+    if (!rows) co_return Error{Cause::bad_reply, "the table is cut short or garbled"}.in(to_string(request));
+    records.reserve(rows->size());
+    for (const Bytes row : *rows) {
+        if (const auto record = decode<Record>(row); record.is_plausible()) records.push_back(record);
     }
-    co_return Error{Cause::bad_reply, "the table is cut short or garbled"}.in(to_string(request));
+    co_return records;
 }
 
 // The one record that matches.

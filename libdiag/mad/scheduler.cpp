@@ -7,11 +7,11 @@
 namespace diag {
 namespace {
 
-constexpr unsigned most_copies = 3;
 constexpr unsigned most_redirects = 3;
 
 constexpr milliseconds soonest_overdue{4};
 constexpr milliseconds heartbeat_period{100};
+constexpr unsigned timeouts_for_a_table = 30;
 
 double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
@@ -43,11 +43,14 @@ void Scheduler::submit(Exchange& exchange) {
     const Address& to = request.to;
     const Address place{.route = to.route, .lid = to.lid, .gid = to.lid.value == 0 ? to.gid : std::nullopt};
     auto& [key, agent] = *agents_.try_emplace(AgentKey{request.mad_class, place}).first;
+    if (agent.key == nullptr) agent.way = way_to(to);
     agent.key = &key;
     ++agent.exchanges;
     exchange.agent_ = &agent;
-    if (agent.given_up) {
+    if (agent.given_up && !request.insist) {
         finish(exchange, agent_is_silent());
+    } else if (request.delay > Duration{}) {
+        backing_off_.emplace(now() + request.delay, &exchange);
     } else {
         enqueue(exchange);
     }
@@ -63,6 +66,14 @@ void Scheduler::forget_silent_agents() {
         AgentState& agent = (next++)->second;
         agent.given_up = false;
         review(agent);
+    }
+    revive(here_);
+}
+
+void Scheduler::abandon(MadClass mad_class, const Error& error) {
+    for (auto next = agents_.begin(); next != agents_.end();) {
+        AgentState& agent = (next++)->second;
+        if (agent.key->mad_class == mad_class) fail_exchanges_of(agent, error);
     }
 }
 
@@ -92,20 +103,24 @@ bool Scheduler::has_room(const AgentState& agent) const {
 }
 
 Duration Scheduler::time_allowed(const Request& request) const {
-    return std::min<Duration>(request.time_limit, options.timeout * (options.retries + 1));
+    if (request.method != Method::get_table)
+        return std::min<Duration>(request.time_limit, options.timeout * (options.retries + 1));
+    // A busy subnet administrator must leave time for whatever is to be done without its answer.
+    return std::min<Duration>(options.timeout * timeouts_for_a_table, (deadline - now()) / 2);
 }
 
 Duration Scheduler::time_until_overdue(const Exchange& exchange) {
     const std::optional<Duration> usual = kind_of(*exchange.agent_).round_trip;
-    if (!usual || exchange.request_.mad_class == MadClass::administration) return Duration(options.timeout) / 4;
+    if (!usual) return Duration(options.timeout) / 4;
     const Duration first = std::max({Duration(soonest_overdue), 6 * *usual, 2 * exchange.agent_->slowest_answer});
     return std::min<Duration>(first * (1 << (2 * exchange.copies_)), options.timeout);
 }
 
 void Scheduler::enqueue(Exchange& exchange) {
+    exchange.queued_ = true;
+    if (exchange.request_.probe) return kind_of(*exchange.agent_).probes.push_front(&exchange);
     std::list<Exchange*>& waiting = exchange.agent_->waiting;
     waiting.insert(exchange.copies_ > 0 ? waiting.begin() : waiting.end(), &exchange);
-    exchange.queued_ = true;
     review(*exchange.agent_);
 }
 
@@ -121,29 +136,58 @@ void Scheduler::review(AgentState& agent) {
     }
 }
 
+bool Scheduler::may_send() const { return options.mads_per_second == 0 || now() >= next_send_; }
+
 void Scheduler::send_what_fits() {
     for (Kind& kind : kinds_) {
-        while (kind.in_window < kind.window && !kind.rotation.empty()) {
+        explain_overdue(kind);
+        while (kind.in_window < kind.window && !kind.rotation.empty() && kind.probes.empty() && may_send()) {
             AgentState& agent = *kind.rotation.front();
             kind.rotation.pop_front();
-            if (has_room(agent)) {
-                Exchange& exchange = *agent.waiting.front();
-                agent.waiting.pop_front();
-                exchange.queued_ = false;
-                send(exchange);
-            }
-            agent.in_rotation = false;
-            review(agent);
+            send_next_of(agent);
+        }
+        // Only a full window is worth a probe here: otherwise the second copies go out, and tell as much.
+        const bool is_stalled =
+            kind.in_window >= kind.window && kind.unexplained.size() >= kind.window && !kind.rotation.empty();
+        if (is_stalled && kind.answered_get && !kind.probing &&
+            attempts_.at(kind.unexplained.back()).order > kind.last_answered)
+            probes_.add(probe(kind));
+        while (kind.in_window < 2 * kind.window && !kind.probes.empty() && may_send()) {
+            Exchange& exchange = *kind.probes.front();
+            kind.probes.pop_front();
+            exchange.queued_ = false;
+            send(exchange);
         }
     }
+}
+
+void Scheduler::send_next_of(AgentState& agent) {
+    Way* stop = nullptr;
+    for (Way* way = agent.way; way != nullptr; way = way->parent) {
+        if (way->state != Way::State::open) stop = way;
+    }
+    if (stop != nullptr && stop->state == Way::State::blocked) return stop->parked.push_back(&agent);
+    if (stop != nullptr) {
+        fail_exchanges_of(agent, {Cause::timeout, "the node at route " + to_string(stop->route) +
+                                                      ", on the way there, has stopped answering"});
+    } else if (has_room(agent)) {
+        Exchange& exchange = *agent.waiting.front();
+        agent.waiting.pop_front();
+        exchange.queued_ = false;
+        send(exchange);
+    }
+    agent.in_rotation = false;
+    review(agent);
 }
 
 void Scheduler::send(Exchange& exchange) {
     const Request& request = exchange.request_;
     const bool first = exchange.copies_ == 0;
-    // The kernel repeats a Get. A Set goes out once: nobody knows whether an unanswered one took effect.
-    const unsigned retries = first && request.method != Method::set ? options.retries : 0;
-    const Duration allowed = first ? time_allowed(request) : Duration(options.timeout);
+    // The kernel repeats a Get. A Set goes out once: nobody knows whether an unanswered one took effect. So does a
+    // request for a table, which the subnet administrator would build again for each repeat.
+    const unsigned retries = first && request.method == Method::get ? options.retries : 0;
+    if (first) exchange.allowed_ = time_allowed(request);
+    const Duration allowed = first ? exchange.allowed_ : Duration(options.timeout);
     const auto timeout =
         std::clamp(std::chrono::ceil<milliseconds>(allowed / (retries + 1)), milliseconds(1), milliseconds(INT32_MAX));
     const auto transaction = static_cast<std::uint32_t>(++sends_);
@@ -151,21 +195,29 @@ void Scheduler::send(Exchange& exchange) {
         options.log.write(Log::Level::debug,
                           fmt::format("send {}: {}, modifier {}", transaction, to_string(request), request.modifier));
     }
-    const auto sent = transport_.send(request.to, encode(request, transaction, options.keys), timeout, retries);
+    Keys keys = options.keys;
+    if (find_m_key && is_smp(request.mad_class)) keys.m_key = find_m_key(request.to).value_or(keys.m_key);
+    const auto sent = transport_.send(request.to, encode(request, transaction, keys), timeout, retries);
     if (!sent) return finish(exchange, sent.error());
 
     ++statistics.sent;
     statistics.asked_again += first ? 0 : 1;
     const Instant start = now();
     if (exchange.started_ == Instant{}) exchange.started_ = start;
-    // The kernel reports timeouts, but not failed sends. It also waits longer while a table is still arriving.
-    Duration backstop = allowed + (request.time_limit == Duration::max() ? Duration(options.timeout) : Duration{});
-    if (request.method == Method::get_table) backstop *= 8;
+    // A wait is never shorter than a millisecond, so that much may be caught up.
+    if (options.mads_per_second != 0)
+        next_send_ = std::max(next_send_, start - milliseconds(2)) + Duration(seconds(1)) / options.mads_per_second;
+    // The kernel reports timeouts, but not failed sends.
+    const Duration backstop =
+        allowed + (request.time_limit == Duration::max() ? Duration(options.timeout) : Duration{});
+
     const Attempt fresh{&exchange, exchange.agent_, sends_, start, start + backstop, {}, first};
     Attempt& attempt = attempts_.emplace(transaction, fresh).first->second;
     attempt.agent->open.push_back(transaction);
     ++kind_of(*attempt.agent).in_window;
-    set_timer(transaction, attempt, start + time_until_overdue(exchange));
+    // The subnet administrator is slow when it is busy, and is never pressed.
+    const bool is_patient = request.mad_class == MadClass::administration;
+    set_timer(transaction, attempt, is_patient ? attempt.give_up : start + time_until_overdue(exchange));
     ++exchange.copies_;
 }
 
@@ -179,7 +231,9 @@ Scheduler::Attempt Scheduler::close(std::uint32_t transaction) {
     const Attempt attempt = attempts_.extract(transaction).mapped();
     timers_.erase({attempt.timer, transaction});
     std::erase(attempt.agent->open, transaction);
-    if (attempt.in_window) --kind_of(*attempt.agent).in_window;
+    Kind& kind = kind_of(*attempt.agent);
+    if (attempt.in_window) --kind.in_window;
+    if (attempt.overdue) std::erase(kind.unexplained, transaction);
     return attempt;
 }
 
@@ -187,6 +241,11 @@ void Scheduler::wait_for_news() {
     Instant until = heartbeat ? std::min(deadline, next_heartbeat_) : deadline;
     if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
     if (!backing_off_.empty()) until = std::min(until, backing_off_.begin()->first);
+    for (const Kind& kind : kinds_) {
+        const bool has_turn = kind.probes.empty() ? !kind.rotation.empty() && kind.in_window < kind.window
+                                                  : kind.in_window < 2 * kind.window;
+        if (has_turn) until = std::min(until, next_send_);
+    }
 
     // Nothing is late while its answer may be waiting to be read. The bound keeps a flood of strays from stalling us.
     for (std::size_t left = attempts_.size() + 1; left > 0; --left) {
@@ -222,6 +281,7 @@ void Scheduler::on_arrival(const Arrival& arrival) {
     AgentState& agent = *attempt.agent;
     agent.last_answered = std::max(agent.last_answered, attempt.order);
     agent.given_up = false;
+    note_answer(attempt);
     // An answer that took a whole timeout came to the kernel's repeat, and is no measure of the round trip.
     if (const Duration took = now() - attempt.sent; took < options.timeout) {
         agent.slowest_answer = std::max(agent.slowest_answer, took);
@@ -258,7 +318,7 @@ void Scheduler::on_answer(Exchange& exchange, Bytes mad) {
 void Scheduler::on_busy(Exchange& exchange) {
     const Instant again = now() + std::min<Duration>(milliseconds(2 << exchange.busy_), options.timeout);
     if (exchange.busy_ < 16) ++exchange.busy_;
-    if (again - exchange.started_ > time_allowed(exchange.request_)) {
+    if (again - exchange.started_ > exchange.allowed_) {
         return finish(exchange, Error{Cause::busy, "the agent stays busy", "Try again later"});
     }
     backing_off_.emplace(again, &exchange);
@@ -293,7 +353,7 @@ void Scheduler::on_timeout(std::uint32_t transaction) {
 
     ++statistics.timeouts;
     const Request& request = attempt.exchange->request_;
-    Error error{Cause::timeout, fmt::format("no answer in {:g} s", in_seconds(time_allowed(request)))};
+    Error error{Cause::timeout, fmt::format("no answer in {:g} s", in_seconds(attempt.exchange->allowed_))};
     if (request.method == Method::set) error.hint = "It may or may not have taken effect: read it back";
     // Only a Get that was repeated in vain says that the agent is gone, and not if a later one was answered.
     const bool gone = request.method == Method::get && request.time_limit == Duration::max() &&
@@ -306,21 +366,11 @@ void Scheduler::on_timeout(std::uint32_t transaction) {
 void Scheduler::on_timer(std::uint32_t transaction) {
     Attempt& attempt = attempts_.at(transaction);
     if (attempt.timer >= attempt.give_up) return on_timeout(transaction);
-    Kind& kind = kind_of(*attempt.agent);
-    Exchange* exchange = attempt.exchange;
-    if (exchange != nullptr && !exchange->overdue_) {
-        if (kind.overdue >= options.overdue_limit) return set_timer(transaction, attempt, now() + milliseconds(20));
-        exchange->overdue_ = true;
-        ++kind.overdue;
-    }
-    attempt.in_window = false;
-    --kind.in_window;
     set_timer(transaction, attempt, attempt.give_up);
-    if (exchange != nullptr && exchange->request_.method == Method::get && !exchange->queued_ &&
-        !exchange->request_.single && exchange->request_.mad_class != MadClass::administration &&
-        exchange->copies_ < most_copies) {
-        enqueue(*exchange);
-    }
+    attempt.overdue = true;
+    kind_of(*attempt.agent).unexplained.push_back(transaction);
+    // Where no probe could tell more, the second copy is the probe.
+    if (attempt.agent->way == nullptr) ask_again(attempt);
 }
 
 // Lets go of the copies that are still out. They stay known, so that their answers are no strays.
@@ -330,14 +380,18 @@ void Scheduler::end_round(Exchange& exchange) {
         Attempt& attempt = attempts_.at(transaction);
         if (attempt.exchange == &exchange) attempt.exchange = nullptr;
     }
-    if (std::exchange(exchange.queued_, false)) agent.waiting.erase(std::ranges::find(agent.waiting, &exchange));
+    if (std::exchange(exchange.queued_, false)) {
+        agent.waiting.remove(&exchange);
+        std::erase(kind_of(agent).probes, &exchange);
+    }
     if (std::exchange(exchange.overdue_, false)) --kind_of(agent).overdue;
     exchange.copies_ = 0;
 }
 
 void Scheduler::detach(Exchange& exchange) {
     end_round(exchange);
-    if (exchange.busy_ > 0) std::erase_if(backing_off_, [&](const auto& entry) { return entry.second == &exchange; });
+    if (exchange.busy_ > 0 || exchange.request_.delay > Duration{})
+        std::erase_if(backing_off_, [&](const auto& entry) { return entry.second == &exchange; });
     AgentState& agent = *std::exchange(exchange.agent_, nullptr);
     --agent.exchanges;
     review(agent);
@@ -359,12 +413,16 @@ void Scheduler::fail_exchanges_of(AgentState& agent, const Error& error) {
         if (Exchange* exchange = attempts_.at(transaction).exchange) finish(*exchange, error);
     }
     while (!agent.waiting.empty()) finish(*agent.waiting.front(), error);
+    for (Exchange* probe : std::deque(kind_of(agent).probes)) {
+        if (probe->agent_ == &agent) finish(*probe, error);
+    }
     --agent.exchanges;
     review(agent);
 }
 
 void Scheduler::fail_everything(const Error& error) {
     while (!backing_off_.empty()) finish(*backing_off_.begin()->second, error);
+
     for (auto next = agents_.begin(); next != agents_.end();) fail_exchanges_of((next++)->second, error);
 }
 

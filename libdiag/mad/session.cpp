@@ -1,5 +1,6 @@
 #include "mad/session.hpp"
 
+#include "mad/perf.hpp"
 #include "mad/smp.hpp"
 
 namespace diag {
@@ -14,6 +15,10 @@ Session::Session(LocalPort port, std::unique_ptr<Transport> transport, EngineOpt
       sm_lid_(sm_lid ? sm_lid : port_.sm_lid) {}
 
 Task<Result<void>> Session::check_smi() {
+    if (before_smps) {
+        const auto prepare = std::exchange(before_smps, {});
+        co_await prepare(*this);
+    }
     if (!smi_) {
         Result<void> outcome = port_.smi ? transport_->enable(MadClass::subnet_directed) : why_no_smi(port_);
         if (outcome) {
@@ -51,6 +56,24 @@ Result<Address> Session::sa_address() const {
         return Error{Cause::port_down, port_.label() + " knows no subnet manager", "Check that one is running"};
     }
     return Address{.lid = *sm_lid_, .gid = Gid::from(port_.subnet_prefix(), well_known_sa_guid), .sl = port_.sm_sl};
+}
+
+Task<> Session::watch_manager() {
+    if (!port_.smi || !sm_lid_ || (smi_ && !*smi_)) co_return;
+    Request request = smp_request({.route = DirectedRoute{}}, NodeInfo::attribute);
+    request.delay = 2 * engine_.options().timeout;
+    // Silence at the manager's LID means something only if SMPs work here.
+    const Result<Reply> own = co_await engine_.ask(request);
+    if (!own || !port_.usable_lid()) co_return;
+    const auto info = co_await smp_get<PortInfo>(engine_, {.lid = *sm_lid_});
+    if (info && info->capabilities().is_subnet_manager()) co_return;
+    if (!info) {
+        // A port with an M_Key still answers for its counters.
+        const auto agent = co_await read_perf_capabilities(engine_, {.lid = *sm_lid_}, engine_.options().timeout);
+        if (agent || agent.error().cause != Cause::timeout) co_return;
+    }
+    engine_.abandon(MadClass::administration,
+                    {Cause::port_down, "no subnet manager runs there", "Start OpenSM, or a switch's manager"});
 }
 
 }  // namespace diag

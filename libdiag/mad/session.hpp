@@ -32,6 +32,11 @@ public:
     [[nodiscard]] Result<void> check_routable() const;
 
     [[nodiscard]] Result<Address> sa_address() const;
+    // A table is awaited for long. While this task lives, that wait ends early if SMPs show that the manager has gone.
+    Task<> watch_manager();
+
+    // Runs once, before the first check_smi.
+    std::function<Task<>(Session&)> before_smps;
 
 private:
     LocalPort port_;

@@ -38,9 +38,15 @@ Task<Result<Wire>> smp_set(Engine& engine, Address to, std::uint32_t modifier, W
     co_return decode<Wire>(reply->payload());
 }
 
-// The blocks of a table, one for each modifier.
+// For attributes in which any bytes make sense: one that looks odd is believed only when it comes twice.
 using SmpBlock = WireBytes<64>;
+using LooksOdd = std::function<bool(const SmpBlock&)>;
+inline bool is_not_empty(const SmpBlock& block) { return block != SmpBlock{}; }
+Task<Result<SmpBlock>> smp_get_block(Engine& engine, Request request, const LooksOdd& looks_odd);
+// The blocks of a table, one for each modifier.
 Task<Result<std::vector<SmpBlock>>> smp_get_blocks(Engine& engine, Address to, Attribute attribute,
-                                                   const std::vector<std::uint32_t>& modifiers);
+                                                   const std::vector<std::uint32_t>& modifiers,
+                                                   const LooksOdd& looks_odd);
+Task<Result<std::string>> read_description(Engine& engine, Address to);
 
 }  // namespace diag

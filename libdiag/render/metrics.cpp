@@ -174,6 +174,11 @@ void write_run(MetricWriter& out, const Sample& sample, Scope scope, bool stored
     write("collect_timeouts", "Nodes and devices that did not answer in the last run",
           [&](Part part) { return problems(part, true); });
     write("store_errors", "1 if the last sample could not be stored", [&](Part) { return stored ? 0 : one; });
+    if (!scope.fabric) return;
+    out.family("infiniband_exporter_topology_age_seconds",
+               "0, unless the subnet manager was busy and the last known topology had to do");
+    out.add(metric_labels({{"collector", "ibnetdiscover"}}),
+            in_seconds(std::max(sample.time - sample.topology_time.value_or(sample.time), milliseconds(0))));
 }
 
 }  // namespace

@@ -106,7 +106,7 @@ void Loopback::connect_directly(const ProbeTarget& target) {
 
     ibv_qp_attr wanted{};
     wanted.port_num = wanted.ah_attr.port_num = target.port.number;
-    wanted.pkey_index = target.port.management_pkey_index;
+    wanted.pkey_index = target.pkey_index;
     wanted.qp_access_flags = access();
     wanted.path_mtu = port.active_mtu;
     wanted.ah_attr.dlid = port.lid;

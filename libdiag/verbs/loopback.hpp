@@ -15,6 +15,7 @@ namespace diag {
 struct ProbeTarget {
     LocalPort port;
     std::optional<GidEntry> gid{};  // on iWARP, which connects by address, the IP address
+    std::uint16_t pkey_index = 0;
 };
 
 class Loopback {

@@ -155,11 +155,30 @@ std::string_view name_of(Outcome outcome) {
     return std::array<std::string_view, 3>{"working", "unsupported", "broken"}.at(static_cast<std::size_t>(outcome));
 }
 
-Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> gid_index) {
+// Two limited members cannot talk, and here both ends are this port.
+static Result<std::uint16_t> choose_pkey_index(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> pkey) {
+    const auto index = pkey ? find_pkey_index(sysfs, port, *pkey) : find_full_pkey_index(sysfs, port);
+    if (pkey && !index)
+        return Error{Cause::not_found, fmt::format("{} is not in partition 0x{:04x}", port.label(), *pkey),
+                     "Check the subnet manager's partitions"};
+    const auto entry = sysfs.read_device(port.device, [&](const Directory& files) {
+        return files.number(fmt::format("ports/{}/pkeys/{}", port.number, index.value_or(0)));
+    });
+    if (index && !(pkey && entry && entry->value_or(0x8000) < 0x8000)) return *index;
+    return Error{Cause::no_access,
+                 fmt::format("{} is only a limited member of {}, so it cannot talk to itself", port.label(),
+                             pkey ? "that partition" : "its partitions"),
+                 "That is no fault of the port. The probe needs full membership of some partition"};
+}
+
+Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> gid_index,
+                                        std::optional<std::uint16_t> pkey) {
     if (port.state < PortState::active)
         return Error{Cause::port_down, port.label() + " is not active",
                      port.has_subnet() && port.is_up() ? "Check that a subnet manager is running"
                                                        : "Check its cable and its network device"};
+    const auto pkey_index = choose_pkey_index(sysfs, port, pkey);
+    if (!pkey_index) return pkey_index.error();
     std::vector<GidEntry> table;
     if (port.technology == Technology::iwarp) {
         const std::vector<std::string> netdevs = find_netdevs(sysfs, {port}).front();
@@ -178,10 +197,14 @@ Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std
     if (table.empty() && (gid_index || !port.has_subnet()))
         return Error{Cause::not_found, port.label() + " has no usable GID" + (gid_index ? " at that index" : ""),
                      Hint{"Give its network device an IP address", Advice::add_ip_address}};
-    if (table.empty()) return ProbeTarget{port};
-    return ProbeTarget{port, std::ranges::max(table, {}, [](const GidEntry& entry) {
-                           return std::tuple(entry.roce_version, entry.gid.is_ipv4(), !entry.gid.is_link_local());
-                       })};
+    if (table.empty()) return ProbeTarget{port, {}, *pkey_index};
+    return ProbeTarget{port,
+                       std::ranges::max(table, {},
+                                        [](const GidEntry& entry) {
+                                            return std::tuple(entry.roce_version, entry.gid.is_ipv4(),
+                                                              !entry.gid.is_link_local());
+                                        }),
+                       *pkey_index};
 }
 
 Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, const TrialRunner& run) {

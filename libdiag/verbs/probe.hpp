@@ -23,8 +23,9 @@ struct OperationResult {
 
 std::string_view name_of(OperationResult::Outcome outcome);
 
-// The GID to use, or why verbs cannot work on this port.
-Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> gid_index);
+// The GID and the P_Key to use, or why verbs cannot work on this port.
+Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std::optional<std::uint16_t> gid_index,
+                                        std::optional<std::uint16_t> pkey = {});
 
 // What one operation showed. It holds no pointer, so it can come from another process.
 struct Trial {

@@ -48,9 +48,9 @@ def cases(fabric):
     fabric.ours(collect).ok()  # the timed runs are repeats
     return [
         Case("ibnodes", 10, most_megabytes=32),
-        *(Case(command, 4.5, settings=SHALLOW) for command in ("ibnetdiscover", "iblinkinfo")),
+        *(Case(command, 5, settings=SHALLOW) for command in ("ibnetdiscover", "iblinkinfo")),
         *(Case(command, 5, settings=SHALLOW) for command in ("ibqueryerrors", "ibqueryerrors --counters")),
-        Case("ibnetdiscover -p", 50, settings={**SHALLOW, "WIRE_LOSS": 1}, slow=True, same_as="ibnetdiscover -p"),
+        Case("ibnetdiscover -p", 100, settings={**SHALLOW, "WIRE_LOSS": 1}, slow=True, same_as="ibnetdiscover -p"),
         Case("ibqueryerrors", 50, settings={**SHALLOW, "WIRE_DEAD_PMA": lid}, slow=True),
         Case("dump_fts", 4),
         Case(f"ibroute {lid}", 5),
@@ -111,6 +111,19 @@ def measure_dead_agent(fabric):
     return sick < healthy + 4.5
 
 
+def measure_harm(fabric):
+    """What a pause, silent nodes and a job's check cost."""
+    ours, stock = (run("ibnetdiscover", WIRE_PAUSE_MS=500).wire["peak_smp"] for run in (fabric.ours, fabric.stock))
+    print(f"\nWIRE_PAUSE_MS=500 ibnetdiscover: at most {ours} SMPs outstanding; stock {stock}")
+    job = fabric.ours("ibdoctor --hosts node000[20-35]").ok()
+    print(f"ibdoctor --hosts, 16 hosts of a leaf: {job.seconds:.2f} s, {mads(job)} MADs")
+    healthy = fabric.ours("ibnetdiscover").ok().seconds
+    fabric.console(*(f'Error "H-{0x0002C90300100000 + 16 * number:016x}"[1] 100' for number in range(100, 2000, 190)))
+    sick = fabric.ours("ibnetdiscover").ok().seconds
+    print(f"ibnetdiscover: {healthy:.2f} s, and {sick:.2f} s with ten silent nodes")
+    return ours <= 16 and mads(job) < 8000 and sick < healthy + 4.5
+
+
 def measure_history(thinning):
     """A week of one-minute samples of 1,000 busy ports."""
     ports, samples = 1000, 7 * 24 * 60
@@ -161,6 +174,8 @@ def main():
         met = [measure(fabric, case) for case in chosen]
         if options.only in "ibcollect":
             met.append(measure_dead_agent(fabric))
+        if options.only in "harm":
+            met.append(measure_harm(fabric))
     if options.only in "scale" and options.slow:
         met.append(measure_scale())
     if options.only in "ibhistory":

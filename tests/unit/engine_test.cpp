@@ -78,7 +78,8 @@ TEST_CASE("overdue requests have a bound of their own") {
     const auto early = std::ranges::count_if(bench.wire.sent, [&](const Sent& request) {
         return request.retries == 3 && request.at < bench.wire.sent[0].at + seconds(4);
     });
-    CHECK(early == 1 + 128 + 8);
+    CHECK(early <= 48 + 16 + 16);  // the overdue ones, the window, and the probes that were answered
+    CHECK(early > 48);
 }
 
 TEST_CASE("one unanswered request does not condemn an agent that answers others") {

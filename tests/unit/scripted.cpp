@@ -119,6 +119,14 @@ void FakeFabric::link(PortRef one, PortRef other) {
     }
 }
 
+void FakeFabric::unlink(PortRef one) {
+    for (const PortRef at : {one, *truth.port(one).peer}) {
+        port_info(at).write(PortInfo::state_field, 1);
+        port_info(at).write(PortInfo::physical_state_field, 2);
+        truth.port(at).peer.reset();
+    }
+}
+
 std::optional<PortRef> FakeFabric::arrival_of(const Address& to) const {
     if (!to.route)
         return to.lid.value <= truth.nodes.size() ? std::optional(PortRef{to.lid.value - 1U, 1}) : std::nullopt;
@@ -128,6 +136,7 @@ std::optional<PortRef> FakeFabric::arrival_of(const Address& to) const {
         const bool forwards = node.is_switch() || &port == to.route->hops().data();
         if (!forwards || port > node.port_count() || !node.ports[port].peer) return std::nullopt;
         at = *node.ports[port].peer;
+        if (stopped.contains(at.node)) return std::nullopt;
     }
     return at;
 }

@@ -74,9 +74,11 @@ struct Bench {
 struct FakeFabric {
     Topology truth;
     std::set<NodeIndex> silent;
+    std::set<NodeIndex> stopped;  // they do not forward either
 
     NodeIndex add(NodeType type, PortNumber ports, const std::string& description);
     void link(PortRef one, PortRef other);  // active, at 4X HDR
+    void unlink(PortRef one);
     PortInfo& port_info(PortRef at) { return *truth.port(at).info; }
     [[nodiscard]] std::optional<PortRef> arrival_of(const Address& to) const;
     Answer operator()(const Sent& request) const;

@@ -14,7 +14,7 @@ const char* words_for(Advice advice) {
         case exclude_stuck_device: return "Look for firmware errors in dmesg, or leave the device out with --exclude";
         case list_ports: return "ibstat lists the devices and their ports";
         case exclude_fewer: return "Leave out fewer with --exclude";
-        case give_m_key: return "Use the physical function, or give the M_Key with -y";
+        case give_m_key: return "Use the physical function, or give the M_Key with -y or --m-key-file";
         case choose_port_that_is_up: return "Check its cable, or choose another with -C and -P";
         case name_by_gid: return "Name a remote port by its GID, with --dgid";
         case list_gids: return "ibaddr --gids lists what it has";
@@ -55,6 +55,7 @@ const char* words_for(Advice advice) {
         case drop_expected_fabric: return "--expect or --hosts takes its place";
         case look_further_back: return "Try an earlier --since, and check that ibcollect runs";
         case list_nodes: return "ibnodes lists them";
+        case give_m_keys: return "Give the key with -y, or OpenSM's guid2mkey file with --m-key-file";
     }
     return nullptr;
 }

@@ -59,7 +59,7 @@ TableDump::TableDump(Tool& tool)
 std::pair<unsigned, unsigned> TableDump::range(const Node& node) const {
     const auto read = [&](Field field) { return node.switch_info->read<unsigned>(field); };
     unsigned top = multicast_ ? first_multicast_lid + read(SwitchInfo::multicast_capacity_field) - 1
-                              : read(SwitchInfo::linear_top_field);
+                              : node.switch_info->linear_top();
     if (multicast_ && !all_ && read(SwitchInfo::multicast_top_field) != 0)
         top = std::min(top, read(SwitchInfo::multicast_top_field));
     return {multicast_ ? std::max(first_, first_multicast_lid) : first_, last_ == 0 ? top : std::min(top, last_)};

@@ -62,8 +62,13 @@ Address address_of(Tool& tool, const Destination& destination) {
     return session.run(resolve(session, tool.sysfs(), destination)).or_throw();
 }
 
+Address smp_address_of(Tool& tool, const Destination& destination) {
+    Session& session = tool.session(Purpose::subnet);
+    return session.run(smp_address(session, address_of(tool, destination)));
+}
+
 std::string stock_text(const Address& address) {
-    if (address.route) return "DR path slid 65535; dlid 65535; " + to_string(*address.route);
+    if (address.route && address.lid.value == 0) return "DR path slid 65535; dlid 65535; " + to_string(*address.route);
     return address.lid.value == 0 && address.gid ? "Gid " + to_string(*address.gid)
                                                  : fmt::format("Lid {}", address.lid.value);
 }

@@ -20,6 +20,7 @@ Destination take_required_destination(Tool& tool, std::size_t index = 0);
 // It fails, with what to use instead, if the port has no SMI.
 Session& smi_session(Tool& tool, std::string_view instead);
 Address address_of(Tool& tool, const Destination& destination);
+Address smp_address_of(Tool& tool, const Destination& destination);
 
 // "Lid 2" or "DR path slid 65535; dlid 65535; 0,1", as the stock tools name an address.
 std::string stock_text(const Address& address);

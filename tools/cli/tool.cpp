@@ -55,14 +55,20 @@ void write_out(std::string_view text) { std::fwrite(text.data(), 1, text.size(),
 
 }  // namespace
 
+Options production_options() {
+    return {{Option::ours, "mads-per-second", "N", "send at most N MADs a second"},
+            {Option::ours, "m-key-file", "FILE", "take each port's M_Key from OpenSM's guid2mkey file"}};
+}
+
 Options port_options() {
-    return {
-        {Option::stock, "Ca,C", "DEVICE", "use this local device"},
-        {Option::stock, "Port,P", "N", "use this local port"},
-        {Option::stock, "timeout,t", "MS", "wait this long for each of four tries (1000)"},
-        {Option::stock, "m_key,y", "KEY", "send this M_Key; 'x' asks for it"},
-        {Option::stock, "errors,e", "", "log each failed MAD on standard error"},
-    };
+    return Options{
+               {Option::stock, "Ca,C", "DEVICE", "use this local device"},
+               {Option::stock, "Port,P", "N", "use this local port"},
+               {Option::stock, "timeout,t", "MS", "wait this long for each of four tries (1000)"},
+               {Option::stock, "m_key,y", "KEY", "send this M_Key; 'x' asks for it"},
+               {Option::stock, "errors,e", "", "log each failed MAD on standard error"},
+           } +
+           production_options();
 }
 
 Options sm_port_option() { return {{Option::stock, "sm_port,s", "LID", "ask the subnet administrator at this LID"}}; }
@@ -119,6 +125,8 @@ EngineOptions Tool::engine_options() {
     if (const auto timeout = args.number("timeout", 1, max_timeout_ms)) options.timeout = milliseconds(*timeout);
     if (const auto window = args.number("outstanding_smps", 0, 4096); window > 0U)
         options.smp_window = static_cast<unsigned>(*window);
+    options.mads_per_second = static_cast<unsigned>(
+        args.number("mads-per-second", 0, max_mads_per_second).value_or(config().mads_per_second));
     if (const auto key = args.value("m_key"); key && !m_key_) m_key_ = key_from(*key, "M_Key");
     options.keys.m_key = m_key_.value_or(options.keys.m_key);
     if (const auto key = args.value("smkey")) options.keys.sa_key = key_from(*key, "SM_Key");
@@ -128,7 +136,14 @@ EngineOptions Tool::engine_options() {
 PortAccess Tool::access() {
     PortAccess access{sysfs(), port_selector(), engine_options()};
     if (const auto lid = args.number("sm_port", 1, 0xBFFF)) access.sm_lid = Lid{static_cast<std::uint16_t>(*lid)};
-    access.on_open = [this](Engine& engine) { progress.follow(engine); };
+    access.on_open = [this](Session& session) {
+        progress.follow(session.engine());
+        // A key on the command line overrules the configuration file's keys.
+        const std::string path = args.value("m-key-file").value_or(args.has("m_key") ? "" : config().m_key_file);
+        if (path.empty()) return;
+        if (!port_keys_) port_keys_ = parse_port_keys(read_file(path, max_key_file_size).or_throw(), path).or_throw();
+        session.before_smps = [this](Session& opened) { return use_port_keys(opened, *port_keys_); };
+    };
     return access;
 }
 
@@ -170,9 +185,11 @@ void Tool::report(const Problem& problem) {
 }
 
 void Tool::report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters) {
-    for (const Gap& gap : topology.gaps) {
-        if (!matters || matters(gap.node)) report(describe(gap, topology, names()), topology.nodes[gap.node], gap.port);
-    }
+    for (const PlacedError& each : describe_gaps(topology, names(), matters))
+        report(each.error, topology.nodes[each.node], each.port);
+    for (const LostLink& link : topology.lost_links)
+        log.notice("the link at " + describe_place(topology.nodes[link.at.node], link.at.port, names()) +
+                   " went down during the sweep");
 }
 
 void Tool::flush_json(bool one_line) {

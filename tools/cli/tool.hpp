@@ -12,6 +12,7 @@
 #include "core/config.hpp"
 #include "core/value.hpp"
 #include "counters/sample.hpp"
+#include "fabric/discover/port_keys.hpp"
 #include "fabric/name_map.hpp"
 #include "mad/port_access.hpp"
 
@@ -34,10 +35,11 @@ struct ToolSpec {
 };
 
 // Sets of options that Tool acts on by itself.
-Options port_options();      // -C, -P, -t, -y and -e
-Options sm_port_option();    // -s
-Options show_keys_option();  // -K, which the tool acts on
-Options name_map_option();   // --node-name-map
+Options port_options();        // -C, -P, -t, -y, -e, and the next
+Options production_options();  // --mads-per-second and --m-key-file, which a file of options may have too
+Options sm_port_option();      // -s
+Options show_keys_option();    // -K, which the tool acts on
+Options name_map_option();     // --node-name-map
 
 // A tool's body reports failure by throwing ThrownError, most often through Result::or_throw.
 class Tool {
@@ -88,6 +90,7 @@ private:
     Value::List errors_;
     std::optional<Config> config_;
     std::optional<std::uint64_t> m_key_;  // asked for only once
+    std::optional<PortKeys> port_keys_;
     std::optional<Sysfs> sysfs_;
     std::optional<NameMap> names_;
     std::unique_ptr<Session> session_;

@@ -43,7 +43,7 @@ ToolSpec spec() {
 // The command line wins. If it names any output, the file's outputs are another job's, and so is its clearing.
 void apply_options_file(Tool& tool) {
     CommandLine& args = tool.args;
-    const Options allowed = file_options() + name_map_option() +
+    const Options allowed = file_options() + name_map_option() + production_options() +
                             Options{{Option::ours, "exclude", "X", ""},
                                     {Option::ours, "sysfs-root", "X", ""},
                                     {Option::ours, "Ca", "X", ""},
@@ -120,6 +120,11 @@ private:
     SamplerOptions sampler_options() {
         SamplerOptions options{.fabric = scope_.fabric,
                                .shard = Shard::parse(args_.value("shard").value_or("1/1")).or_throw()};
+        const bool only_prints = !args_.has("db") && !args_.has("textfile") && (tool_.json() || args_.has("csv"));
+        if (!only_prints)
+            options.memory_path =
+                args_.value("db").value_or(args_.value("textfile").value_or(default_state_path(default_history_name))) +
+                ".subnet";
         // With --fabric, -C and -P name the port to send from. ibdiag.conf's never narrow the list.
         if (scope_.local)
             options.local = {args_.value("host").value_or(host_name()),

@@ -34,6 +34,7 @@ void add_sample(Tool& tool, const Sample& sample, const std::vector<Totals>& tot
     for (std::size_t at = 0; at < sample.ports.size(); ++at)
         ports.emplace_back(record_of(sample.ports[at], totals[at]));
     tool.add("time", sample.time);
+    tool.add("topology_time", sample.topology_time);
     tool.add("duration_seconds", static_cast<double>(sample.duration.count()) / 1000);
     tool.add("ports", std::move(ports));
 }

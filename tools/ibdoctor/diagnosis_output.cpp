@@ -105,10 +105,13 @@ void print_job(Tool& tool, const FabricSnapshot& fabric) {
     const Topology& topology = fabric.topology;
     const std::map<PortRef, std::uint64_t>& load = fabric.routes->load;
     std::vector<JobLink> links;
-    for (const auto& [at, out] : load) {
+    const bool adaptive = !fabric.adaptive.empty();
+    for (const PortRef at : fabric.job_ports) {
         const PortRef peer = *topology.port(at).peer;
+        const std::uint64_t out = load.contains(at) ? load.at(at) : 0;
         const std::uint64_t back = load.contains(peer) ? load.at(peer) : 0;
-        if (std::pair(out, peer) >= std::pair(back, at)) links.push_back({at, out, back});
+        if (std::pair(out, peer) >= std::pair(back, at) || !fabric.job_ports.contains(peer))
+            links.push_back({at, out, back});
     }
     const auto joins_switches = [&](const JobLink& link) {
         return topology.nodes[link.at.node].is_switch() &&
@@ -126,8 +129,8 @@ void print_job(Tool& tool, const FabricSnapshot& fabric) {
     std::size_t shared = 0;
     for (const JobLink& link : links) {
         const Place ends = cable_at(topology, link.at, tool.names());
-        const bool is_shared = joins_switches(link) && link.out > 1;
-        const bool is_bottleneck = joins_switches(link) && link.out > on_a_host_link;
+        const bool is_shared = !adaptive && joins_switches(link) && link.out > 1;
+        const bool is_bottleneck = !adaptive && joins_switches(link) && link.out > on_a_host_link;
         shared += is_bottleneck ? 1 : 0;
         if (records.size() < most) {
             table.add({ends[0].name, std::to_string(*ends[0].port), ends[1].name, std::to_string(*ends[1].port),
@@ -138,15 +141,25 @@ void print_job(Tool& tool, const FabricSnapshot& fabric) {
                                     {"to", record_of(ends[1])},
                                     {"routes", link.out},
                                     {"routes_back", link.back},
-                                    {"shared", is_shared},
-                                    {"bottleneck", is_bottleneck}});
+                                    {"shared", adaptive ? Value() : is_shared},
+                                    {"bottleneck", adaptive ? Value() : is_bottleneck}});
     }
-    tool.print(
-        "{} over {}, assuming static routes; adaptive routing may take others.\n{} between switches carry more of them "
-        "than a host's link does.\n\n{}",
-        counted(fabric.routes->pairs, "route"), counted(links.size(), "link"), counted(shared, "link"), table.text());
+    if (adaptive) {
+        tool.print(
+            "Adaptive routing is on, so these are the {} on all shortest paths. The counts are of one possible path "
+            "for each of the {}.\n\n",
+            counted(links.size(), "link"), counted(fabric.routes->pairs, "route"));
+    } else {
+        tool.print("{} over {}, assuming static routes.\n", counted(fabric.routes->pairs, "route"),
+                   counted(links.size(), "link"));
+        if (shared != 0)
+            tool.print("Possible bottlenecks, marked \"heavily\": {} with more routes than a host's own link has.\n",
+                       counted(shared, "link"));
+        tool.write("\n");
+    }
+    tool.write(table.text());
     if (links.size() > most) tool.print("({} more; -v lists them)\n", links.size() - most);
-    tool.add("assumes", "static routes");
+    tool.add("assumes", adaptive ? "adaptive routing over all shortest paths" : "static routes");
     tool.add("links", std::move(records));
     list_unidentified(tool, topology, fabric.hosts.unidentified);
     tool.write("\n");

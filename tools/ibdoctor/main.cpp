@@ -172,7 +172,8 @@ void run(Tool& tool) {
     check_usage(args);  // before the file is read, since it serves every scope
     std::vector<std::string> job = chosen_hosts(args);
     const auto given =
-        read_options_file(tool, default_options_path, file_options() + Options{{Option::ours, "exclude", "X", ""}});
+        read_options_file(tool, default_options_path,
+                          file_options() + production_options() + Options{{Option::ours, "exclude", "X", ""}});
     for (auto next = given.rbegin(); next != given.rend(); ++next) args.add_default(next->first, next->second);
     const Tuning tuning = tuning_of(args);
     const CheckChoice choice = choice_of(args);

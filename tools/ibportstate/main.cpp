@@ -108,7 +108,7 @@ void ibportstate(Tool& tool) {
     const PortChange change = parse_operations(std::span(operands).subspan(1));
 
     Session& session = smi_session(tool, "iblinkinfo to see a port; only a port with SMI can change one");
-    const Address address = address_of(tool, destination);
+    const Address address = smp_address_of(tool, destination);
     const PortView port(tool, address, stock_text(address), number);
     const PortInfo wanted = change.applied_to(port.info, port.capabilities, port.is_end_port()).or_throw();
     std::optional<MlnxExtPortInfo> vendor;

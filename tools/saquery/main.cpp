@@ -76,6 +76,7 @@ private:
         Request request = selection.request(session.sa_address().or_throw(),
                                             type.alias == "CPI" ? Method::get : Method::get_table, type.attribute);
         request.modifier = modifier;
+        const Task<> watch = session.watch_manager();
         auto rows = session.run(sa_rows(session.engine(), request, type.size));
         if (!rows) tool_.failure_status = 5;  // as the stock tool
         const bool lacks_trust = !rows && type.alias == "PKTR" && rows.error().cause == Cause::refused;

@@ -32,7 +32,7 @@ void smpquery(Tool& tool) {
         operands.size() > port_at ? number_in(operands[port_at], 0, max_port_number, "the port") : 0);
 
     Session& session = smi_session(tool, "saquery, which has the subnet manager's copy of most attributes");
-    const Address start = address_of(tool, destination);
+    const Address start = smp_address_of(tool, destination);
     SmpQuery query{
         session.engine(),         start, stock_text(start), port, tool.names(), ShowKeys{tool.args.has("show_keys")},
         tool.args.has("extended")};

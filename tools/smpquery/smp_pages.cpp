@@ -28,7 +28,7 @@ std::vector<std::uint64_t> read_table(const SmpQuery& query, Attribute attribute
         modifiers.push_back(first_modifier + (block * step));
     std::vector<std::uint64_t> numbers;
     for (const SmpBlock& block :
-         query.engine.run(smp_get_blocks(query.engine, query.address, attribute, modifiers)).or_throw())
+         query.engine.run(smp_get_blocks(query.engine, query.address, attribute, modifiers, is_not_empty)).or_throw())
         std::ranges::copy(numbers_in(block.bytes, width, per_block), std::back_inserter(numbers));
     return numbers;
 }
@@ -47,7 +47,7 @@ Page switch_info(const SmpQuery& query) {
 }
 
 Page node_description(const SmpQuery& query) {
-    const Node node{read<NodeInfo>(query), read<NodeDescription>(query).text()};
+    const Node node{read<NodeInfo>(query), query.engine.run(read_description(query.engine, query.address)).or_throw()};
     const std::string name = printable(query.names.name_of(node));
     return {"Node Description:" + std::string(name.size() < 32 ? 32 - name.size() : 1, '.') + name + "\n",
             {{"description", node.description}, {"name", query.names.name_of(node)}}};

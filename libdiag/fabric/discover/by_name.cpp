@@ -17,7 +17,7 @@ Result<PortRef> port_named(const Topology& topology, const std::string& name, co
         const std::string description = node.description.value_or("");
         if (!name_matches(name, mapped) && !name_matches(name, description)) continue;
         for (PortNumber port = 0; port <= node.port_count(); ++port) {
-            if (node.is_switch() ? port == 0 : static_cast<bool>(node.ports[port].guid))
+            if (node.is_switch() ? port == 0 : node.ports[port].guid && !node.is_further_plane(port))
                 (name == mapped || name == description ? exact : loose).push_back({index, port});
         }
     }
@@ -41,7 +41,9 @@ Result<PortRef> port_named(const Topology& topology, const std::string& name, co
 
 Task<Result<Destination>> find_by_name(Session& session, std::string name, const NameMap& names) {
     auto topology = co_await ask_subnet_administrator(session, {.detail = DiscoveryOptions::Detail::nodes});
-    if (!topology) topology = co_await discover(session);
+    // It may hide the node from this port.
+    if (!topology || (!topology->gaps.empty() && !port_named(*topology, name, names)))
+        topology = co_await discover(session);
     if (!topology) co_return topology.error();
     const auto at = port_named(*topology, name, names);
     if (!at) co_return at.error();

@@ -2,194 +2,14 @@
 
 #include "fabric/discover/resolve.hpp"
 #include "fabric/route/trace.hpp"
-#include "mad/smp.hpp"
+#include "mad/sa.hpp"
 
 namespace diag {
-namespace {
-
-// Nodes are named by index throughout: the vector grows while a coroutine waits.
-class Walk {
-public:
-    Walk(Engine& engine, DiscoveryOptions options) : engine_(engine), options_(options) {}
-
-    Task<Result<Topology>> run() {
-        const DirectedRoute here = options_.start;
-        const auto info = co_await smp_get<NodeInfo>(engine_, {.route = here});
-        if (!info) co_return info.error();
-        const PortRef origin{topology_.add_node(*info).first, info->local_port()};
-        topology_.origin = origin;
-        topology_.nodes[origin.node].ports[info->is_switch() ? 0 : origin.port].guid = info->port_guid();
-        tasks_.add(read_description(origin.node, here));
-        if (info->is_switch()) {
-            tasks_.add(explore_switch(origin.node, here));
-        } else {
-            tasks_.add(here.hops().empty() ? explore_port(origin, here) : step_back(origin, here));
-        }
-        co_await tasks_.join();
-        // A partial walk goes ring by ring, so that what it covers does not depend on which answer came first.
-        for (unsigned distance = 1; !next_ring_.empty(); ++distance) {
-            for (const auto& [node, route] : std::exchange(next_ring_, {})) {
-                tasks_.add(distance <= *options_.reach ? explore_switch(node, route) : read_facing_ports(node, route));
-            }
-            co_await tasks_.join();
-        }
-
-        // A probe can fail from one side of a link and succeed from the other.
-        std::erase_if(topology_.gaps, [&](const Gap& gap) {
-            return gap.kind == Gap::Kind::silent_peer && topology_.port({gap.node, *gap.port}).peer;
-        });
-        topology_.sort();
-        co_return std::move(topology_);
-    }
-
-private:
-    [[nodiscard]] bool wants_ports() const { return options_.detail == DiscoveryOptions::Detail::ports; }
-
-    void note(Gap::Kind kind, NodeIndex node, std::optional<PortNumber> port, const Error& error) {
-        topology_.gaps.push_back({kind, node, port, error});
-    }
-
-    Task<> read_description(NodeIndex node, DirectedRoute route) {
-        auto description = co_await smp_get<NodeDescription>(engine_, {.route = route});
-        // Any bytes make a description, so an odd one is believed only when it comes twice.
-        const auto is_odd = [](std::uint8_t byte) { return byte != 0 && (byte < ' ' || byte > '~'); };
-        for (unsigned tries = 0; tries < 3 && description && std::ranges::any_of(description->bytes, is_odd); ++tries) {
-            const NodeDescription first = *description;
-            description = co_await smp_get<NodeDescription>(engine_, {.route = route});
-            if (description && *description == first) break;
-        }
-        if (description) {
-            topology_.nodes[node].description = description->text();
-        } else {
-            note(Gap::Kind::missing_detail, node, std::nullopt, description.error());
-        }
-    }
-
-    Task<> read_switch_info(NodeIndex node, DirectedRoute route) {
-        const auto info = co_await smp_get<SwitchInfo>(engine_, {.route = route});
-        if (info) {
-            topology_.nodes[node].switch_info = *info;
-        } else {
-            note(Gap::Kind::missing_detail, node, std::nullopt, info.error());
-        }
-    }
-
-    Task<> read_port(PortRef at, DirectedRoute route) {
-        const auto info = co_await smp_get<PortInfo>(engine_, {.route = route}, at.port);
-        if (!info) co_return note(Gap::Kind::missing_detail, at.node, at.port, info.error());
-        topology_.nodes[at.node].ports[at.port].info = *info;
-        if (!topology_.nodes[at.node].is_switch()) interpret(at, route);
-    }
-
-    void interpret(PortRef at, const DirectedRoute& route) {
-        Node& node = topology_.nodes[at.node];
-        const Port& port = node.ports[at.port];
-        if (!port.info) return;
-        node.set_port_info(at.port, *port.info);
-        if (wants_ports() && options_.ask_fdr10 && at.port != 0 && port.info->state() > PortState::down &&
-            port.rate.speed == Speed::qdr && MlnxExtPortInfo::is_known_to(node.info)) {
-            tasks_.add(read_fdr10(at, route));
-        }
-    }
-
-    // Older devices refuse this or ignore it, and those have no FDR10.
-    Task<> read_fdr10(PortRef at, DirectedRoute route) {
-        const auto info =
-            co_await smp_get<MlnxExtPortInfo>(engine_, {.route = route}, at.port, engine_.options().timeout);
-        if (!info) co_return;
-        Port& port = topology_.port(at);
-        if (info->runs_fdr10()) port.rate.speed = Speed::fdr10;
-        port.fdr10_supported = info->read<bool>(MlnxExtPortInfo::fdr10_supported_field);
-        port.fdr10_enabled = info->read<bool>(MlnxExtPortInfo::fdr10_enabled_field);
-    }
-
-    Task<> explore_switch(NodeIndex node, DirectedRoute route) {
-        tasks_.add(read_switch_info(node, route));
-        Task<> port0 = read_port({node, 0}, route);
-        const auto explore = [this, node, &route](std::size_t index) {
-            return explore_port({node, static_cast<PortNumber>(index + 1)}, route);
-        };
-        co_await for_each_index(topology_.nodes[node].port_count(), lanes_for(MadClass::subnet_directed), explore);
-        co_await port0;  // the others' speeds depend on it, but they must not wait for it: it may be silent
-        for (PortNumber port = 0; port <= topology_.nodes[node].port_count(); ++port) interpret({node, port}, route);
-    }
-
-    void enter_switch(NodeIndex node, const DirectedRoute& route) {
-        if (options_.reach) {
-            next_ring_.emplace_back(node, route);
-        } else {
-            tasks_.add(explore_switch(node, route));
-        }
-    }
-
-    Task<> read_facing_ports(NodeIndex node, DirectedRoute route) {
-        for (PortNumber port = 0; port <= topology_.nodes[node].port_count(); ++port) {
-            if (port != 0 && !topology_.port({node, port}).peer) continue;
-            co_await read_port({node, port}, route);
-            interpret({node, port}, route);
-        }
-    }
-
-    // A remote adapter does not forward, so its neighbour is the hop before it.
-    Task<> step_back(PortRef at, DirectedRoute route) {
-        const DirectedRoute back = route.without_last();
-        tasks_.add(read_port(at, route));
-        const auto info = co_await smp_get<NodeInfo>(engine_, {.route = back});
-        if (!info) co_return note(Gap::Kind::silent_peer, at.node, at.port, info.error());
-        arrive(at, *info, route.hops().back(), back);
-    }
-
-    // A port that can forward: one of a switch, or the local one.
-    Task<> explore_port(PortRef at, DirectedRoute route) {
-        if (!wants_ports() && topology_.port(at).peer) co_return;
-        co_await read_port(at, route);
-        const Port& port = topology_.port(at);
-        if (port.peer || !port.info || port.info->physical_state() != PhysicalState::link_up) co_return;
-        if (route.is_full()) {
-            co_return note(Gap::Kind::silent_peer, at.node, at.port,
-                           Error{Cause::unsupported, "it is more than 63 hops away"});
-        }
-        tasks_.add(probe(at, route.then(at.port)));
-    }
-
-    Task<> probe(PortRef from, DirectedRoute route) {
-        const auto info = co_await smp_get<NodeInfo>(engine_, {.route = route});
-        if (!info) co_return note(Gap::Kind::silent_peer, from.node, from.port, info.error());
-        arrive(from, *info, info->local_port(), route);
-    }
-
-    void arrive(PortRef from, const NodeInfo& info, PortNumber port, const DirectedRoute& route) {
-        const auto [node, is_new] = topology_.add_node(info);
-        const PortRef at{node, port};
-        const NodeInfo& known = topology_.nodes[node].info;
-        const bool already_linked = topology_.port(from).peer.has_value();
-        if (known.type() != info.type() || known.port_count() != info.port_count() || !topology_.connect(from, at)) {
-            const Error error{Cause::inconsistent, "it has GUID " + to_string(info.guid()) + ", as another node does",
-                              "Give one of the two a GUID of its own"};
-            return topology_.gaps.push_back({Gap::Kind::duplicate_guid, from.node, from.port, error, info.guid()});
-        }
-        topology_.nodes[node].ports[info.is_switch() ? 0 : at.port].guid = info.port_guid();
-        if (is_new) tasks_.add(read_description(node, route));
-        if (is_new && info.is_switch()) enter_switch(node, route);
-        if (!info.is_switch() && wants_ports() && !already_linked) tasks_.add(read_port(at, route));
-    }
-
-    Engine& engine_;
-    DiscoveryOptions options_;
-    Topology topology_;
-    std::vector<std::pair<NodeIndex, DirectedRoute>> next_ring_;
-    TaskGroup tasks_;  // last, so that its tasks go before what they use
-};
-
-}  // namespace
-
-Task<Result<Topology>> walk_fabric(Engine& engine, DiscoveryOptions options) {
-    Walk walk(engine, options);
-    co_return co_await walk.run();
-}
 
 Task<Result<Topology>> discover(Session& session, DiscoveryOptions options) {
     const Result<void> smi = co_await session.check_smi();
+    if (smi && session.port().has_planes)
+        session.log().notice(session.port().label() + " has several planes, and a walk sees only one of them");
     if (smi) co_return co_await walk_fabric(session.engine(), options);
     const bool needs_smi = !options.start.hops().empty();
     if (needs_smi || !session.port().has_subnet() || smi.error().cause != Cause::unsupported) co_return smi.error();
@@ -232,7 +52,10 @@ Task<Result<Topology>> discover_around(Session& session, Sysfs& sysfs, Guid guid
 Task<Result<Topology>> discover_quickly(Session& session, DiscoveryOptions options) {
     if (!session.port().has_subnet()) co_return why_no_smi(session.port());
     auto view = co_await ask_subnet_administrator(session, options);
-    if (view && view->gaps.empty() && view->origin) co_return view;
+    // A walk would only add to the work of a subnet manager that is sweeping or routing.
+    if (!view && is_busy(view.error())) co_return view;
+    const auto needs_a_walk = [](const Gap& gap) { return gap.error.cause != Cause::busy; };
+    if (view && view->origin && std::ranges::none_of(view->gaps, needs_a_walk)) co_return view;
     const Result<void> smi = co_await session.check_smi();
     if (!smi) co_return view;
     session.log().verbose(view ? "the subnet administrator's view is partial; walking"

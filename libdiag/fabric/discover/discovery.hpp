@@ -20,7 +20,8 @@ struct DiscoveryOptions {
     std::optional<unsigned> reach{};
 };
 
-// Fails only if the local node does not answer. Whatever else is silent becomes a gap.
+// Fails only if the local node does not answer. Whatever else is silent becomes a gap. If the fabric changes meanwhile,
+// it is walked again.
 Task<Result<Topology>> walk_fabric(Engine& engine, DiscoveryOptions options = {});
 
 // The subnet manager's view, as of its last sweep. Partitions can hide nodes from it, and it cannot tell FDR10 from
@@ -41,6 +42,7 @@ Task<Result<Topology>> discover_around(Session& session, Sysfs& sysfs, Guid guid
 Result<void> move_origin(Topology& topology, Guid guid);
 
 // The quick way round, for repeated sweeps: the subnet administrator's view, or a walk if that is missing or partial.
+// It fails, without a walk, if the subnet administrator is busy.
 Task<Result<Topology>> discover_quickly(Session& session, DiscoveryOptions options = {});
 
 }  // namespace diag

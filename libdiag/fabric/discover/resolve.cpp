@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "fabric/route/trace.hpp"
 #include "host/gid_table.hpp"
 #include "mad/sa.hpp"
 #include "mad/smp.hpp"
@@ -62,7 +63,10 @@ template <class Wire, class Record>
 Task<Result<Wire>> attribute_at(Session& session, Address address) {
     const auto by_smp = co_await can_use_smp(session, address);
     if (!by_smp) co_return by_smp.error();
-    if (*by_smp) co_return co_await smp_get<Wire>(session.engine(), address);
+    if (*by_smp) {
+        address = co_await smp_address(session, address);
+        co_return co_await smp_get<Wire>(session.engine(), address);
+    }
     const auto record = co_await record_at<Record>(session, address.lid);
     if (!record) co_return record.error();
     co_return record->info();
@@ -112,21 +116,51 @@ Task<Result<Address>> resolve(Session& session, Sysfs& sysfs, Destination destin
     if (const auto* lid = std::get_if<Lid>(&destination)) co_return Address{.lid = *lid};
     const auto* guid = std::get_if<Guid>(&destination);
     const Gid gid = guid != nullptr ? Gid::from(port.subnet_prefix(), *guid) : std::get<Gid>(destination);
-    co_return co_await resolve_by_path(session, gid);
+    // Its path would lead to the router, which answers as itself.
+    if (gid.prefix() != port.subnet_prefix() && gid.prefix() != default_subnet_prefix) {
+        co_return Error{Cause::unsupported,
+                        fmt::format("{} is on another subnet than {}, whose GID is {}", to_string(gid), port.label(),
+                                    to_string(port.gid.value_or(Gid{}))),
+                        "Run this on a port of that subnet"};
+    }
+    co_return co_await resolve_by_path(session, Gid::from(port.subnet_prefix(), gid.guid()));
+}
+
+Task<Address> smp_address(Session& session, Address address) {
+    if (address.route || !address.lid.is_unicast()) co_return address;
+    Engine& engine = session.engine();
+    std::optional<Task<Result<NodeInfo>>> by_lid;
+    if (!session.port().has_planes) {
+        const auto quick = co_await smp_get<NodeInfo>(engine, address, 0, Duration(engine.options().timeout) / 4);
+        if (quick || quick.error().cause != Cause::timeout) co_return address;
+        by_lid = smp_get<NodeInfo>(engine, address);  // side by side, so that a dead node costs one round of retries
+    }
+    const Trace trace = co_await follow_lid(engine, DirectedRoute(), address.lid);
+    if (!trace.fault) {
+        // The tables may be wrong, and what follows may be a Set.
+        const auto port = co_await smp_get<PortInfo>(engine, {.route = trace.hops.back().route});
+        if (port && port->holds(address.lid)) address.route = trace.hops.back().route;
+    }
+    if (!address.route && by_lid) static_cast<void>(co_await std::move(*by_lid));
+    co_return address;
 }
 
 Task<Result<EndPort>> identify(Session& session, Address address) {
+    if (session.before_smps) static_cast<void>(co_await session.check_smi());  // the keys must be known first
     const auto end_port_of = [](const NodeInfo& node, const PortInfo& port) {
         return EndPort{node, port.lid(), port.lmc(), Gid::from(port.subnet_prefix(), node.port_guid())};
     };
     {
-        // All three at once, since SMPs nearly always work. Leaving the block withdraws what is still unanswered.
+        // All at once, since SMPs nearly always work. Leaving the block withdraws what is still unanswered.
         auto usable = can_use_smp(session, address);
+        auto way = smp_address(session, address);
         auto asked_node = smp_get<NodeInfo>(session.engine(), address);
         auto asked_port = smp_get<PortInfo>(session.engine(), address);
         const auto by_smp = co_await usable;
         if (!by_smp) co_return by_smp.error();
         if (*by_smp) {
+            const Address reached = co_await way;
+            if (reached != address) co_return co_await identify(session, reached);
             const auto node = co_await asked_node;
             if (!node) co_return node.error();
             const auto port = co_await asked_port;

@@ -21,6 +21,9 @@ bool is_local(const Destination& destination, const LocalPort& port);
 // and `sysfs` gives the one to send from.
 Task<Result<Address>> resolve(Session& session, Sysfs& sysfs, Destination destination);
 
+// The address with a directed route added, if SMPs do not get there by LID, as on a fabric with planes.
+Task<Address> smp_address(Session& session, Address address);
+
 // Who is at an address.
 struct EndPort {
     NodeInfo node;

@@ -18,7 +18,8 @@ public:
         node.description = record.description();
         node.ports[number].guid = info.port_guid();
         node.ports[number].lid = record.lid();
-        by_lid_.try_emplace(record.lid().value, PortRef{index, number});
+        if (record.lid().is_unicast()) by_lid_.try_emplace(record.lid().value, PortRef{index, number});
+        is_sweeping_ = is_sweeping_ || !record.lid().is_unicast();
     }
 
     void add(const SwitchInfoRecord& record) {
@@ -32,6 +33,8 @@ public:
     }
 
     void add(const LinkRecord& record) {
+        add_plane(record.from_lid(), record.from_port());
+        add_plane(record.to_lid(), record.to_port());
         const auto from = find(record.from_lid(), record.from_port());
         const auto to = find(record.to_lid(), record.to_port());
         if (from && to) topology_.connect(*from, *to);
@@ -40,27 +43,44 @@ public:
     Topology finish(const LocalPort& local, DiscoveryOptions::Detail detail) && {
         topology_.source = Topology::Source::subnet_administrator;
         if (const auto lid = local.usable_lid()) topology_.origin = find(*lid, local.number);
-        for (NodeIndex index = 0; index < topology_.nodes.size(); ++index) note_gaps(index, detail);
+        for (NodeIndex index = 0; index < topology_.nodes.size(); ++index)
+            note_gaps(index, detail, local.limited_member);
         topology_.sort();
         return std::move(topology_);
     }
 
 private:
+    // The planes of an XDR port share its LID, and may share its NodeRecord.
+    void add_plane(Lid lid, PortNumber number) {
+        const auto found = by_lid_.find(lid.value);
+        if (found == by_lid_.end()) return;
+        Node& node = topology_.nodes[found->second.node];
+        if (number == 0 || number > node.last_end_port() || node.ports[number].guid) return;
+        node.ports[number].guid = topology_.port(found->second).guid;
+        node.ports[number].lid = lid;
+    }
+
     [[nodiscard]] std::optional<PortRef> find(Lid lid, PortNumber number) const {
         const auto found = by_lid_.find(lid.value);
         if (found == by_lid_.end()) return std::nullopt;
         const Node& node = topology_.nodes[found->second.node];
-        if (node.is_switch() ? number > node.port_count() : number != found->second.port) return std::nullopt;
+        if (node.is_switch() ? number > node.port_count() : number > node.port_count() || node.ports[number].lid != lid)
+            return std::nullopt;
         return PortRef{found->second.node, number};
     }
 
-    void note_gaps(NodeIndex index, DiscoveryOptions::Detail detail) {
+    void note_gaps(NodeIndex index, DiscoveryOptions::Detail detail, bool limited_member) {
         const auto note = [&](Gap::Kind kind, std::optional<PortNumber> port, std::string_view what) {
-            topology_.gaps.push_back({kind,
-                                      index,
-                                      port,
-                                      {Cause::not_found, fmt::format("the subnet administrator shows no {}", what),
-                                       "A partition may hide it, or the subnet manager may not reach it"}});
+            Error error{Cause::not_found, fmt::format("the subnet administrator shows no {}", what),
+                        "The subnet manager may not reach it"};
+            // It shows a port only to those that share a partition with it. What it cannot reach never becomes active.
+            const auto& info = topology_.port({index, port.value_or(0)}).info;
+            if (limited_member || (kind == Gap::Kind::silent_peer && info->state() >= PortState::active))
+                error = {Cause::no_access, error.message,
+                         "A partition hides it from this port; a full member of the default partition sees all"};
+            if (is_sweeping_)
+                error = {Cause::busy, error.message, "The subnet manager is still sweeping: try again later"};
+            topology_.gaps.push_back({kind, index, port, error});
         };
         const Node& node = topology_.nodes[index];
         if (node.is_switch() && !node.switch_info) note(Gap::Kind::missing_detail, std::nullopt, "SwitchInfo");
@@ -77,6 +97,7 @@ private:
 
     Topology topology_;
     std::unordered_map<std::uint16_t, PortRef> by_lid_;
+    bool is_sweeping_ = false;  // it has found nodes, and not yet given them LIDs
 };
 
 template <class Record>
@@ -105,10 +126,12 @@ Task<Result<Topology>> ask_subnet_administrator(Session& session, DiscoveryOptio
     if (wants_ports) links = sa_table<LinkRecord>(engine, *sa);
 
     Assembly assembly;
+    std::optional<Task<>> watch = session.watch_manager();
     Result<void> outcome = add_all(assembly, co_await nodes);
+    watch.reset();
     if (outcome) outcome = add_all(assembly, co_await switches);
-    if (outcome) outcome = add_all(assembly, co_await ports);
     if (outcome && links) outcome = add_all(assembly, co_await std::move(*links));
+    if (outcome) outcome = add_all(assembly, co_await ports);
     if (!outcome) co_return outcome.error();
     co_return std::move(assembly).finish(session.port(), options.detail);
 }

@@ -22,6 +22,19 @@ void describe(auto& field, Is<SavedGap> auto& gap) {
     diag::describe(field, gap.error);
 }
 
+struct SavedLink {
+    Guid node_guid{};
+    LostLink link{};
+};
+
+void describe(auto& field, Is<SavedLink> auto& saved) {
+    field("node_guid", saved.node_guid);
+    field("port", saved.link.at.port);
+    field("peer_guid", saved.link.peer_guid);
+    field("peer_port", saved.link.peer_port);
+    field("peer_description", saved.link.peer_description);
+}
+
 constexpr std::array<std::pair<Gap::Kind, std::string_view>, 3> kinds{{{Gap::Kind::silent_peer, "silent_peer"},
                                                                        {Gap::Kind::missing_detail, "missing_detail"},
                                                                        {Gap::Kind::duplicate_guid, "duplicate_guid"}}};
@@ -53,6 +66,28 @@ Result<void> add_gaps(Topology& topology, const Value& list) {
         for (const SavedGap& gap : gaps) add(topology, gap);
     });
     return added ? added : added.error().in("gaps");
+}
+
+Value lost_links_value(const Topology& topology) {
+    if (topology.lost_links.empty()) return {};
+    return Value::list_of(topology.lost_links, [&](const LostLink& link) {
+        return pack(SavedLink{topology.nodes[link.at.node].guid(), link});
+    });
+}
+
+Result<void> add_lost_links(Topology& topology, const Value& list) {
+    const auto added = capture([&] {
+        std::vector<SavedLink> links;
+        unpack(list, links);
+        for (auto& [guid, link] : links) {
+            const auto node = topology.find(guid);
+            if (!node || link.at.port > topology.nodes[*node].port_count())
+                fail({Cause::bad_input, "one is at a port that the fabric does not have"});
+            link.at.node = *node;
+            topology.lost_links.push_back(std::move(link));
+        }
+    });
+    return added ? added : added.error().in("lost_links");
 }
 
 void add_gaps_from_errors(Topology& topology, const Value::List& errors) {

@@ -42,6 +42,9 @@ public:
         } else if (const auto* errors = member<Value::List>(document, "errors")) {
             add_gaps_from_errors(topology_, *errors);
         }
+        if (const Value* links = document.find("lost_links"); links != nullptr && links->known()) {
+            if (const auto added = add_lost_links(topology_, *links); !added) reject(added.error().message);
+        }
         topology_.sort();
         return std::move(topology_);
     }
@@ -227,8 +230,10 @@ Record saved_record_of(const Topology& topology, const NameMap& names) {
     Value::List nodes;
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index)
         nodes.emplace_back(saved_record_of(topology, index, names));
-    Record record{
-        {"source", name_of(topology.source)}, {"origin", origin_value(topology)}, {"gaps", gaps_value(topology)}};
+    Record record{{"source", name_of(topology.source)},
+                  {"origin", origin_value(topology)},
+                  {"gaps", gaps_value(topology)},
+                  {"lost_links", lost_links_value(topology)}};
     record.push_back({"nodes", std::move(nodes)});
     return record;
 }

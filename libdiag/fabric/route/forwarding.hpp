@@ -10,7 +10,10 @@ namespace diag {
 
 // The port to leave by, for each LID from 0 to `last`. LIDs below `first` are not read, and have no route.
 using UnicastTable = std::vector<PortNumber>;
-Task<Result<UnicastTable>> read_unicast_table(Engine& engine, Address address, unsigned first, unsigned last);
+Task<Result<UnicastTable>> read_unicast_table(Engine& engine, Address address, PortNumber port_count, unsigned first,
+                                              unsigned last);
+Task<Result<WireBytes<64>>> read_forwarding_block(Engine& engine, Address address, PortNumber port_count,
+                                                  unsigned block);
 
 // The ports to copy to, for each multicast LID from `first` to `last`.
 inline constexpr unsigned first_multicast_lid = 0xC000;
@@ -26,7 +29,13 @@ using UnicastTables = std::vector<Result<UnicastTable>>;
 Task<UnicastTables> read_unicast_tables(Engine& engine, const Topology& topology, unsigned first = 0,
                                         unsigned last = first_multicast_lid - 1);
 
-// Likewise. `range_of` gives the first and the last LID to read of a switch.
+// Only those of the switches that the routes among `ports` pass.
+Task<UnicastTables> read_tables_among(Engine& engine, const Topology& topology, const std::vector<PortRef>& ports);
+// Reads the tables of these switches into `tables`, afresh.
+Task<> read_tables_of(Engine& engine, const Topology& topology, const std::vector<NodeIndex>& switches,
+                      UnicastTables& tables);
+
+// As read_unicast_tables. `range_of` gives the first and the last LID to read of a switch.
 using MulticastTables = std::vector<Result<std::vector<PortSet>>>;
 using LidRangeOf = std::function<std::pair<unsigned, unsigned>(const Node&)>;
 Task<MulticastTables> read_multicast_tables(Engine& engine, const Topology& topology, LidRangeOf range_of);

@@ -9,6 +9,7 @@ class Analysis {
 public:
     Analysis(const Topology& topology, const UnicastTables& tables)
         : topology_(topology), tables_(tables), steps_(topology.nodes.size()) {
+        if (has_planes(topology)) planes_ = parts_of(topology);
         for (const Node& node : topology.nodes) {
             first_channel_.push_back(load_.size());
             load_.resize(load_.size() + node.ports.size());
@@ -23,7 +24,7 @@ public:
             for (const PortRef at : group) {
                 if (!is_addressed(at)) continue;
                 std::uint64_t& entering = sources[topology_.port(at).peer->node];
-                total = add ? total + 1 : total - 1;
+                if (!is_further_plane(at)) total = add ? total + 1 : total - 1;
                 entering = add ? entering + 1 : entering - 1;
             }
         };
@@ -32,7 +33,7 @@ public:
             count(group, false);
             for (const PortRef at : group) {
                 if (!is_addressed(at)) continue;
-                result_.pairs += total;
+                if (!is_further_plane(at)) result_.pairs += total;
                 load_[channel(at)] += total;
                 for (unsigned path = 0; path < 1U << topology_.port(at).lmc.value_or(0); ++path)
                     route_to(at, path, sources);
@@ -59,6 +60,7 @@ private:
     };
 
     [[nodiscard]] std::size_t channel(PortRef at) const { return first_channel_[at.node] + at.port; }
+    [[nodiscard]] bool is_further_plane(PortRef at) const { return topology_.nodes[at.node].is_further_plane(at.port); }
     [[nodiscard]] bool is_addressed(PortRef at) const {
         return topology_.port(at).peer && topology_.nodes[at.node].lid(at.port).is_unicast();
     }
@@ -79,7 +81,10 @@ private:
         if (step.port == 0) return end_with(Kind::wrong_node);
         if (!port.peer) return end_with(port.is_linked() || !port.info ? Kind::out_of_sight : Kind::dead_port);
         if (port.is_stuck() || topology_.port(*port.peer).is_stuck()) return end_with(Kind::out_of_sight);
-        if (port.peer == destination) return std::nullopt;
+        if (port.peer->node == destination.node &&
+            topology_.port(*port.peer).guid == topology_.port(destination).guid &&
+            (port.peer == destination || !planes_.empty()))
+            return std::nullopt;
         if (!topology_.nodes[port.peer->node].is_switch()) return end_with(Kind::wrong_node);
         const Step& next = steps_[port.peer->node];
         return next.round == round_ && next.open ? end_with(Kind::loop) : std::optional(port.peer->node);
@@ -92,6 +97,7 @@ private:
         std::vector<NodeIndex> way;
         for (const auto& [start, count] : sources) {
             if (count == 0 || !topology_.nodes[start].is_switch()) continue;
+            if (!planes_.empty() && planes_[start] != planes_[topology_.port(destination).peer->node]) continue;
             std::optional<NodeIndex> next = start;
             for (; next && steps_[*next].round != round_; next = decide(*next, destination, lid)) way.push_back(*next);
             for (const auto fault = steps_[next ? *next : way.back()].fault; !way.empty(); way.pop_back()) {
@@ -141,6 +147,7 @@ private:
 
     const Topology& topology_;
     const UnicastTables& tables_;
+    std::vector<NodeIndex> planes_;  // of each switch, if there are planes: a packet stays on its own
     std::vector<std::size_t> first_channel_;
     std::vector<std::uint64_t> load_;
     std::vector<PortSet> waits_for_;
@@ -162,7 +169,9 @@ std::vector<std::vector<PortRef>> every_host_port(const Topology& topology) {
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
         for (PortNumber port = 1; port <= node.port_count() && node.is_host_adapter(); ++port) {
-            if (node.ports[port].peer) groups.push_back({{index, port}});
+            if (!node.ports[port].peer || node.is_further_plane(port)) continue;
+            groups.emplace_back();
+            for (const PortNumber plane : node.planes_of(port)) groups.back().push_back({index, plane});
         }
     }
     return groups;

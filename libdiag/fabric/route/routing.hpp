@@ -36,7 +36,7 @@ struct RouteAnalysis {
 RouteAnalysis analyse_routes(const Topology& topology, const UnicastTables& tables,
                              const std::vector<std::vector<PortRef>>& groups);
 
-// Each cabled port of a host adapter, as a group of its own.
+// Each cabled port of a host adapter, as a group of its own with its planes.
 std::vector<std::vector<PortRef>> every_host_port(const Topology& topology);
 
 }  // namespace diag

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "fabric/discover/discovery.hpp"
+#include "fabric/route/adaptive.hpp"
 #include "fabric/route/forwarding.hpp"
 #include "mad/smp.hpp"
 
@@ -14,10 +15,10 @@ namespace {
 Task<Result<PortNumber>> out_port_at_switch(Engine& engine, Hop hop, Lid lid) {
     const Address here{.route = hop.route};
     auto limits = smp_get<SwitchInfo>(engine, here);
-    const auto block = co_await smp_get<ForwardingBlock>(engine, here, lid.value / 64U);
+    const auto block = co_await read_forwarding_block(engine, here, hop.info.port_count(), lid.value / 64U);
     const auto info = co_await limits;
     if (!info) co_return info.error();
-    const bool in_table = lid.value <= info->read(SwitchInfo::linear_top_field);
+    const bool in_table = lid.value <= info->linear_top();
     if (in_table && !block) co_return block.error();
     const PortNumber port = in_table ? block->bytes.at(lid.value % 64U) : ForwardingBlock::no_route;
     if (port > hop.info.port_count())
@@ -94,17 +95,17 @@ Task<Result<Hop>> locate(Engine& engine, Lid lid) {
 }
 
 Task<> name_hop(Engine& engine, Hop hop, NamedHop& named, PortNumber& blocked) {
-    auto description = smp_get<NodeDescription>(engine, {.route = hop.route});
+    auto description = read_description(engine, {.route = hop.route});
     const auto port = co_await smp_get<PortInfo>(engine, {.route = hop.route});
     const auto text = co_await description;
+    auto adaptive = routes_adaptively(engine, hop.info, hop.route);
     if (hop.out_port != 0) {
         const auto out = co_await smp_get<PortInfo>(engine, {.route = hop.route}, hop.out_port);
         if (out && out->state() < PortState::active) blocked = hop.out_port;
     }
-    named = {{hop.info, text ? text->text() : ""},
-             port ? port->lid() : Lid{},
-             port ? port->lmc() : std::uint8_t{0},
-             hop.out_port};
+    named = {
+        {hop.info, text ? *text : ""}, port ? port->lid() : Lid{}, port ? port->lmc() : std::uint8_t{0}, hop.out_port};
+    named.adaptive = co_await adaptive;
 }
 
 }  // namespace

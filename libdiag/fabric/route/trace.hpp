@@ -30,6 +30,7 @@ struct NamedHop {
     Lid lid{};
     std::uint8_t lmc = 0;
     PortNumber out_port = 0;
+    bool adaptive = false;  // it may send packets out of other ports too
 };
 
 struct NamedTrace {

@@ -1,0 +1,62 @@
+#include "collect/subnet_memory.hpp"
+
+#include "core/archive.hpp"
+#include "core/json.hpp"
+#include "fabric/formats/topology_cache.hpp"
+
+namespace diag {
+namespace {
+
+constexpr std::string_view format_name = "fabric-diags subnet 1";
+constexpr std::uint8_t no_path = 0xFE, not_asked = 0xFF;
+
+struct Heading {
+    std::string format{};
+    WallTime found{}, paths_since{};
+    Lid sm_lid{};
+    std::string levels{};  // in hex, by LID
+};
+
+void describe(auto& field, Is<Heading> auto& heading) {
+    field("format", heading.format);
+    field("found", heading.found);
+    field("paths_since", heading.paths_since);
+    field("sm_lid", heading.sm_lid);
+    field("service_levels", heading.levels);
+}
+
+}  // namespace
+
+std::string to_memory_file(const SubnetMemory& memory) {
+    std::vector<std::uint8_t> levels;
+    for (const auto& [lid, level] : memory.paths.levels) {
+        levels.resize(lid.value, not_asked);
+        levels.push_back(level.value_or(no_path));
+    }
+    const Heading heading{std::string(format_name), memory.found, memory.paths.since, memory.paths.sm_lid,
+                          to_hex(levels)};
+    return to_json(pack(heading), JsonLayout::one_line) + to_topology_cache(*memory.topology);
+}
+
+Result<SubnetMemory> parse_memory_file(std::string_view content, std::string_view file) {
+    return capture([&] {
+        const std::size_t end = content.find('\n');
+        Heading heading;
+        unpack(parse_json(content.substr(0, end)).or_throw(), heading);
+        const auto levels = from_hex(heading.levels);
+        if (heading.format != format_name || end == std::string_view::npos || !levels || levels->size() > 0xC000)
+            fail({Cause::bad_input, std::string(file) + ": it is no file that this version knows"});
+        SubnetMemory memory{parse_topology_cache(content.substr(end + 1), file).or_throw(),
+                            heading.found,
+                            {{}, heading.paths_since, heading.sm_lid}};
+        for (std::size_t lid = 0; lid < levels->size(); ++lid) {
+            const std::uint8_t level = (*levels)[lid];
+            if (level != not_asked)
+                memory.paths.levels[{static_cast<std::uint16_t>(lid)}] =
+                    level < 16 ? std::optional(level) : std::nullopt;
+        }
+        return memory;
+    });
+}
+
+}  // namespace diag
