@@ -234,6 +234,8 @@ std::optional<Finding> fewer_leaves(const CheckInput& input) {
 
 Findings off_pattern(const CheckInput& input) {
     Findings findings;
+    // A link that went down before its far end was seen may be anyone's.
+    const auto unplaced = static_cast<std::size_t>(std::ranges::count(input.topology().lost_links, Guid{}, &LostLink::peer_guid));
     for (const auto& [kind, group] : uplinks_in(input.topology())) {
         const std::string noun =
             std::get<0>(kind) == 1 ? "leaves" : fmt::format("switches of tier {}", std::get<0>(kind));
@@ -267,7 +269,7 @@ Findings off_pattern(const CheckInput& input) {
         Finding narrower{
             Severity::warning, {}, "", Hint{"Compare their cables with a sibling's", Advice::compare_with_sibling}};
         for (const Uplinks& each : sorted) {
-            if (each.cables < usual) fewer.places.push_back(input.node(each.node));
+            if (each.cables + unplaced < usual) fewer.places.push_back(input.node(each.node));
             if (each.cables != usual || each.switches >= usual_spread) continue;
             if (narrower.places.empty()) narrower.facts = compared(usual_spread, each.switches, "switches");
             narrower.places.push_back(input.node(each.node));

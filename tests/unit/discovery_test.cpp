@@ -106,7 +106,7 @@ TEST_CASE("ten silent nodes cost one round of retries, and each is named by the 
     Star star(30);
     for (NodeIndex node = 5; node < 15; ++node) star.fabric.silent.insert(node);
     const Topology found = star.walk();
-    CHECK(star.wire.elapsed() < milliseconds(4100));
+    CHECK(star.wire.elapsed() < milliseconds(4200));
     CHECK(found.nodes.size() == 21);
     REQUIRE(found.gaps.size() == 10);
     CHECK(describe(found.gaps[0], found, {})

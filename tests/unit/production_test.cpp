@@ -155,7 +155,11 @@ TEST_CASE("no healthy part is blamed for a cable that is pulled, a switch that s
             return tree.fabric(request);
         };
         const Findings findings = tree.warnings();
-        REQUIRE(findings.size() <= (fault == 2 ? 0 : 1));
+        std::string said;
+        for (const Finding& finding : findings)
+            said += finding.evidence + " at " + to_string(finding.places.at(0)) + "\n";
+        INFO(said);
+        CHECK(findings.size() <= (fault == 2 ? 0 : 1));
         CHECK(tree.wire.elapsed() < seconds(15));
         if (fault != 1) CHECK(tree.seen.nodes.size() == tree.fabric.truth.nodes.size());
         for (const Finding& finding : findings) {

@@ -7,11 +7,12 @@
 namespace diag {
 namespace {
 
-Task<> look_again(Engine& engine, Silence silence, bool& changed) {
+Task<> look_again(Engine& engine, Silence silence, bool patient, bool& changed) {
     if (changed) co_return;
     Request again = smp_request({.route = silence.route}, silence.attribute, silence.modifier);
-    again.insist = again.single = true;
-    again.time_limit = Duration(engine.options().timeout) / 20;  // it has had its full time once
+    again.insist = true;
+    again.single = !patient;
+    if (!patient) again.time_limit = Duration(engine.options().timeout) / 20;  // it has had its full time once
     auto retry = ask(engine, again);
 
     // For a node, the link before it must still be up. For a detail, the node must still answer.
@@ -39,8 +40,10 @@ bool has_a_cable_that_is_down(const Node& node) {
 
 Task<bool> has_changed(Engine& engine, const Topology& topology, const std::vector<Silence>& silences) {
     bool changed = std::ranges::any_of(topology.nodes, has_a_cable_that_is_down);
+    // If nothing beyond this port has answered, a long pause would pass for a dead switch: that is worth a second round.
+    const bool patient = topology.nodes.size() == 1;
     co_await for_each_index(silences.size(), 64,
-                            [&](std::size_t at) { return look_again(engine, silences[at], changed); });
+                            [&](std::size_t at) { return look_again(engine, silences[at], patient, changed); });
     co_return changed;
 }
 
