@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # What a single query runs comes first and together: each 64 KiB of code that it touches costs a page fault.
-set(short_query "/(core/(config|error|files|ids|link|log|settings_file|text|value)|host/(gid_table|inventory|port_choice|sysfs)|\
+set(short_query "/(core/(config|error|files|ids|link|log|settings_file|text|value)|host/(gid_table|inventory|pci|port_choice|sysfs)|\
 mad/[a-z_]*|discover/resolve|counters/(catalogue|groups|mad_source)|counter_query|counter_text|records|table)[.]cpp$")
 set(first ${sources})
 list(FILTER first INCLUDE REGEX ${short_query})

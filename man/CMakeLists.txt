@@ -7,6 +7,15 @@ foreach(fragment ${fragments})
   string(STRIP "${text}" ${name})
 endforeach()
 
+# The checks are described once, for this and for ibdoctor --explain.
+file(READ ../tools/ibdoctor/checks.txt CHECKS)
+string(REGEX REPLACE "\\[([a-z]+)\\]\n" ".SS \\1" CHECKS "${CHECKS}")
+string(REGEX REPLACE "\n([a-z-]+): " "\n.TP\n.B \\1\nFinds: " CHECKS "${CHECKS}")
+string(REGEX REPLACE "\n(Trigger|Usual causes|Remedy):" "\n.br\n\\1:" CHECKS "${CHECKS}")
+string(REGEX REPLACE "\n[ \n]+" "\n" CHECKS "${CHECKS}")
+string(REPLACE "-" "\\-" CHECKS "${CHECKS}")
+string(STRIP "${CHECKS}" CHECKS)
+
 # A tool without a page of its own shares another's.
 set(page_of_dump_fts ibroute)
 set(page_of_dump_lfts ibroute)

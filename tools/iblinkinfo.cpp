@@ -129,13 +129,16 @@ private:
 };
 
 // For each node, whether a partial scan shows it.
-std::vector<bool> scope_of(const CommandLine& args, const Topology& topology, unsigned reach) {
+std::vector<bool> scope_of(Tool& tool, const Topology& topology, unsigned reach) {
+    const CommandLine& args = tool.args;
     const bool whole = !is_partial(args) || (args.has("all") && args.has("load-cache") && !args.has("hops"));
     std::vector<bool> scope(topology.nodes.size(), whole);
     if (whole) return scope;
-    const auto distances = distances_from(topology, *topology.origin);
-    for (std::size_t index = 0; index < scope.size(); ++index)
-        scope[index] = distances[index] && *distances[index] <= reach;
+    for (const PortRef start : named_ports(tool, topology)) {
+        const auto distances = distances_from(topology, start);
+        for (std::size_t index = 0; index < scope.size(); ++index)
+            scope[index] = scope[index] || (distances[index] && *distances[index] <= reach);
+    }
     return scope;
 }
 
@@ -160,7 +163,7 @@ void iblinkinfo(Tool& tool) {
         return;
     }
     const Topology& topology = *found;
-    const std::vector<bool> scope = scope_of(args, topology, reach);
+    const std::vector<bool> scope = scope_of(tool, topology, reach);
     const std::string only = args.last_of({"switches-only", "cas-only"});
     const auto has_type = [&](const Node& node) {
         return only.empty() || node.info.type() == (only == "cas-only" ? NodeType::adapter : NodeType::switch_node);

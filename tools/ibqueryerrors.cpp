@@ -173,7 +173,7 @@ void show(Tool& tool, const Topology& topology, const Scan& scan, const ScanOpti
     }
 }
 
-void check_fabric(Tool& tool, const ScanOptions& options) {
+void check_fabric(Tool& tool, ScanOptions options) {
     const CommandLine& args = tool.args;
     Session& session = tool.session(Purpose::subnet);
     session.check_routable().or_throw();
@@ -189,6 +189,9 @@ void check_fabric(Tool& tool, const ScanOptions& options) {
         return;
     }
     const Topology& topology = *found;
+    if (is_partial(args)) {
+        for (const PortRef at : named_ports(tool, topology)) options.only.insert(at.node);
+    }
     Result<Paths> known = levels ? session.run(std::move(*levels)) : Paths();
     if (!known) {
         tool.log.notice(known.error().message + "; using SL 0");
@@ -196,7 +199,7 @@ void check_fabric(Tool& tool, const ScanOptions& options) {
     }
     show(tool, topology, session.run(scan_errors(session, topology, *known, options)), options);
     tool.report_gaps(topology,
-                     [&](NodeIndex index) { return !options.only_origin || options.covers(topology, index); });
+                     [&](NodeIndex index) { return options.only.empty() || options.covers(topology, index); });
 }
 
 void ibqueryerrors(Tool& tool) {
@@ -207,8 +210,7 @@ void ibqueryerrors(Tool& tool) {
                         .with_traffic = args.has("data"),
                         .details = args.has("details"),
                         .clear_errors = args.has("clear-errors"),
-                        .clear_traffic = args.has("clear-counts"),
-                        .only_origin = is_partial(args)};
+                        .clear_traffic = args.has("clear-counts")};
     for (const NodeType type : {NodeType::switch_node, NodeType::adapter, NodeType::router}) {
         if (args.has(name_of(type))) options.types.push_back(type);
     }

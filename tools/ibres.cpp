@@ -16,7 +16,8 @@ ToolSpec spec() {
             "Shows the kernel's RDMA resources, and who holds them.",
             new_tool,
             {{Option::ours, "tree", "", "show each process with what it holds"},
-             {Option::ours, "by-process", "", "total what each process holds, largest first"}}};
+             {Option::ours, "by-process", "", "total what each process holds, largest first"},
+             {Option::ours, "deadline", "TIME", "give a device up if one of its tables takes this long (10s)"}}};
 }
 
 std::string text_of(const ResourceField& field) {
@@ -213,9 +214,14 @@ void ibres(Tool& tool) {
 
     std::span<const ResourceType> types;
     if (has_type || !view.empty()) types = has_type ? std::span<const ResourceType>(named, 1) : all_resource_types;
-    ResourceTables tables = read_resources(types, [&](const std::string& name) {
-                                return (device.empty() || name == device) && !tool.sysfs().excludes(name);
-                            }).or_throw();
+    const ResourceLimits limits{tool.sysfs().options().isolate,
+                                tool.args.duration("deadline").value_or(ResourceLimits().time_limit)};
+    ResourceTables tables =
+        read_resources(
+            types,
+            [&](const std::string& name) { return (device.empty() || name == device) && !tool.sysfs().excludes(name); },
+            limits)
+            .or_throw();
     if (tables.devices.empty())
         fail({Cause::not_found,
               device.empty() ? "no RDMA devices"

@@ -2,6 +2,7 @@
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
 #include "core/host_list.hpp"
+#include "core/near_miss.hpp"
 #include "core/text.hpp"
 #include "fabric/host_layout.hpp"
 #include "render/finding_records.hpp"
@@ -57,11 +58,12 @@ std::vector<NodeIndex> switches_named(const Topology& topology, const std::strin
         const bool by_number = number && (node.guid() == number || node.lid(0).value == number->value);
         const bool by_pattern =
             word.find_first_of("*?[") != std::string::npos && name_matches(word, names.name_of(node));
-        const std::string name = names.name_of(node);
-        const bool by_chassis = short_name(name) != name && equals_any_case(word, short_name(name));
-        if (node.is_switch() && (by_number || by_pattern || by_chassis)) found.push_back(index);
+
+        if (node.is_switch() && (by_number || by_pattern)) found.push_back(index);
     }
-    if (found.empty()) found.push_back(port_named(topology, word, names).or_throw().node);
+    if (found.empty()) {
+        for (const PortRef at : ports_named(topology, word, names).or_throw()) found.push_back(at.node);
+    }
     if (!topology.nodes[found[0]].is_switch()) fail({Cause::bad_input, quote(word) + " is not a switch"});
     return found;
 }
@@ -113,7 +115,8 @@ void where(Tool& tool, const Topology& topology, const Hosts& hosts) {
     tool.add("ports", std::move(records));
     list_unidentified(tool, topology, hosts.unidentified);
     if (!missing.empty())
-        tool.report({Cause::not_found, "no adapter on the fabric has the name of " + to_host_list(missing)});
+        tool.report({Cause::not_found,
+                     "not on the fabric: " + to_host_list(missing) + did_you_mean(missing[0], hosts.names())});
 }
 
 void ibtopo(Tool& tool) {

@@ -9,24 +9,31 @@ namespace {
 
 class Search {
 public:
-    Search(const ibv_context* context, const Relatives& relatives) : device_(context->device->name) {
-        auto tables = read_resources(all_resource_types, [&](const std::string& name) { return name == device_; });
-        if (!tables) fail(tables.error());
-        if (!tables->errors.empty()) fail(tables->errors.front());
-        resources_ = std::move(tables->resources);
+    Search(const ibv_context* context, ResourceType type, const Relatives& relatives)
+        : device_(context->device->name), type_(type) {
+        // The kernel pages by position, so an object can be passed over while another is destroyed. Twice is unlikely.
+        read_tables();
+        read_tables();
+        // Intel's driver tells the kernel another size of a CQ than it tells the program.
+        knows_cq_sizes_ =
+            Directory(Directory::fetch_directly, context->device->ibdev_path).number("device/vendor") != 0x8086U;
         const auto learn = [&](const auto* relative) {
             if (relative->context->device->name != device_) return;
             if (const auto found = candidates(relative); found.size() == 1)
                 note_pd(relative->pd, found[0]->number("pdn"));
         };
         std::ranges::for_each(relatives.qps, learn);
-        std::ranges::for_each(relatives.mrs, learn);
+        if (!incomplete_.contains(ResourceType::mr)) std::ranges::for_each(relatives.mrs, learn);
     }
 
     template <class Object>
-    Identity identify(const Object* object, ResourceType type) const {
-        Identity identity{Identity::Outcome::not_found, device_, std::string(name_of(type)), {}};
+    Identity identify(const Object* object) const {
+        Identity identity{Identity::Outcome::not_found, device_, std::string(name_of(type_)), {}};
         for (const Resource* each : candidates(object)) identity.ids.push_back(static_cast<std::uint32_t>(*each->id()));
+        // A QP's number is its ID, so it needs no table.
+        if constexpr (std::is_same_v<Object, ibv_qp>) {
+            if (incomplete_.contains(ResourceType::qp)) identity.ids = {object->qp_num};
+        }
         if (!identity.ids.empty())
             identity.outcome = identity.ids.size() == 1 ? Identity::Outcome::found : Identity::Outcome::ambiguous;
         return identity;
@@ -35,6 +42,17 @@ public:
 private:
     using Known = std::map<const void*, std::uint64_t>;
     using Candidates = std::vector<const Resource*>;
+
+    void read_tables() {
+        ResourceTables tables =
+            read_resources(all_resource_types, [&](const std::string& name) { return name == device_; }).or_throw();
+        const bool is_stuck = tables.incomplete.size() == all_resource_types.size();
+        if (is_stuck || (type_ != ResourceType::qp && tables.incomplete.contains(type_))) fail(tables.errors.back());
+        incomplete_.merge(tables.incomplete);
+        for (Resource& each : tables.resources) {
+            if (const auto id = each.id()) resources_.insert_or_assign({each.type, *id}, std::move(each));
+        }
+    }
 
     // Whether `object` can have that ID, given the IDs of it and of its like that are known.
     static bool can_be(const Known& known, const void* object, std::optional<std::uint64_t> id) {
@@ -52,7 +70,7 @@ private:
     // An object whose owner is out of sight may be ours too.
     Candidates ours(ResourceType type, const std::function<bool(const Resource&)>& fits) const {
         Candidates found;
-        for (const Resource& each : resources_) {
+        for (const auto& [key, each] : resources_) {
             const bool foreign =
                 !each.module.empty() || (each.process && std::cmp_not_equal(each.process->pid, getpid()));
             if (each.type == type && each.id() && !foreign && fits(each)) found.push_back(&each);
@@ -76,28 +94,34 @@ private:
         });
     }
     Candidates candidates(const ibv_cq* cq) const {
-        return ours(ResourceType::cq, [&](const Resource& each) {
-            return each.number("cqe") == static_cast<std::uint64_t>(cq->cqe) &&
-                   can_be(contexts_, cq->context, each.number("ctxn"));
+        const Candidates all = ours(ResourceType::cq, [&](const Resource& each) {
+            return can_be(contexts_, cq->context, each.number("ctxn"));
         });
+        Candidates sized = all;
+        std::erase_if(sized,
+                      [&](const Resource* each) { return each->number("cqe") != static_cast<std::uint64_t>(cq->cqe); });
+        return knows_cq_sizes_ && !sized.empty() ? sized : all;
     }
 
     std::string device_;
-    std::vector<Resource> resources_;
+    ResourceType type_;
+    std::map<std::pair<ResourceType, std::uint64_t>, Resource> resources_;
+    std::set<ResourceType> incomplete_;
+    bool knows_cq_sizes_ = true;
     Known pds_, contexts_;
 };
 
 }  // namespace
 
-Identity v1::identify(const ibv_qp* qp) { return Search(qp->context, {}).identify(qp, ResourceType::qp); }
+Identity v1::identify(const ibv_qp* qp) { return Search(qp->context, ResourceType::qp, {}).identify(qp); }
 Identity v1::identify(const ibv_mr* mr, const Relatives& relatives) {
-    return Search(mr->context, relatives).identify(mr, ResourceType::mr);
+    return Search(mr->context, ResourceType::mr, relatives).identify(mr);
 }
 Identity v1::identify(const ibv_pd* pd, const Relatives& relatives) {
-    return Search(pd->context, relatives).identify(pd, ResourceType::pd);
+    return Search(pd->context, ResourceType::pd, relatives).identify(pd);
 }
 Identity v1::identify(const ibv_cq* cq, const Relatives& relatives) {
-    return Search(cq->context, relatives).identify(cq, ResourceType::cq);
+    return Search(cq->context, ResourceType::cq, relatives).identify(cq);
 }
 
 }  // namespace diag

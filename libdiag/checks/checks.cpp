@@ -12,7 +12,7 @@ bool has_port_info(const Topology& topology) {
 }
 
 bool is_about_a_fabric(Need need) {
-    return need != Need::counters && need != Need::driver_counters && need != Need::host;
+    return need != Need::counters && need != Need::driver_counters && need != Need::host && need != Need::own_limits;
 }
 
 // Why the check cannot run. Empty if it can.
@@ -21,6 +21,9 @@ Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric)
     const auto any_port = [&](const auto& test) { return std::ranges::any_of(snapshot.activity, test); };
     switch (need) {
         case Need::host: return unless(snapshot.host.has_value(), "this host is not in scope");
+        case Need::own_limits:
+            return unless(snapshot.host && snapshot.host->limit_known,
+                          snapshot.host ? "this shell's limits are not in scope" : "this host is not in scope");
         case Need::counters:
             return unless(
                 any_port([](const Activity& each) { return each.from_history || !each.port.counters.empty(); }),
@@ -112,8 +115,9 @@ void fold(Findings& findings, std::string_view check, Severity severity) {
     const auto worst = std::ranges::find_if(findings, is_one);
     const auto others = worst == findings.end() ? 0 : std::count_if(worst + 1, findings.end(), is_one);
     if (others < 3) return;
+    worst->places[0][0].figure = worst->evidence;
     for (auto next = worst + 1; next != findings.end(); ++next) {
-        if (is_one(*next)) worst->places.push_back(next->places[0]);
+        if (is_one(*next)) worst->places.push_back(with_figure(next->places[0], next->evidence));
     }
     worst->subject = fmt::format("many {}", name_of(severity));  // which links are among them changes by the second
     worst->id = id_for(*worst);
@@ -150,6 +154,7 @@ std::size_t Diagnosis::count(Severity severity) const {
 Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckChoice& choice) {
     Diagnosis diagnosis;
     const std::vector<WatchedCable> watched = watched_cables(snapshot);
+    if (snapshot.host) diagnosis.roles = roles_of(*snapshot.host, tuning.ports, tuning.roles);
     const auto run = [&](const Check& check) {
         std::vector<const FabricSnapshot*> fabrics;
         fabrics.reserve(snapshot.fabrics.size());
@@ -167,7 +172,8 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         diagnosis.checked.push_back(check.name);
         Findings found;
         for (const FabricSnapshot* fabric : fabrics)
-            std::ranges::move(check.run({snapshot, tuning, watched, fabric}), std::back_inserter(found));
+            std::ranges::move(check.run({snapshot, tuning, watched, fabric, diagnosis.roles}),
+                              std::back_inserter(found));
         std::ranges::stable_sort(found, std::greater(), &Finding::weight);
         for (Finding& finding : found) {
             finding.check = check.name;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "checks/finding.hpp"
+#include "checks/port_roles.hpp"
 
 namespace diag {
 
@@ -16,6 +17,7 @@ struct Tuning {
     std::uint64_t locked_memory_mib = 1024;
     std::optional<std::uint64_t> ports{};
     std::optional<std::uint64_t> rate_gbps{};
+    std::vector<RoleRule> roles{};
 };
 
 using Findings = std::vector<Finding>;
@@ -28,11 +30,16 @@ struct WatchedCable {
 };
 std::vector<WatchedCable> watched_cables(const Snapshot& snapshot);
 
+std::string period_of(const Activity& each);  // "in 2 hours of history"
+Count growth_of(const Activity& each, std::string_view counter, std::uint64_t amount);
+std::vector<Count> largest_first(std::vector<Count> counts);
+
 struct CheckInput {
     const Snapshot& snapshot;
     const Tuning& tuning;
     std::span<const WatchedCable> watched;
-    const FabricSnapshot* fabric;  // for a check that needs one
+    const FabricSnapshot* fabric;     // for a check that needs one
+    std::span<const PortRole> roles;  // of the host's ports
 
     [[nodiscard]] const Topology& topology() const { return fabric->topology; }
     [[nodiscard]] const NameMap& names() const { return snapshot.names; }
@@ -55,7 +62,8 @@ enum class Need : std::uint8_t {
     static_routes,
     counters,
     driver_counters,
-    host
+    host,
+    own_limits
 };
 
 struct Check {
@@ -70,9 +78,19 @@ Findings degraded_links(const CheckInput& input);
 Findings slow_links(const CheckInput& input);
 std::span<const Check> subnet_checks();
 std::span<const Check> counter_checks();
+// In driver_checks.cpp, for the family of counters.
+Findings driver_errors(const CheckInput& input);
+Findings retransmissions(const CheckInput& input);
+Findings notifications(const CheckInput& input);
 std::span<const Check> route_checks();
 std::span<const Check> cabling_checks();
+// In pattern_checks.cpp, for that family.
+Findings off_pattern(const CheckInput& input);
+Findings stray_cables(const CheckInput& input);
 std::span<const Check> host_checks();
+// In pcie_checks.cpp, for that family.
+Findings pcie_links(const CheckInput& input);
+Place place_of(const CheckInput& input, const HostPort& each);
 
 struct CheckFamily {
     std::string_view name;
@@ -84,6 +102,7 @@ struct Diagnosis {
     Findings findings;  // worst first
     std::vector<std::string_view> checked;
     std::vector<std::pair<std::string_view, Hint>> not_checked;  // with the reason
+    std::vector<PortRole> roles;                                 // of the host's ports
 
     [[nodiscard]] std::size_t count(Severity severity) const;
 };

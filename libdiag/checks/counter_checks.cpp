@@ -12,23 +12,8 @@ std::string where(const Activity& each) {
     return fmt::format("at \"{}\" port {}", each.port.facts.name, each.port.id.number);
 }
 
-std::string period(const Activity& each) {
-    const std::string span = each.seconds < 90 ? fmt::format("{:.2g} s", each.seconds)
-                                               : to_rough_string(seconds(static_cast<long>(each.seconds)));
-    return "in " + span + (each.from_history ? " of history" : "");
-}
-
 End end_of(const PortSample& port) {
     return {port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
-}
-
-Count growth_of(const Activity& each, std::string_view counter, std::uint64_t amount) {
-    return {std::string(counter), end_of(each.port), amount, each.seconds, each.from_history};
-}
-
-std::vector<Count> largest_first(std::vector<Count> counts) {
-    std::ranges::stable_sort(counts, std::greater(), &Count::amount);
-    return counts;
 }
 
 std::uint64_t growth_in(const Activity& each, CounterRole role) {
@@ -56,7 +41,7 @@ void add_growth(const WatchedCable& cable, CounterRole role, Finding& finding, s
             words.push_back(fmt::format("{} +{}", spec.stock_name, each->grown(spec.id)));
             counts.push_back(growth_of(*each, spec.name, each->grown(spec.id)));
         }
-        if (!words.empty()) parts.push_back(fmt::format("{} {} {}", join(words, ", "), period(*each), where(*each)));
+        if (!words.empty()) parts.push_back(fmt::format("{} {} {}", join(words, ", "), period_of(*each), where(*each)));
     }
     std::ranges::move(largest_first(std::move(counts)), std::back_inserter(finding.facts.counts));
 }
@@ -178,7 +163,7 @@ Findings saturated(const CheckInput& input) {
         if (!reading.saturated() || spec.counts_traffic() || is_growing(input, cable)) return std::nullopt;
         return spec.role == wait || spec.role == echo ? Severity::note : Severity::warning;
     };
-    return by_reading(input, judge, "stuck at its top, so new counts cannot be seen: {}",
+    return by_reading(input, judge, "a counter is stuck at its highest value, so new counts cannot be seen: {}",
                       Hint{"Clear it, and run this again", Advice::clear_counter});
 }
 
@@ -187,7 +172,7 @@ Findings old_errors(const CheckInput& input) {
         return spec.counts_errors() && !reading.saturated() && !is_growing(input, cable) ? std::optional(Severity::note)
                                                                                          : std::nullopt;
     };
-    return by_reading(input, judge, "old or harmless counts: {}",
+    return by_reading(input, judge, "counts of unknown age, where a healthy link has none: {}",
                       Hint{"Nothing, unless they grow", Advice::keep_watch});
 }
 
@@ -201,8 +186,9 @@ Findings congestion(const CheckInput& input) {
         findings.push_back(
             {Severity::warning,
              {cable.place()},
-             fmt::format("it waits to send for {} {} {}", with_prefix(waiting(&worst), "ticks/s"), period(worst),
-                         where(worst)),
+             fmt::format("it waits to send for {} {} {}; the limit is {}", with_prefix(waiting(&worst), "ticks/s"),
+                         period_of(worst), where(worst),
+                         with_prefix(static_cast<double>(input.tuning.wait_ticks_per_second), "ticks/s")),
              Hint{"The far end is slow to receive, or too many routes share this link", Advice::trace_congestion},
              {.actual = waiting(&worst),
               .unit = "ticks_per_second",
@@ -226,8 +212,10 @@ Findings unread(const CheckInput& input) {
         findings.push_back({cause == Cause::unsupported ? Severity::note : Severity::warning,
                             {{{problem.node_name, problem.node_guid, problem.node_guid, problem.port}}},
                             problem.error.message,
-                            Hint{"Check the route there; if that is whole, the node's performance agent is stuck",
-                                 Advice::trace_route}});
+                            problem.part == Problem::Part::local
+                                ? problem.error.hint
+                                : Hint{"Check the route there; if that is whole, the node's performance agent is stuck",
+                                       Advice::trace_route}});
     }
     // Counters are asked for by LID, so one dead switch or one hole in the routes silences many nodes.
     const bool explained =
@@ -244,60 +232,11 @@ Findings unread(const CheckInput& input) {
                 explained ? "Their routes probably cross the fault above: run this again once it is mended"
                           : Hint{"Check the routes to them", Advice::check_routes}};
     all.facts = compared(0, findings.size(), "nodes");
-    for (const Finding& each : findings) all.places.push_back(each.places[0]);
+    for (const Finding& each : findings) all.places.push_back(with_figure(each.places[0], each.evidence));
     return {all};
 }
 
-// Each driver's counter that `counts` picks and that has grown. `judge` gives the severity of one, or none.
-Findings from_drivers(const CheckInput& input, bool (*counts)(std::string_view), const Facts& limit,
-                      const std::function<std::optional<Severity>(double amount, double seconds)>& judge,
-                      const Hint& next_step) {
-    Findings findings;
-    for (const WatchedCable& cable : input.watched) {
-        std::optional<Severity> severity;
-        std::vector<std::string> words;
-        Facts facts = limit;
-        for (const Activity* each : cable.seen) {
-            for (const auto& [name, amount] : each->driver_growth) {
-                if (!counts(name)) continue;
-                words.push_back(fmt::format("{} +{} {}", name, amount, period(*each)));
-                facts.counts.push_back(growth_of(*each, name, amount));
-                severity = std::max(severity, judge(static_cast<double>(amount), each->seconds));
-            }
-        }
-        if (!severity) continue;
-        facts.counts = largest_first(std::move(facts.counts));
-        findings.push_back({*severity,
-                            {cable.place()},
-                            join(words, ", "),
-                            next_step,
-                            facts,
-                            static_cast<double>(facts.counts[0].amount)});
-    }
-    return findings;
-}
-
-Findings retransmissions(const CheckInput& input) {
-    const auto judge = [&](double amount, double) {
-        return amount >= static_cast<double>(input.tuning.least_errors) ? std::optional(Severity::warning)
-                                                                        : std::nullopt;
-    };
-    return from_drivers(input, counts_retransmissions, {.limit = input.tuning.least_errors}, judge,
-                        "Packets are lost on the way: check the switches' drop counters, and on RoCE that PFC and ECN "
-                        "agree along the path");
-}
-
-Findings notifications(const CheckInput& input) {
-    const auto judge = [&](double amount, double span) {
-        return amount >= static_cast<double>(input.tuning.notifications_per_second) * span ? Severity::warning
-                                                                                           : Severity::note;
-    };
-    return from_drivers(input, counts_congestion,
-                        {.unit = "notifications_per_second", .limit = input.tuning.notifications_per_second}, judge,
-                        "Look for many senders to one port, and check the switches' ECN thresholds");
-}
-
-constexpr std::array<Check, 9> checks{{
+constexpr std::array<Check, 10> checks{{
     {"link-flap", Need::counters, flapping},
     {"link-errors", Need::counters, link_errors},
     {"discards", Need::counters, discarding},
@@ -305,11 +244,27 @@ constexpr std::array<Check, 9> checks{{
     {"counter-saturated", Need::counters, saturated},
     {"counters-unreadable", Need::counters, unread},
     {"old-errors", Need::counters, old_errors},
+    {"driver-errors", Need::driver_counters, driver_errors},
     {"retransmissions", Need::driver_counters, retransmissions},
     {"congestion-notifications", Need::driver_counters, notifications},
 }};
 
 }  // namespace
+
+std::string period_of(const Activity& each) {
+    const std::string span = each.seconds < 90 ? fmt::format("{:.2g} s", each.seconds)
+                                               : to_rough_string(seconds(static_cast<long>(each.seconds)));
+    return "in " + span + (each.from_history ? " of history" : "");
+}
+
+Count growth_of(const Activity& each, std::string_view counter, std::uint64_t amount) {
+    return {std::string(counter), end_of(each.port), amount, each.seconds, each.from_history};
+}
+
+std::vector<Count> largest_first(std::vector<Count> counts) {
+    std::ranges::stable_sort(counts, std::greater(), &Count::amount);
+    return counts;
+}
 
 Place WatchedCable::place() const {
     const PortSample& near = seen[0]->port;

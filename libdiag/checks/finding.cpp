@@ -28,6 +28,11 @@ Place cable_at(const Topology& topology, PortRef at, const NameMap& names) {
     return {end_of(topology, at, names), end_of(topology, *peer, names)};
 }
 
+Place with_figure(Place place, std::string figure) {
+    place[0].figure = std::move(figure);
+    return place;
+}
+
 std::string to_string(const End& end) {
     return fmt::format("\"{}\"{}{}", end.name, end.guid ? " " + to_string(end.guid) : "",
                        end.port ? fmt::format(" port {}", *end.port) : "");

@@ -15,6 +15,7 @@ struct End {
     Guid guid{};  // as in PortId
     std::optional<PortNumber> port{};
     std::string device{};  // if it is local
+    std::string figure{};  // at a place's first end: what was seen there, if the finding has several places
 };
 
 using Place = std::vector<End>;  // one end, or both of a cable
@@ -22,6 +23,8 @@ using Place = std::vector<End>;  // one end, or both of a cable
 End end_of(const Topology& topology, NodeIndex node, const NameMap& names);
 End end_of(const Topology& topology, PortRef at, const NameMap& names);
 Place cable_at(const Topology& topology, PortRef at, const NameMap& names);
+Place with_figure(Place place, std::string figure);
+
 std::string to_string(const End& end);
 std::string to_string(const Place& place);
 

@@ -3,6 +3,7 @@
 #include "checks/checks.hpp"
 
 #include "core/text.hpp"
+#include "fabric/tiers.hpp"
 
 namespace diag {
 namespace {
@@ -30,9 +31,10 @@ Findings not_active(const CheckInput& input) {
         const bool together = counts[hub] > 2 && 2 * counts[hub] > cabled;
         Finding& finding = grouped[together ? PortRef{hub, 0} : at];
         if (together && finding.places.empty()) finding.places.push_back(input.node(hub));
-        finding.places.push_back(input.cable(at));
+        finding.places.push_back(
+            with_figure(input.cable(at), together ? fmt::format("in state {}", name_of(state)) : ""));
         finding.severity = together ? Severity::critical : Severity::warning;
-        finding.evidence = fmt::format("{} up, but in state {}, and so carr{} no traffic",
+        finding.evidence = fmt::format("{} up, but in state {} instead of active, and so carr{} no traffic",
                                        together ? fmt::format("{} of its links are", counts[hub]) : "the link is",
                                        name_of(state), together ? "y" : "ies");
         finding.facts = {PortState::active, state};
@@ -187,7 +189,7 @@ Findings planes(const CheckInput& input) {
         if (count >= wanted) continue;
         findings.push_back(
             {Severity::warning,
-             {input.node(at.node)},
+             {with_figure(input.node(at.node), fmt::format("{} of {} planes", count, wanted))},
              fmt::format("its port has a link on {} of {} planes, and so only that share of its speed", count, wanted),
              "Reseat or replace its cable, and check the switch's ASICs",
              compared(wanted, count, "planes")});

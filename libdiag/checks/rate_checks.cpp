@@ -105,7 +105,7 @@ Findings degraded_links(const CheckInput& input) {
             if ((count >= 3 && 2 * count > totals[joins_switches(at)]) ||
                 (is_split(topology, at) && rate.speed == best.speed) || is_usual_at(topology, at) ||
                 is_usual_at(topology, *topology.port(at).peer)) {
-                by_design.push_back(input.cable(at));
+                by_design.push_back(with_figure(input.cable(at), to_string(rate)));
                 continue;
             }
             findings.push_back(

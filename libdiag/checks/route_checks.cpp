@@ -50,10 +50,10 @@ Findings faults_of(const CheckInput& input, bool loops) {
     Findings findings;
     for (const auto& [node, group] : grouped) {
         std::uint64_t pairs = 0;
-        std::set<PortRef> destinations;
+        std::map<PortRef, std::uint64_t> destinations;
         for (const RouteFault& fault : group) {
             pairs += fault.sources;
-            destinations.insert(fault.destination);
+            destinations[fault.destination] += fault.sources;
         }
         const RouteFault& first = group[0];
         Finding finding{Severity::critical,        {}, "", reroute, compared(0, pairs, "lost_routes"),
@@ -61,7 +61,8 @@ Findings faults_of(const CheckInput& input, bool loops) {
         if (node) {
             finding.places.push_back(first.at.port == 0 ? input.node(*node) : input.cable(first.at));
         } else {
-            for (const PortRef at : destinations) finding.places.push_back(input.cable(at));
+            for (const auto& [at, lost] : destinations)
+                finding.places.push_back(with_figure(input.cable(at), counted(lost, "route") + " lost"));
         }
         finding.evidence =
             fmt::format("{} lost, to {}: {}\"{}\" {}", counted(pairs, "route"), counted(destinations.size(), "port"),
@@ -115,9 +116,11 @@ Findings uneven(const CheckInput& input) {
                 !input.fabric->routes->load.contains({index, busy}))
                 continue;
             findings.push_back({Severity::warning,
-                                {input.cable({index, busy}), input.cable({index, idle})},
-                                fmt::format("it leads to {}, and the parallel link on port {} to {}",
-                                            counted(destinations.at(busy), "host port"), idle, destinations.at(idle)),
+                                {with_figure(input.cable({index, busy}), counted(destinations.at(busy), "host port")),
+                                 with_figure(input.cable({index, idle}), counted(destinations.at(idle), "host port"))},
+                                fmt::format("routes to {} use this link, but only {} use the parallel one on port {}; "
+                                            "they should share them evenly",
+                                            counted(destinations.at(busy), "host port"), destinations.at(idle), idle),
                                 reroute,
                                 compared(destinations.at(idle), destinations.at(busy), "destinations")});
         }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "checks/checks.hpp"
+#include "core/near_miss.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -27,7 +28,8 @@ Findings several_masters(const CheckInput& input) {
             places.push_back({end_of(input.topology(), manager.at, input.names())});
     }
     if (places.size() < 2) return {};
-    return {{Severity::critical, places, fmt::format("{} subnet managers are master at once", places.size()),
+    return {{Severity::critical, places,
+             fmt::format("{} subnet managers are master at once, where there must be one", places.size()),
              "Stop all but one, and give them the same SM_Key", compared(1, places.size(), "masters")}};
 }
 
@@ -96,12 +98,15 @@ Findings unnamed(const CheckInput& input) {
     std::size_t factory = 0;
     for (const NodeIndex node : input.fabric->hosts.unidentified) {
         if (!input.topology().nodes[node].description) continue;  // it did not answer, which node-unreadable says
-        places.push_back(input.node(node));
-        factory += is_factory_name(places.back()[0].name) ? 1U : 0U;
+        const bool is_unnamed = is_factory_name(input.node(node)[0].name);
+        places.push_back(
+            with_figure(input.node(node), is_unnamed ? "the factory's name" : "a shared or unusable name"));
+        factory += is_unnamed ? 1U : 0U;
     }
     if (places.empty()) return {};
     return {{Severity::note, places,
-             fmt::format("the host of {} is not known: {} with the factory's name, {} with a shared or unusable one",
+             fmt::format("{} cannot be tied to a host, since a name should start with the host's: {} with the "
+                         "factory's name, {} with a shared or unusable one",
                          counted(places.size(), "adapter"), factory, places.size() - factory),
              "Run rdma-ndd on those hosts, or name them in a node name map"}};
 }
@@ -149,11 +154,12 @@ Findings few_adapters(const CheckInput& input) {
                 continue;
             End end = end_of(input.topology(), host->ports[0].node, input.names());
             end.name = host->name;
+            end.figure = fmt::format("{} of {} ports", host->port_count, usual->first);
             const bool may_be_unnamed = hosts.unidentified.size() >= usual->first - host->port_count;
             found.push_back(
                 {may_be_unnamed ? Severity::note : Severity::warning,
                  {{end}},
-                 fmt::format("it has {} on the fabric, while {} of its siblings have {}{}",
+                 fmt::format("it has {} on the fabric, while {} hosts with similar names have {} each{}",
                              counted(host->port_count, "port"), usual->second, usual->first, unidentified_text(hosts)),
                  Hint{"Check that host's own ports", Advice::check_on_that_host},
                  compared(usual->first, host->port_count, "ports")});
@@ -161,9 +167,9 @@ Findings few_adapters(const CheckInput& input) {
         // A rail's leaf takes one adapter from each of its hosts.
         if (found.size() > 3) {
             for (const Finding& other : std::span(found).subspan(1)) found[0].places.push_back(other.places[0]);
-            found[0].evidence =
-                fmt::format("{} hosts have fewer ports on the fabric than the {} of their {} siblings{}", found.size(),
-                            usual->first, usual->second, unidentified_text(hosts));
+            found[0].evidence = fmt::format(
+                "{} hosts are short of ports on the fabric: each should have {}, as {} hosts with similar names do{}",
+                found.size(), usual->first, usual->second, unidentified_text(hosts));
             found.resize(1);
         }
         std::ranges::move(found, std::back_inserter(findings));
@@ -173,16 +179,22 @@ Findings few_adapters(const CheckInput& input) {
 
 Findings absent_hosts(const CheckInput& input) {
     std::vector<Place> places;
+    std::vector<std::string> missing;
     for (const std::string& name : input.fabric->job) {
-        if (input.fabric->hosts.find(name) == nullptr && !has_a_known_loss(input, name)) places.push_back({{name}});
+        if (input.fabric->hosts.find(name) != nullptr || has_a_known_loss(input, name)) continue;
+        places.push_back({{name}});
+        missing.push_back(name);
     }
     if (places.empty()) return {};
+    const std::string seen =
+        missing.size() == 1
+            ? missing[0] + " is not on the fabric: no adapter has that name"
+            : fmt::format("{} of the {} hosts asked about are not on the fabric: no adapter has their names",
+                          missing.size(), input.fabric->job.size());
     const auto has_no_name = [&](NodeIndex node) { return !input.topology().nodes[node].description; };
     return {
         {std::ranges::any_of(input.fabric->hosts.unidentified, has_no_name) ? Severity::warning : Severity::critical,
-         places,
-         "no adapter on the fabric has the name of " + counted(places.size(), "host") +
-             unidentified_text(input.fabric->hosts),
+         places, seen + unidentified_text(input.fabric->hosts) + did_you_mean(missing[0], input.fabric->hosts.names()),
          Hint{"Check the names; then the whole fabric, and those hosts' own ports", Advice::check_host_names},
          compared(input.fabric->job.size(), input.fabric->job.size() - places.size(), "hosts")}};
 }

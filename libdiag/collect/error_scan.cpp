@@ -124,7 +124,7 @@ Task<> scan_agent(Engine& engine, const Node& node, const AgentPorts& agent, Per
 }  // namespace
 
 bool ScanOptions::covers(const Topology& topology, NodeIndex node) const {
-    return (!only_origin || node == topology.origin->node) &&
+    return (only.empty() || only.contains(node)) &&
            (types.empty() || std::ranges::count(types, topology.nodes[node].info.type()) != 0);
 }
 
@@ -171,10 +171,7 @@ Scan scan_local_errors(Sysfs& sysfs, const LocalView& view, const ScanOptions& o
         PortReport report{view.places[at], readings[at]->standard};
         if (!options.traffic_only) {
             report.exceeded = options.rules.exceeded(report.counters);
-            std::ranges::copy_if(
-                readings[at]->driver, std::back_inserter(report.driver), [](const NamedCounter& counter) {
-                    return counter.value != 0 && counts_trouble(counter.name) && !counter_for_driver_name(counter.name);
-                });
+            report.driver = troubles_among(readings[at]->driver);
         }
         if (options.traffic_only || !report.exceeded.empty() || !report.driver.empty())
             scan.reports.push_back(std::move(report));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "collect/sweep.hpp"
 #include "counters/error_rules.hpp"
@@ -18,7 +19,7 @@ struct ScanOptions {
     bool clear_errors = false;
     bool clear_traffic = false;
     std::vector<NodeType> types{};  // none: every type
-    bool only_origin = false;
+    std::set<NodeIndex> only{};     // none: every node
 
     [[nodiscard]] bool covers(const Topology& topology, NodeIndex node) const;
 };

@@ -134,6 +134,7 @@ Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& ho
         if (readings[at]) {
             entry.counters = readings[at]->standard;
             entry.driver = std::move(readings[at]->driver);
+            entry.driver_type = readings[at]->driver_type;
         } else {
             sample.problems.push_back({Part::local, readings[at].error(), {}, entry.facts.name, port.number});
         }
@@ -198,6 +199,23 @@ Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session, 
     };
     co_await for_each_index(ports.size(), agents_at_once, clear);
     co_return cleared;
+}
+
+std::vector<const PortSample*> ports_without_counters(const Sample& sample) {
+    std::vector<const PortSample*> found;
+    for (const PortSample& port : sample.ports) {
+        if (!port.id.is_local() || !port.up || port.outcome != Outcome::read || port.has_counters()) continue;
+        const auto stands_in = [&](const PortSample& other) {
+            return other.id.guid && other.id.guid == port.facts.guid && other.has_counters();
+        };
+        if (std::ranges::none_of(sample.ports, stands_in)) found.push_back(&port);
+    }
+    return found;
+}
+
+Error no_counters_at(const PortSample& port) {
+    return {Cause::unsupported, port.local->label() + " has no counters in sysfs, so its errors cannot be seen",
+            "In a container, use the host's network namespace"};
 }
 
 void add_netdev_drops(Sample& sample, const Sysfs& sysfs) {

@@ -35,6 +35,10 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
 // Clears the narrow counters of fabric ports that are three quarters full, and only those.
 Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session, const Paths& paths);
 
+// The local ports that are up, and have counters neither in sysfs nor from the fabric.
+std::vector<const PortSample*> ports_without_counters(const Sample& sample);
+Error no_counters_at(const PortSample& port);
+
 // Adds `netdev_drops` to the local ports.
 void add_netdev_drops(Sample& sample, const Sysfs& sysfs);
 

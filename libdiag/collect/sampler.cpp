@@ -37,6 +37,11 @@ Sample Sampler::take(std::optional<Instant> deadline) {
     if (options_.fabric) note(Problem::Part::discovery, read_own_subnet(sample, deadline));
     for (const auto& [session, topology, scope] : given_)
         session->run(add_fabric_ports(sample, *session, *topology, names_, scope));
+    const auto uncounted = ports_without_counters(sample);
+    if (!uncounted.empty() && std::ranges::none_of(sample.ports, [](const PortSample& port) {
+            return port.id.is_local() && port.has_counters();
+        }))
+        sample.problems.push_back({Problem::Part::local, no_counters_at(*uncounted[0])});
     sample.duration = std::chrono::ceil<milliseconds>(Clock::now() - start);
     return sample;
 }

@@ -41,6 +41,14 @@ Result<void> derive(Snapshot& snapshot) {
     });
 }
 
+bool HostSnapshot::has_own_link(const LocalPort& port) const {
+    const auto is_physical = [](const HostPort& each) {
+        return each.port.has_subnet() && !each.port.management && !each.port.virtual_function;
+    };
+    return port.has_subnet() && !port.management &&
+           (!port.virtual_function || std::ranges::none_of(ports, is_physical));
+}
+
 bool FabricSnapshot::lacks_master() const {
     return managers && !sa_answers && std::ranges::none_of(*managers, [](const SubnetManager& manager) {
                return manager.info && manager.info->is_master();

@@ -6,7 +6,9 @@
 #include "counters/activity.hpp"
 #include "fabric/hosts.hpp"
 #include "fabric/route/routing.hpp"
+#include "host/bond.hpp"
 #include "host/gid_table.hpp"
+#include "host/pci.hpp"
 
 namespace diag {
 
@@ -48,12 +50,6 @@ struct FabricSnapshot {
     [[nodiscard]] std::optional<std::pair<const Topology*, PortRef>> behind(PortRef at) const;
 };
 
-struct PciLink {
-    std::string address{};
-    double speed = 0, top_speed = 0;  // in GT/s
-    unsigned lanes = 0, top_lanes = 0;
-};
-
 struct HostPort {
     LocalPort port{};
     std::string model{};
@@ -62,13 +58,25 @@ struct HostPort {
     std::string netdev{};
     std::optional<std::uint64_t> netdev_mtu{};
     std::optional<Error> no_mads{};
+    std::vector<PciLink> pci_above{};  // each bridge, up to the root
+    std::string board{};
+    std::string slot{};
+    Guid system_image_guid{};
+    bool representor = false;  // it stands for a virtual function at the adapter's own switch
+    bool switched_off = false;
+    bool was_used = false;  // its counters show that it has had a link
+    std::optional<Bond> bond{};
 };
 
 struct HostSnapshot {
     std::vector<HostPort> ports{};
     std::vector<Error> unreadable{};
     std::optional<std::uint64_t> locked_memory{};  // none: no limit
-    bool limit_binds = false;                      // it is a job's own, not root's or an administrator's shell's
+    bool limit_binds = false;                      // it is a job's own, not root's
+    bool limit_known = false;
+
+    // Whether its link is worth reading: virtual functions share their card's.
+    [[nodiscard]] bool has_own_link(const LocalPort& port) const;
 };
 
 // The course of one port's counters.

@@ -6,6 +6,7 @@
 
 namespace diag {
 
+constexpr Driver last_of(Driver /*any*/) { return Driver::rxe; }
 constexpr Technology last_of(Technology /*any*/) { return Technology::other; }
 constexpr PortSample::Outcome last_of(PortSample::Outcome /*any*/) { return PortSample::Outcome::skipped; }
 constexpr Problem::Part last_of(Problem::Part /*any*/) { return Problem::Part::adapters; }
@@ -54,6 +55,7 @@ void describe(auto& field, Is<LocalPort> auto& port) {
     field("management_pkey_index", port.management_pkey_index);
     field("limited_member", port.limited_member);
     field("has_planes", port.has_planes);
+    field("management", port.management);
     field("words", port.words);
     field("smi", port.smi);
     field("gsi", port.gsi);
@@ -74,6 +76,17 @@ void describe(auto& field, Is<GidEntry> auto& entry) {
     field("netdev", entry.netdev);
 }
 
+void describe(auto& field, Is<BondMember> auto& member) {
+    field("name", member.name);
+    field("down", member.down);
+    field("left_out", member.left_out);
+}
+
+void describe(auto& field, Is<Bond> auto& bond) {
+    field("name", bond.name);
+    field("members", bond.members);
+}
+
 void describe(auto& field, Is<HostPort> auto& entry) {
     field("local_port", entry.port);
     field("model", entry.model);
@@ -82,6 +95,14 @@ void describe(auto& field, Is<HostPort> auto& entry) {
     field("netdev", entry.netdev);
     field("netdev_mtu_bytes", entry.netdev_mtu);
     field("no_mads", entry.no_mads);
+    field("pci_above", entry.pci_above);
+    field("board_id", entry.board);
+    field("slot", entry.slot);
+    field("system_image_guid", entry.system_image_guid);
+    field("representor", entry.representor);
+    field("switched_off", entry.switched_off);
+    field("was_used", entry.was_used);
+    field("bond", entry.bond);
 }
 
 void describe(auto& field, Is<HostSnapshot> auto& host) {
@@ -89,6 +110,7 @@ void describe(auto& field, Is<HostSnapshot> auto& host) {
     field("unreadable", host.unreadable);
     field("locked_memory_bytes", host.locked_memory);
     field("limit_binds", host.limit_binds);
+    field("limit_known", host.limit_known);
 }
 
 void describe(auto& field, Is<PortId> auto& id) {
@@ -140,6 +162,7 @@ void describe(auto& field, Is<PortSample> auto& sample) {
     field("peer_lid", sample.peer_lid);
     field("local_port", sample.local);
     field("netdev", sample.netdev);
+    field("driver", sample.driver_type);
 }
 
 void describe(auto& field, Is<Activity> auto& activity) {

@@ -16,23 +16,6 @@
 namespace diag {
 namespace {
 
-// The last run's counters, if they are of this boot. A file that is not ours is never written over.
-std::optional<Sample> load_baseline(const std::string& path, const Sample& now) {
-    const auto content = read_file(path, 16 * mebibyte);
-    if (!content || content->empty()) return std::nullopt;
-    auto before = parse_baseline(*content, now);
-    if (!before) fail(before.error().in(path));
-    return std::move(*before);
-}
-
-Result<void> store_baseline(const std::string& path, const Sample& sample) {
-    return capture([&] {
-        make_parent_directories(path).or_throw();
-        const FileDescriptor lock = lock_beside(path, milliseconds(200)).or_throw();
-        replace_file(path, to_baseline(sample)).or_throw();
-    });
-}
-
 class Survey {
 public:
     Survey(const PortAccess& access, SurveyOptions options)
@@ -112,11 +95,15 @@ private:
         snapshot_.host = survey_host(sysfs_, options_.host_ports).or_throw();
         HostSnapshot& host = *snapshot_.host;
         if (host.ports.empty() && host.unreadable.empty() && options_.needs_a_device) device_names(sysfs_).or_throw();
-        const bool has_subnet = std::ranges::any_of(
-            host.ports, [](const HostPort& each) { return each.port.has_subnet() && each.port.is_up(); });
+        const bool has_subnet = std::ranges::any_of(host.ports, [](const HostPort& each) {
+            return each.port.has_subnet() && each.port.is_up() && !each.port.management;
+        });
         const bool wants_subnet = options_.routes || options_.expected;
         host_only_ = local_ || (!has_subnet && !wants_subnet);
-        host.limit_binds = host_only_ && geteuid() != 0;
+        // Our own limit says nothing about a fabric, or about another machine's tree.
+        host.limit_known = host_only_ && sysfs_.options().root == "/sys";
+        if (host.limit_known) host.locked_memory = locked_memory_limit();
+        host.limit_binds = host.limit_known && geteuid() != 0;
         for (const HostPort& each : host.ports) {
             if (each.port.state == PortState::unknown)
                 note_gap({Cause::io, "the state of " + each.port.label() + " cannot be read", "Look at dmesg"});
@@ -126,7 +113,8 @@ private:
     void look_at_links() {
         snapshot_.why_no_fabric = "no InfiniBand link was read";
         for (const HostPort& each : snapshot_.host->ports) {
-            if (!each.port.has_subnet() || !each.port.is_up() || each.no_mads || sysfs_.options().root != "/sys")
+            if (!snapshot_.host->has_own_link(each.port) || !each.port.is_up() || each.no_mads ||
+                sysfs_.options().root != "/sys")
                 continue;
             Session& session = open(each.port);
             auto link = session.run(survey_link(session, options_.ask_fdr10));
@@ -254,6 +242,32 @@ private:
         return sample;
     }
 
+    // What `now` is compared with. Unless the last run has left all that is needed, it waits and takes `now` again.
+    Sample earlier_sample(Sample& now, Instant start) {
+        Sample before = local_ ? options_.state.load(now, access_.engine.log) : Sample{.since_boot = now.since_boot};
+        std::set<PortId> known;
+        for (const PortSample& port : before.ports) known.insert(port.id);
+        const auto is_new = [&](const PortSample& port) {
+            return port.outcome == PortSample::Outcome::read && !known.contains(port.id);
+        };
+        if (!known.empty() && !options_.window && std::ranges::none_of(now.ports, is_new)) return before;
+        std::ranges::copy_if(now.ports, std::back_inserter(before.ports), is_new);
+        std::this_thread::sleep_until(
+            deadline_ == Instant::max() ? start + window_ : std::min(start + window_, start + (deadline_ - start) / 2));
+        now = take_sample();
+        return before;
+    }
+
+    void note_ports_without_counters(const Sample& sample) {
+        const bool has_any = std::ranges::any_of(sample.ports, &PortSample::has_counters);
+        for (const PortSample* port : ports_without_counters(sample)) {
+            if (!options_.needs_counters) return;
+            if (!has_any) return note_gap(no_counters_at(*port));
+            snapshot_.counter_problems.push_back({Problem::Part::local, no_counters_at(*port), port->facts.node_guid,
+                                                  port->facts.name, port->id.number});
+        }
+    }
+
     void watch_counters() {
         const Instant start = Clock::now();
         Sample now = take_sample();
@@ -262,31 +276,24 @@ private:
                 read_routes(*sessions_[0]);
         };
         read_all_routes();
-        const bool keeps_baseline = local_ && !options_.baseline_path.empty();
-        std::optional<Sample> before = keeps_baseline ? load_baseline(options_.baseline_path, now) : std::nullopt;
-        if (!before || options_.window) {
-            std::this_thread::sleep_until(deadline_ == Instant::max()
-                                              ? start + window_
-                                              : std::min(start + window_, start + (deadline_ - start) / 2));
-            if (!before) before = std::move(now);
-            now = take_sample();
-        }
+        const Sample before = earlier_sample(now, start);
         read_all_routes();  // again, if the fabric has been swept again
         if (!sessions_.empty()) note_unread_tables(snapshot_.fabrics[0]);
-        snapshot_.activity = activity_between(*before, now);
+        snapshot_.activity = activity_between(before, now);
+        note_ports_without_counters(now);
         for (const Problem& problem : now.problems) {
             if (problem.error.cause == Cause::deadline ||
                 (problem.error.cause == Cause::busy && problem.part == Problem::Part::discovery)) {
                 note_gap(problem.error);
             } else if (problem.node_guid && problem.part != Problem::Part::discovery) {
                 snapshot_.counter_problems.push_back(problem);
-            } else if (problem.part == Problem::Part::local && problem.port) {
+            } else if (problem.part == Problem::Part::local && problem.port &&
+                       std::ranges::count(snapshot_.host->unreadable, problem.error) == 0) {
                 snapshot_.host->unreadable.push_back(problem.error);
             }
         }
-        if (!keeps_baseline) return;
-        if (const auto stored = store_baseline(options_.baseline_path, now); !stored)
-            access_.engine.log.notice(stored.error().message + "; the next run cannot count from this one");
+        // A run that ignores the counters must leave their growth for the next.
+        if (local_ && options_.needs_counters) options_.state.store(now, access_.engine.log);
     }
 
     const PortAccess& access_;

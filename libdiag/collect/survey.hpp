@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/snapshot.hpp"
+#include "collect/state_file.hpp"
 #include "mad/port_access.hpp"
 
 namespace diag {
@@ -21,6 +22,7 @@ struct SurveyOptions {
     std::optional<Topology> expected{};
     PortSelector host_ports{};
     bool needs_a_device = true;  // if not, a host without any is a snapshot like another
+    bool needs_counters = true;  // if so, it is a gap if no port has any
     bool routes = false;
     std::vector<std::string> job{};  // these hosts and their routes, in place of this host
     NameMap names{};
@@ -29,7 +31,7 @@ struct SurveyOptions {
 
     std::optional<milliseconds> window{};  // between the two samples: a second, or nothing if there is a baseline
     std::optional<milliseconds> time_limit{};
-    std::string baseline_path{};  // with Scope::host, where each survey leaves its counters for the next
+    StateFile state{};  // with Scope::host, where each survey leaves its counters for the next
     std::optional<HistorySpan> history{};
 };
 

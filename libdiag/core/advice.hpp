@@ -48,6 +48,9 @@ enum class Advice : std::uint8_t {
     look_further_back,
     list_nodes,
     give_m_keys,
+    name_management_port,
+    name_by_node,
+    check_rail,
 };
 
 }  // namespace diag

@@ -28,7 +28,9 @@ Error Error::in(std::string_view context) const { return {cause, std::string(con
 
 Error Error::with_hint(Hint next_step) const { return {cause, message, std::move(next_step)}; }
 
-std::string Error::text() const { return hint.empty() ? message : message + ". " + hint.text; }
+std::string Error::text() const {
+    return hint.empty() ? message : message + (message.ends_with('?') ? " " : ". ") + hint.text;
+}
 
 Error system_error(std::string_view subject, int error_number) {
     Cause cause = Cause::io;

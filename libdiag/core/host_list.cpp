@@ -65,6 +65,11 @@ bool is_host_name(std::string_view name) {
     return !name.empty() && name.size() <= max_host_name && std::ranges::all_of(name, fits);
 }
 
+bool is_safe_name(std::string_view name) {
+    return is_host_name(name) && name[0] != '-' && name[0] != '.' && !equals_any_case(name, "all") &&
+           !equals_any_case(name, "default");
+}
+
 Result<std::vector<std::string>> parse_host_list(std::string_view text) {
     return capture([&] {
         std::vector<std::string> names;

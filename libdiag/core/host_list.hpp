@@ -12,6 +12,8 @@ inline constexpr std::size_t max_host_name = 255;
 
 // Letters, digits, '-', '_' and '.'.
 bool is_host_name(std::string_view name);
+// Also no word that Slurm reserves, and nothing that a command would take for an option or a path.
+bool is_safe_name(std::string_view name);
 
 // The names in order, each once. Blanks and line ends separate as commas do.
 Result<std::vector<std::string>> parse_host_list(std::string_view text);

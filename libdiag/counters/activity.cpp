@@ -7,12 +7,6 @@
 namespace diag {
 namespace {
 
-constexpr std::string_view baseline_format = "fabric-diags baseline 1";
-
-std::string key_of(const PortId& id) {
-    return fmt::format("{}/{}", id.is_local() ? id.device : to_string(id.guid), id.number);
-}
-
 void compare(const PortSample& before, Activity& activity) {
     const PortSample& now = activity.port;
     for (const CounterSpec& spec : all_counters()) {
@@ -21,10 +15,17 @@ void compare(const PortSample& before, Activity& activity) {
         if (was && is && was->width == is->width)
             activity.growth.at(static_cast<std::size_t>(spec.id)) = growth_between(*was, *is);
     }
-    for (const auto& [name, value] : now.driver) {
-        const auto was = std::ranges::find(before.driver, name, &NamedCounter::name);
-        const std::uint64_t amount = was == before.driver.end() ? 0 : growth_between({was->value}, {value}).amount;
-        if (amount != 0 && !counter_for_driver_name(name)) activity.driver_growth.push_back({name, amount});
+    std::vector<std::optional<std::uint64_t>> values;
+    for (const NamedCounter& counter : now.driver) {
+        const auto was = std::ranges::find(before.driver, counter.name, &NamedCounter::name);
+        values.push_back(was == before.driver.end() ? std::nullopt : std::optional(was->value));
+    }
+    const bool dropped = activity.growth[static_cast<std::size_t>(Counter::xmit_data)].value_or(Growth{}).reset;
+    const auto growths =
+        driver_growths(now.driver_type, values, now.driver, dropped ? Interim::traffic_dropped : Interim::quiet);
+    for (std::size_t at = 0; at < growths.size(); ++at) {
+        if (growths[at] && growths[at]->own_amount != 0 && !counter_for_driver_name(now.driver[at].name))
+            activity.driver_growth.push_back({now.driver[at].name, growths[at]->own_amount});
     }
 }
 
@@ -54,57 +55,11 @@ std::vector<Activity> activity_between(const Sample& before, const Sample& now) 
         Activity& activity = all.emplace_back(Activity{port});
         const auto found = earlier.find(port.id);
         if (found == earlier.end() || port.outcome != PortSample::Outcome::read) continue;
-        activity.seconds = std::max(std::chrono::duration<double>(now.since_boot - before.since_boot).count(), 0.001);
+        const milliseconds span = now.since_boot - found->second->since_boot.value_or(before.since_boot);
+        activity.seconds = std::max(std::chrono::duration<double>(span).count(), 0.001);
         compare(*found->second, activity);
     }
     return all;
-}
-
-std::string to_baseline(const Sample& sample) {
-    Record ports;
-    for (const PortSample& port : sample.ports) {
-        Record values;
-        for (const CounterSpec& spec : all_counters()) {
-            if (const auto reading = port.counters[spec.id]) values.push_back({std::string(spec.name), reading->raw});
-        }
-        for (const auto& [name, value] : port.driver) values.push_back({"driver " + name, value});
-        if (port.outcome == PortSample::Outcome::read) ports.push_back({key_of(port.id), std::move(values)});
-    }
-    return to_json(Record{{"format", baseline_format},
-                          {"boot_id", sample.boot_id},
-                          {"since_boot_ms", sample.since_boot.count()},
-                          {"ports", std::move(ports)}});
-}
-
-Result<std::optional<Sample>> parse_baseline(std::string_view content, const Sample& now) {
-    const auto document = parse_json(content);
-    const auto member = [&]<class T>(const Value* object, std::string_view name, const T& /*type*/) {
-        const Value* value = object == nullptr ? nullptr : object->find(name);
-        return value == nullptr || value->as<T>() == nullptr ? std::nullopt : std::optional(*value->as<T>());
-    };
-    const Value* top = document ? &*document : nullptr;
-    const auto since_boot = member(top, "since_boot_ms", std::uint64_t{});
-    if (member(top, "format", std::string()) != baseline_format || !since_boot || top->find("ports") == nullptr)
-        return Error{Cause::bad_input, "it is no state file that this version knows, and was left untouched"};
-    if (member(top, "boot_id", std::string()) != now.boot_id || std::cmp_greater(*since_boot, now.since_boot.count()))
-        return std::optional<Sample>();
-
-    Sample before{.since_boot = milliseconds(*since_boot)};
-    for (const PortSample& port : now.ports) {
-        const Value* values = top->find("ports")->find(key_of(port.id));
-        if (values == nullptr) continue;
-        PortSample& old = before.ports.emplace_back(PortSample{.id = port.id, .outcome = PortSample::Outcome::read});
-        for (const CounterSpec& spec : all_counters()) {
-            const auto reading = port.counters[spec.id];
-            const auto raw = member(values, spec.name, std::uint64_t{});
-            if (reading && raw) old.counters.set(spec.id, {*raw, reading->width, reading->scale});
-        }
-        for (const NamedCounter& counter : port.driver) {
-            if (const auto value = member(values, "driver " + counter.name, std::uint64_t{}))
-                old.driver.push_back({counter.name, *value});
-        }
-    }
-    return std::optional(std::move(before));
 }
 
 }  // namespace diag

@@ -32,9 +32,4 @@ std::vector<Activity> activity_between(const Sample& before, const Sample& now);
 // The packets that a local port's network device has dropped, as a driver's counter.
 inline constexpr std::string_view netdev_drops = "netdev_dropped";
 
-// A sample's counters in a small file, for the next run to count from.
-std::string to_baseline(const Sample& sample);
-// None if it is from before the last boot, which takes links down and restarts counters.
-Result<std::optional<Sample>> parse_baseline(std::string_view content, const Sample& now);
-
 }  // namespace diag

@@ -56,14 +56,6 @@ constexpr std::array<CounterSpec, counter_count> catalogue{{
      Unit::events, echo, {160, 16}, 17, {1408, 64}, 29, 0x8000, false},
 }};
 
-// EFA and bnxt_re; erdma; rxe.
-constexpr std::array<std::pair<std::string_view, Counter>, 13> driver_names{{
-    {"tx_bytes", xmit_data}, {"rx_bytes", rcv_data}, {"tx_pkts", xmit_packets}, {"rx_pkts", rcv_packets},
-    {"hw_tx_bytes_cnt", xmit_data}, {"hw_rx_bytes_cnt", rcv_data},
-    {"hw_tx_packets_cnt", xmit_packets}, {"hw_rx_packets_cnt", rcv_packets},
-    {"sent_bytes", xmit_data}, {"rcvd_bytes", rcv_data}, {"sent_pkts", xmit_packets}, {"rcvd_pkts", rcv_packets},
-    {"link_downed", link_downed},
-}};
 // clang-format on
 
 }  // namespace
@@ -73,13 +65,6 @@ std::span<const CounterSpec, counter_count> all_counters() { return catalogue; }
 std::optional<Counter> find_counter(std::string_view name) {
     for (const CounterSpec& spec : catalogue) {
         if (equals_any_case(name, spec.stock_name) || equals_any_case(name, spec.name)) return spec.id;
-    }
-    return std::nullopt;
-}
-
-std::optional<Counter> counter_for_driver_name(std::string_view name) {
-    for (const auto& [driver_name, counter] : driver_names) {
-        if (name == driver_name) return counter;
     }
     return std::nullopt;
 }

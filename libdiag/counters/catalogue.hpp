@@ -78,9 +78,6 @@ inline const CounterSpec& spec_of(Counter counter) { return all_counters()[stati
 // By its stock name or ours, in any letter case.
 std::optional<Counter> find_counter(std::string_view name);
 
-// The standard counter that a driver's file in hw_counters/ is the same as. Drivers count data in bytes.
-std::optional<Counter> counter_for_driver_name(std::string_view name);
-
 struct Reading {
     std::uint64_t raw = 0;
     std::uint8_t width = 64;

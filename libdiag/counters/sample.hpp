@@ -55,6 +55,10 @@ struct PortSample {
     Lid peer_lid{};
     std::shared_ptr<const LocalPort> local{};
     std::string netdev{};
+    Driver driver_type = Driver::unknown;
+    std::optional<milliseconds> since_boot{};  // when it was read, if not with the rest of its sample
+
+    [[nodiscard]] bool has_counters() const { return !counters.empty() || !driver.empty(); }
 };
 
 struct Problem {

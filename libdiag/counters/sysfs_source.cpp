@@ -1,4 +1,5 @@
 #include "counters/sysfs_source.hpp"
+#include "host/pci.hpp"
 
 #include <fmt/core.h>
 
@@ -34,8 +35,10 @@ LocalCounters read_port(const Directory& device, const LocalPort& which) {
 
     CounterSet from_driver;
     for (const auto& [name, value] : local.driver) {
-        if (const auto counter = counter_for_driver_name(name)) from_driver.set(*counter, {value});
+        if (const auto counter = counter_for_driver_name(name))
+            from_driver.set(*counter, {from_driver[*counter].value_or(Reading{}).raw + value});
     }
+    if (!local.driver.empty()) local.driver_type = driver_of(uevent_value(device / "device", "DRIVER"), local.driver);
     const std::vector<NamedCounter> files = counters_in(port / "counters");
     const bool has_wide_traffic =
         std::ranges::any_of(files, [](const auto& file) { return file.name.starts_with("unicast_"); });

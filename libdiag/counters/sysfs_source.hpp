@@ -5,21 +5,16 @@
 #include <vector>
 
 #include "counters/catalogue.hpp"
+#include "counters/drivers.hpp"
 #include "host/inventory.hpp"
 
 namespace diag {
 
-struct NamedCounter {
-    std::string name;  // as the driver has it, which may need escaping
-    std::uint64_t value = 0;
-
-    bool operator==(const NamedCounter&) const = default;
-};
-
 struct LocalCounters {
     enum class Source : std::uint8_t { none, counters, hw_counters };
 
-    Source source = Source::none;      // of `standard`
+    Source source = Source::none;  // of `standard`
+    Driver driver_type = Driver::unknown;
     CounterSet standard;               // from counters/, or else what hw_counters/ has of the same meaning
     std::vector<NamedCounter> driver;  // all of hw_counters/, and what the catalogue does not know in counters/
 };

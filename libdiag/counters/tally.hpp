@@ -2,6 +2,7 @@
 #pragma once
 
 #include "counters/catalogue.hpp"
+#include "counters/drivers.hpp"
 
 namespace diag {
 
@@ -23,11 +24,21 @@ inline Growth growth_between(Reading before, Reading now, bool restarted = false
     return {absurd ? 0 : step.value().value_or(0), reset, now.saturated()};
 }
 
-// Whether a driver's counter counts trouble, to judge by its name.
-bool counts_trouble(std::string_view driver_name);
+struct DriverGrowth {
+    Growth growth;
+    std::uint64_t own_amount = 0;  // without the routine counts that it includes
+};
 
-// The same for packets that were sent again or came out of order, and for RoCE's congestion signals.
-bool counts_retransmissions(std::string_view driver_name);
-bool counts_congestion(std::string_view driver_name);
+// What else is known about the time between two readings of a port.
+enum class Interim : std::uint8_t {
+    quiet,
+    traffic_dropped,  // its driver may have been reloaded, so a lower value is no sign of a wrap
+    restarted,
+};
+
+// One for each of `now`, and none for a gauge or a new counter. `before` has each one's last value.
+std::vector<std::optional<DriverGrowth>> driver_growths(Driver driver,
+                                                        const std::vector<std::optional<std::uint64_t>>& before,
+                                                        const std::vector<NamedCounter>& now, Interim interim);
 
 }  // namespace diag

@@ -1,6 +1,7 @@
 // What the cabling means for hosts: a scheduler's tree, and who depends on which switch.
 #pragma once
 
+#include <set>
 #include "fabric/hosts.hpp"
 
 namespace diag {
@@ -14,6 +15,9 @@ struct SlurmSwitch {
 
 // Leaves first. Each host is under exactly one, and switches that serve the same are merged.
 std::vector<SlurmSwitch> slurm_tree(const Topology& topology, const Hosts& hosts, const NameMap& names);
+
+// The leaves that hosts of several racks have in common, as for storage.
+std::set<NodeIndex> shared_leaves(const Topology& topology, const Hosts& hosts);
 
 struct DrainEffect {
     std::vector<std::string> cut_off, lose_a_rail;

@@ -2,6 +2,7 @@
 
 #include <regex.h>
 
+#include <fnmatch.h>
 #include <map>
 
 #include "core/host_list.hpp"
@@ -31,26 +32,48 @@ private:
     regex_t compiled_{};
 };
 
-std::string without_domain(std::string_view name) {
-    const bool is_address = name.find_first_not_of("0123456789.") == std::string_view::npos;
-    return std::string(is_address ? name : name.substr(0, name.find('.')));
+bool fits_one_of(const std::string& word, std::string_view patterns) {
+    return std::ranges::any_of(words_in(patterns), [&](std::string_view pattern) {
+        return fnmatch(std::string(pattern).c_str(), word.c_str(), 0) == 0;
+    });
 }
 
-std::string first_word(std::string_view name) {
-    const auto words = words_in(name);
-    return words.empty() ? "" : without_domain(words[0]);
-}
+constexpr std::string_view unnamed_hosts =
+    "localhost localhost-live ubuntu ubuntu-server debian fedora archlinux linux (none) none unknown";
+constexpr std::string_view devices =
+    "hca-* hca[0-9] mlx[45]_* mthca[0-9]* hfi1_* qib[0-9]* ib[pP][0-9]*s* ibs[0-9]* roce[pP][0-9]* bnxt_re* "
+    "irdma[0-9]* "
+    "ionic_[0-9]* erdma_[0-9]* efa_[0-9]* rxe[0-9]*";
+constexpr std::string_view chips =
+    "mt4[0-9][0-9][0-9] mt[24][0-9][0-9][0-9][0-9] cxgb[34] i40iw qle[0-9][0-9][0-9][0-9]";
+constexpr std::string_view makers =
+    "mellanox nvidia qlogic intel intel(r) cornelis broadcom chelsio voltaire topspin silverstorm pathscale "
+    "cisco sun oracle ibm hp hpe dell lenovo huawei emulex marvell cavium amd pensando xilinx amazon alibaba bull atos "
+    "fujitsu";
+constexpr std::string_view products =
+    "connectx* connect-ib* connectib* bluefield* infinihost* infinipath* truescale omni-path netxtreme* supernic "
+    "technologies";
+constexpr std::string_view generic_words =
+    "hca hfi adapter adapters driver infiniband roce iwarp rdma inc inc. corp corp. corporation ltd ltd.";
 
 }  // namespace
 
 bool is_factory_name(std::string_view description) {
     const std::string text = lower_case(description);
-    const std::string word = first_word(text);
-    const auto has = [&](const char* part) { return text.find(part) != std::string::npos; };
-    constexpr std::array stock_words{"", "localhost", "ubuntu", "debian", "(none)", "linux", "unknown"};
-    return std::ranges::count(stock_words, word) != 0 || word.starts_with("hca-") || word.starts_with("mlx5_") ||
-           word.starts_with("mlx4_") || has("mellanox technologies") || has("connectx") || has("infinipath") ||
-           has("bluefield");
+    const std::vector<std::string_view> words = words_in(text);
+    const std::string first = host_in_name(text);
+    const auto has_one_of = [&](std::string_view patterns) {
+        return std::ranges::any_of(words,
+                                   [&](std::string_view word) { return fits_one_of(std::string(word), patterns); });
+    };
+    if (first.empty() || fits_one_of(first, unnamed_hosts) || fits_one_of(first, devices) || fits_one_of(first, chips))
+        return true;
+    // "HOST DEVICE" is what rdma-ndd writes, whatever the host is called.
+    if (words.size() == 2 && fits_one_of(std::string(words[1]), devices))
+        return fits_one_of(first, "mellanox qlogic connectx*");
+    const bool is_numbered = first.find_first_of("0123456789") != std::string::npos;
+    return fits_one_of(first, makers) || has_one_of(products) ||
+           (!is_numbered && (has_one_of(generic_words) || has_one_of(makers)));
 }
 
 Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const std::string& pattern) {
@@ -66,11 +89,11 @@ Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const
             const Node& node = topology.nodes[index];
             if (!node.is_host_adapter()) continue;
             const std::string name = names.name_of(node);
-            const std::string host = compiled ? compiled->host_in(name) : first_word(name);
+            const std::string host = compiled ? compiled->host_in(name) : host_in_name(name);
             // Two "node07 mlx5_0" cannot be one host. Only a map, or a description without the device, may repeat.
             const bool is_doubtful =
                 !names.find(node.guid()) && (is_factory_name(name) || (uses[name] > 1 && words_in(name).size() > 1));
-            if (is_doubtful || !is_host_name(host)) {
+            if (is_doubtful || !is_safe_name(host)) {
                 hosts.unidentified.push_back(index);
                 continue;
             }
@@ -87,62 +110,16 @@ Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const
     });
 }
 
-const Host* Hosts::find(std::string_view name) const {
-    auto found = by_name_.find(lower_case(name));
-    if (found == by_name_.end()) found = by_name_.find(lower_case(without_domain(name)));
-    return found == by_name_.end() ? nullptr : &all[found->second];
-}
-
-std::vector<NodeIndex> switches_beside(const Topology& topology, NodeIndex node) {
-    std::vector<NodeIndex> found;
-    for (const Port& port : topology.nodes[node].ports) {
-        if (port.peer && port.peer->node != node && topology.nodes[port.peer->node].is_switch())
-            found.push_back(port.peer->node);
-    }
+std::vector<std::string> Hosts::names() const {
+    std::vector<std::string> found;
+    for (const Host& host : all) found.push_back(host.name);
     return found;
 }
 
-std::size_t host_ports_beside(const Topology& topology, NodeIndex node) {
-    const auto faces_a_host = [&](const Port& port) {
-        return port.peer && topology.nodes[port.peer->node].is_host_adapter();
-    };
-    return static_cast<std::size_t>(std::ranges::count_if(topology.nodes[node].ports, faces_a_host));
-}
-
-std::vector<unsigned> tiers_of(const Topology& topology) {
-    std::vector<std::size_t> hosts(topology.nodes.size());
-    for (NodeIndex index = 0; index < hosts.size(); ++index) hosts[index] = host_ports_beside(topology, index);
-    std::vector<unsigned> tiers(hosts.size());
-    std::vector<std::vector<NodeIndex>> beside(hosts.size());
-    std::vector<NodeIndex> queue;
-    for (NodeIndex index = 0; index < tiers.size(); ++index) {
-        if (!topology.nodes[index].is_switch()) continue;
-        beside[index] = switches_beside(topology, index);
-        std::ranges::sort(beside[index]);
-        beside[index].erase(std::unique(beside[index].begin(), beside[index].end()), beside[index].end());
-        // A spine may carry a manager or two.
-        const auto fuller =
-            std::ranges::count_if(beside[index], [&](NodeIndex other) { return hosts[other] > 2 * hosts[index]; });
-        if (hosts[index] > 0 && fuller < 2) queue.push_back(index);
-    }
-    for (const NodeIndex leaf : queue) tiers[leaf] = 1;
-
-    // A leaf whose hosts are all off is cabled only to the spines of another leaf. A core reaches other pods too.
-    const std::vector<NodeIndex> leaves = queue;
-    for (NodeIndex index = 0; index < tiers.size(); ++index) {
-        const auto is_twin = [&](NodeIndex leaf) { return std::ranges::includes(beside[leaf], beside[index]); };
-        if (tiers[index] != 0 || beside[index].empty() || std::ranges::none_of(leaves, is_twin)) continue;
-        tiers[index] = 1;
-        queue.push_back(index);
-    }
-    for (std::size_t next = 0; next < queue.size(); ++next) {
-        for (const NodeIndex above : beside[queue[next]]) {
-            if (tiers[above] != 0) continue;
-            tiers[above] = tiers[queue[next]] + 1;
-            queue.push_back(above);
-        }
-    }
-    return tiers;
+const Host* Hosts::find(std::string_view name) const {
+    auto found = by_name_.find(lower_case(name));
+    if (found == by_name_.end()) found = by_name_.find(lower_case(host_in_name(name)));
+    return found == by_name_.end() ? nullptr : &all[found->second];
 }
 
 }  // namespace diag

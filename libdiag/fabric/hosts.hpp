@@ -22,6 +22,7 @@ public:
 
     // In any letter case, with or without a domain. Null if there is none.
     [[nodiscard]] const Host* find(std::string_view name) const;
+    [[nodiscard]] std::vector<std::string> names() const;
 
 private:
     std::unordered_map<std::string, std::size_t> by_name_;
@@ -29,13 +30,5 @@ private:
 
 // What an adapter is called until its host names it.
 bool is_factory_name(std::string_view description);
-
-// Each switch's tier: 1 for a leaf, and one more for each cable above. 0 for other nodes, or if there is no leaf.
-std::vector<unsigned> tiers_of(const Topology& topology);
-
-// The switches that a node is cabled to, once for each cable.
-std::vector<NodeIndex> switches_beside(const Topology& topology, NodeIndex node);
-// How many of its cables lead to a host's adapter.
-std::size_t host_ports_beside(const Topology& topology, NodeIndex node);
 
 }  // namespace diag

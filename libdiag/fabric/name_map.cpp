@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <algorithm>
 
+#include "core/host_list.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -87,11 +89,31 @@ std::string short_name(const std::string& name) {
     return name.substr(start + 1, name.find(':', start) - start - 1);
 }
 
+std::string host_in_name(std::string_view name) {
+    const auto words = words_in(name);
+    if (words.empty()) return "";
+    const bool is_address = words[0].find_first_not_of("0123456789.") == std::string_view::npos;
+    return std::string(is_address ? words[0] : words[0].substr(0, words[0].find('.')));
+}
+
+std::string slurm_name(const std::string& name) {
+    std::string plain = short_name(name);
+    std::ranges::replace_if(plain, [](char c) { return !is_host_name({&c, 1}); }, '_');
+    return plain.substr(0, 40);
+}
+
+std::string slurm_name(Guid node_guid) { return fmt::format("s{:016x}", node_guid.value); }
+
+std::vector<std::string> forms_of(const std::string& name) {
+    return {short_name(name), host_in_name(name), name, name.substr(0, name.find(' ')),
+            printable(name),  slurm_name(name)};
+}
+
 bool name_matches(const std::string& typed, const std::string& name) {
     const auto fits = [&](const std::string& text) {
         return equals_any_case(typed, text) || fnmatch(typed.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
     };
-    return fits(name) || fits(name.substr(0, name.find(' '))) || fits(short_name(name));
+    return std::ranges::any_of(forms_of(name), fits) || typed == slurm_name(name).append(hosts_ending);
 }
 
 std::string describe_place(const Node& node, std::optional<PortNumber> port, const NameMap& names) {

@@ -37,8 +37,19 @@ private:
 // "leaf07" for a managed switch's "MF0;leaf07:MQM9700/U1". All ASICs of a chassis share it. Other names stay whole.
 std::string short_name(const std::string& name);
 
-// Whether what a user typed, perhaps a shell pattern, is that name, its first word or its short name, in any letter
-// case.
+// An adapter's first word, less its domain.
+std::string host_in_name(std::string_view name);
+
+// The short name in the characters that Slurm allows.
+std::string slurm_name(const std::string& name);
+// What a Slurm tree calls a switch whose name cannot be used, and the hosts that are cabled straight to a spine.
+std::string slurm_name(Guid node_guid);
+inline constexpr std::string_view hosts_ending = "-hosts";
+
+// Every form in which a name is printed: whole, as a host or a chassis, and for Slurm.
+std::vector<std::string> forms_of(const std::string& name);
+
+// Whether what a user typed, perhaps a shell pattern, is one of those forms, in any letter case.
 bool name_matches(const std::string& typed, const std::string& name);
 
 // 'switch "leaf07" (0x0002c90300a00070)', with " port 3" if one is given.

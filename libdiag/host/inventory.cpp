@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/near_miss.hpp"
 #include "core/text.hpp"
 #include "host/gid_table.hpp"
+#include "host/pci.hpp"
 
 namespace diag {
 namespace {
@@ -97,6 +99,32 @@ LocalPort read_port(const Directory& files, const LocalDevice& device, PortNumbe
     return port;
 }
 
+// Product data is slow to read, so it is left alone on cards that are too old or too fast for an NVLink bridge.
+bool could_be_a_bridge(const LocalDevice& device) {
+    constexpr std::uint64_t connectx7 = 4129;
+    const std::string model = device.model.value_or("");
+    if (model.starts_with("MT") && parse_decimal(model.substr(2)).value_or(connectx7) < connectx7) return false;
+    return std::ranges::any_of(device.ports, [](const LocalPort& port) {
+        return port.has_subnet() && !port.virtual_function && port.rate_gbps < 400;
+    });
+}
+
+// Only some functions of the bridge have the mark, and only root can read it. No other card has four InfiniBand
+// functions.
+void mark_whole_bridges(Inventory& inventory) {
+    std::map<std::string, std::vector<LocalPort*>> by_slot;
+    for (LocalDevice& device : inventory.devices) {
+        if (!device.bridge_slot.empty()) by_slot[device.bridge_slot].push_back(device.ports.data());
+    }
+    for (const auto& [slot, ports] : by_slot) {
+        const bool is_bridge = std::ranges::any_of(ports, &LocalPort::management) ||
+                               (ports.size() == 4 && std::ranges::all_of(ports, [](const LocalPort* port) {
+                                    return port->rate_gbps <= 100;
+                                }));
+        for (LocalPort* port : ports) port->management = is_bridge;
+    }
+}
+
 LocalDevice read_device(const Directory& files, const std::string& name) {
     LocalDevice device{.name = name, .type = leading_code(files.text("node_type"), NodeType::unspecified)};
     device.node_guid = parse_guid(files.text("node_guid").value_or(""));
@@ -106,13 +134,17 @@ LocalDevice read_device(const Directory& files, const std::string& name) {
     device.hardware_revision = files.text("hw_rev");
     device.board_id = files.text("board_id");
     device.description = files.text("node_desc");
-    const bool virtual_function = !(files / "device/physfn").names().empty();
+    const bool virtual_function = !(files / "device/physfn").names().empty() || files.text("device/sfnum");
     for (const std::string& entry : (files / "ports").names()) {
         const auto number = parse_decimal(entry);
         if (!number || *number > max_port_number) continue;
         device.ports.push_back(read_port(files / "ports" / entry, device, static_cast<PortNumber>(*number)));
         device.ports.back().virtual_function = virtual_function;
     }
+    if (!could_be_a_bridge(device)) return device;
+    device.bridge_slot = slot_of(pci_address_in(files));
+    const bool is_marked = files.binary("device/vpd").value_or("").find("SW_MNG") != std::string::npos;
+    for (LocalPort& port : device.ports) port.management = is_marked;
     return device;
 }
 
@@ -170,6 +202,7 @@ Inventory read_named(Sysfs& sysfs, const std::vector<std::string>& names) {
         }
     }
     attach_umad_nodes(sysfs, inventory);
+    mark_whole_bridges(inventory);
     for (LocalDevice& device : inventory.devices) {
         for (LocalPort& port : device.ports) {
             if (has_sm_disabled(port) && port.guid()) pair_planes(port, inventory);
@@ -237,7 +270,8 @@ Result<Inventory> read_inventory(Sysfs& sysfs, const std::string& only) {
     if (!names) return names.error();
     if (only.empty()) return read_named(sysfs, *names);
     if (std::ranges::find(*names, only) == names->end()) {
-        return Error{Cause::not_found, "no RDMA device is named " + quote(only), "There are: " + join(*names, ", ")};
+        return Error{Cause::not_found, "no RDMA device is named " + quote(only) + did_you_mean(only, *names),
+                     "There are: " + join(*names, ", ")};
     }
     Inventory inventory = read_named(sysfs, {only});
     if (inventory.devices.empty()) return inventory.errors.front();

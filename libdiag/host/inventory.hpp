@@ -46,6 +46,7 @@ struct LocalPort {
     std::uint16_t management_pkey_index = 0;
     bool limited_member = false;  // of the management partition: it can talk only to full members
     bool has_planes = false;      // it is an XDR port, whose SMPs travel on one plane
+    bool management = false;      // it leads to the host's NVLink switches, and not to the cluster
 
     // The kernel's own words, which the stock tools repeat.
     struct Words {
@@ -72,6 +73,7 @@ struct LocalDevice {
     std::optional<Guid> system_image_guid{};
     std::optional<std::string> model{}, firmware{}, hardware_revision{}, board_id{}, description{};
     std::vector<LocalPort> ports{};
+    std::string bridge_slot{};  // its PCI slot, if it could be a function of an NVLink bridge
 };
 
 struct Inventory {

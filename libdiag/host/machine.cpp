@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <sys/resource.h>
 #include <algorithm>
 #include <ctime>
 
@@ -63,18 +64,18 @@ std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vect
         // Software iWARP shows its network device only over netlink.
         if (!found || !names.back().empty() || port.technology != Technology::iwarp || sysfs.options().root != "/sys")
             continue;
-        if (const std::string name = netdev_of(port.device, port.number); !name.empty()) names.back().push_back(name);
+        if (const std::string name =
+                netdev_of(port.device, port.number, {sysfs.options().isolate, sysfs.options().time_limit});
+            !name.empty())
+            names.back().push_back(name);
     }
     return names;
 }
 
-std::string pci_address_in(const Directory& device) {
-    constexpr std::string_view key = "PCI_SLOT_NAME=";
-    const std::string event = device.text("device/uevent").value_or("");
-    for (const std::string_view line : split(event, '\n')) {
-        if (line.starts_with(key)) return std::string(line.substr(key.size()));
-    }
-    return "";
+std::optional<std::uint64_t> locked_memory_limit() {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+    return limit.rlim_cur;
 }
 
 }  // namespace diag

@@ -6,6 +6,7 @@
 
 #include "core/clock.hpp"
 #include "host/inventory.hpp"
+#include "host/pci.hpp"
 
 namespace diag {
 
@@ -16,7 +17,7 @@ milliseconds since_boot();  // never steps, and counts suspension
 // For each port, the network devices on it: the plain one first, then VLANs and IPoIB children.
 std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vector<LocalPort>& ports);
 
-// Of the device whose directory this is. Empty if it is not on PCI.
-std::string pci_address_in(const Directory& device);
+// What this process may lock, in bytes. None if there is no limit.
+std::optional<std::uint64_t> locked_memory_limit();
 
 }  // namespace diag

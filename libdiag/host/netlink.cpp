@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "core/clock.hpp"
+#include "core/files.hpp"
 #include "core/on_demand.hpp"
 
 namespace diag {
@@ -57,7 +59,7 @@ Result<Netlink> Netlink::open(int bus) {
     Netlink netlink(MNL(mnl_socket_open2)(bus, SOCK_CLOEXEC));
     if (!netlink.socket_ || MNL(mnl_socket_bind)(netlink.socket_.get(), 0, MNL_SOCKET_AUTOPID) != 0)
         return system_error("netlink", errno);
-    const timeval time_limit{10, 0};  // a dump asks the driver, which may be stuck
+    const timeval time_limit{10, 0};
     setsockopt(MNL(mnl_socket_get_fd)(netlink.socket_.get()), SOL_SOCKET, SO_RCVTIMEO, &time_limit, sizeof time_limit);
     return netlink;
 }
@@ -74,7 +76,13 @@ Result<void> Netlink::ask(const Query& query, const std::function<void(Bytes)>& 
         MNL(mnl_attr_put)(request, static_cast<std::uint16_t>(type), content.size(), content.data());
     if (MNL(mnl_socket_sendto)(socket_.get(), request, request->nlmsg_len) < 0) return system_error("netlink", errno);
 
-    for (;;) {
+    // The kernel repeats an empty page for ever if an entry does not fit into one.
+    std::vector<std::uint8_t> last_payload;
+    unsigned repeats = 0;
+    std::size_t total = 0;
+    for (const Instant give_up = Clock::now() + seconds(60);;) {
+        if (repeats > 100 || total > 256 * mebibyte || Clock::now() > give_up)
+            return Error{Cause::inconsistent, "the kernel's answer does not end"};
         auto left =
             static_cast<int>(MNL(mnl_socket_recvfrom)(socket_.get(), buffer.data(), buffer.size() * sizeof buffer[0]));
         if (left < 0 && errno == EINTR) continue;
@@ -85,7 +93,10 @@ Result<void> Netlink::ask(const Query& query, const std::function<void(Bytes)>& 
                                 MNL(mnl_nlmsg_get_payload_len)(message));
             if (message->nlmsg_seq != sequence_) continue;
             if (message->nlmsg_type != NLMSG_DONE && message->nlmsg_type != NLMSG_ERROR) {
-                each(payload);
+                repeats = std::ranges::equal(payload, last_payload) ? repeats + 1 : 0;
+                last_payload.assign(payload.begin(), payload.end());
+                total += payload.size();
+                if (repeats == 0) each(payload);
                 continue;
             }
             // Either can carry an error, which mnl_cb_run would overlook at the end of a dump.

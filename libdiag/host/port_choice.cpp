@@ -9,9 +9,10 @@ namespace diag {
 namespace {
 
 // Compared from the left; of equals, the first in natural order wins.
-std::array<bool, 8> rank(const LocalPort& port, Purpose purpose) {
+std::array<bool, 9> rank(const LocalPort& port, Purpose purpose) {
     const bool active = port.state >= PortState::active;
-    return {!port.smi_only,
+    return {!port.management,
+            !port.smi_only,
             purpose == Purpose::subnet && port.has_subnet(),
             active,
             port.is_up(),
@@ -42,6 +43,11 @@ Result<LocalPort> choose_port(const Inventory& inventory, const PortSelector& se
             if (best == nullptr || rank(port, purpose) > rank(*best, purpose)) best = &port;
         }
     }
+    if (best != nullptr && best->management && selector.device.empty()) {
+        if (!inventory.errors.empty()) return inventory.errors.front();
+        return Error{Cause::not_found, "there are only NVLink management ports, such as " + best->label(),
+                     Hint{"Check that the other adapters are there, or name this one", Advice::name_management_port}};
+    }
     if (best != nullptr) return best->smi_only ? through_plane(inventory, *best) : *best;
     if (!inventory.errors.empty()) return inventory.errors.front();
     const std::string port = selector.number ? fmt::format("port {}", *selector.number) : "ports";
@@ -58,13 +64,16 @@ Result<LocalPort> choose_port(Sysfs& sysfs, const PortSelector& selector, Purpos
 }
 
 Result<std::vector<LocalPort>> ports_matching(const Inventory& inventory, const PortSelector& selector) {
-    const auto best = choose_port(inventory, selector, Purpose::local);
-    if (!best) return best.error();
     std::vector<LocalPort> ports = inventory.data_ports();
     std::erase_if(ports, [&](const LocalPort& port) {
-        return (!selector.device.empty() && port.device != best->device) ||
-               (selector.number && port.number != best->number);
+        return (!selector.device.empty() && port.device != selector.device) ||
+               (selector.number && port.number != *selector.number);
     });
+    if (!ports.empty()) return ports;
+    // A plane stands for its data port.
+    const auto best = choose_port(inventory, selector, Purpose::local);
+    if (!best) return best.error();
+    if (!best->smi_only) ports.push_back(*best);
     return ports;
 }
 

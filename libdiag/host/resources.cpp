@@ -9,6 +9,7 @@
 #include "core/files.hpp"
 #include "core/ids.hpp"
 #include "core/text.hpp"
+#include "host/rdma_netlink.hpp"
 
 namespace diag {
 namespace {
@@ -179,34 +180,66 @@ private:
     std::map<std::uint32_t, std::shared_ptr<const Process>> processes_;
 };
 
-unsigned message_type(unsigned command) { return (RDMA_NL_NLDEV << 10) + command; }
+Result<std::vector<RdmaDevice>> list_devices(const std::function<bool(const std::string&)>& wanted,
+                                             const ResourceLimits& limits) {
+    if (const auto opened = Netlink::open(NETLINK_RDMA); !opened)
+        return opened.error().in("the kernel's RDMA interface").with_hint("Check that ib_core is loaded");
+    const auto answers = RdmaNetlink::record(
+        {{"the RDMA interface", {}}}, limits.isolate, limits.time_limit,
+        [](const RdmaNetlink& netlink) { static_cast<void>(netlink.ask({RDMA_NLDEV_CMD_GET}, {})); });
+    if (!answers[0]) return answers[0].error();
+    std::vector<RdmaDevice> devices;
+    const auto listed = answers[0]->ask({RDMA_NLDEV_CMD_GET}, [&](const NetlinkAttributes& message) {
+        const auto index = message.number(RDMA_NLDEV_ATTR_DEV_INDEX);
+        const auto name = message.text(RDMA_NLDEV_ATTR_DEV_NAME);
+        if (index && name && wanted(*name))
+            devices.push_back(
+                {static_cast<std::uint32_t>(*index), *name, message.text(RDMA_NLDEV_ATTR_DEV_PROTOCOL).value_or("")});
+    });
+    if (!listed) return listed.error();
+    return devices;
+}
 
-void read_device(Netlink& netlink, RdmaDevice found, std::span<const ResourceType> types, ResourceTables& tables) {
-    const auto device = std::make_shared<RdmaDevice>(std::move(found));
-    const auto ask = [&](unsigned command, std::string_view what,
-                         const std::function<void(const NetlinkAttributes&)>& each) {
-        const auto outcome = netlink.ask({message_type(command),
-                                          command != RDMA_NLDEV_CMD_RES_GET,
-                                          {},
-                                          {{RDMA_NLDEV_ATTR_DEV_INDEX, bytes_of(device->index)}}},
-                                         [&](Bytes payload) { each(NetlinkAttributes(payload)); });
+// One QP that the driver cannot describe ends the whole dump. Those are of no port, so a dump for one port passes them.
+Result<void> read_table(const RdmaNetlink& netlink, ResourceType type, const RdmaNetlink::Each& each) {
+    Result<void> outcome = netlink.ask({spec_of(type).command}, each);
+    if (outcome || type != ResourceType::qp || outcome.error().cause == Cause::timeout) return outcome;
+    std::vector<unsigned> ports;
+    static_cast<void>(netlink.ask({RDMA_NLDEV_CMD_PORT_GET}, [&](const NetlinkAttributes& message) {
+        ports.push_back(static_cast<unsigned>(message.number(RDMA_NLDEV_ATTR_PORT_INDEX).value_or(1)));
+    }));
+    for (const unsigned port : ports) static_cast<void>(netlink.ask({spec_of(type).command, true, port}, each));
+    return outcome.error().with_hint("The driver cannot describe one of them, so some may be missing");
+}
+
+void read_device(const RdmaNetlink& netlink, const std::shared_ptr<RdmaDevice>& device,
+                 std::span<const ResourceType> types, ResourceTables& tables) {
+    const auto note = [&](const Result<void>& outcome, std::string_view what) {
         if (!outcome)
             tables.errors.push_back(outcome.error().in(fmt::format("{}: reading its {}", device->name, what)));
     };
-    ask(RDMA_NLDEV_CMD_RES_GET, "summary", [&](const NetlinkAttributes& message) {
-        for (const NetlinkAttributes& entry : message.entries(RDMA_NLDEV_ATTR_RES_SUMMARY)) {
-            const auto name = entry.text(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME);
-            const auto count = entry.number(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR);
-            if (name && count) device->counts.emplace_back(*name, *count);
-        }
-    });
+    note(netlink.ask({RDMA_NLDEV_CMD_RES_GET, false},
+                     [&](const NetlinkAttributes& message) {
+                         for (const NetlinkAttributes& entry : message.entries(RDMA_NLDEV_ATTR_RES_SUMMARY)) {
+                             const auto name = entry.text(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME);
+                             const auto count = entry.number(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR);
+                             if (name && count) device->counts.emplace_back(*name, *count);
+                         }
+                     }),
+         "summary");
     for (const ResourceType type : types) {
-        ask(spec_of(type).command, name_of(type), [&](const NetlinkAttributes& message) {
-            for (const NetlinkAttributes& entry : message.entries(spec_of(type).table))
-                tables.resources.emplace_back(decode_resource(type, entry)).device = device;
+        std::set<std::pair<std::optional<std::uint64_t>, std::uint64_t>> seen;  // by port and ID
+        const auto outcome = read_table(netlink, type, [&](const NetlinkAttributes& message) {
+            for (const NetlinkAttributes& entry : message.entries(spec_of(type).table)) {
+                Resource resource = decode_resource(type, entry);
+                resource.device = device;
+                if (!resource.id() || seen.emplace(resource.port, *resource.id()).second)
+                    tables.resources.push_back(std::move(resource));
+            }
         });
+        note(outcome, name_of(type));
+        if (!outcome) tables.incomplete.insert(type);
     }
-    tables.devices.push_back(device);
 }
 
 }  // namespace
@@ -255,22 +288,27 @@ std::vector<std::optional<std::size_t>> parents_of(const std::vector<Resource>& 
 }
 
 Result<ResourceTables> read_resources(std::span<const ResourceType> types,
-                                      const std::function<bool(const std::string&)>& wanted) {
-    auto netlink = Netlink::open(NETLINK_RDMA);
-    if (!netlink) return netlink.error().in("the kernel's RDMA interface").with_hint("Check that ib_core is loaded");
-    std::vector<RdmaDevice> devices;
-    const auto listed = netlink->ask({message_type(RDMA_NLDEV_CMD_GET)}, [&](Bytes payload) {
-        const NetlinkAttributes message(payload);
-        const auto index = message.number(RDMA_NLDEV_ATTR_DEV_INDEX);
-        const auto name = message.text(RDMA_NLDEV_ATTR_DEV_NAME);
-        if (index && name && wanted(*name))
-            devices.push_back(
-                {static_cast<std::uint32_t>(*index), *name, message.text(RDMA_NLDEV_ATTR_DEV_PROTOCOL).value_or("")});
+                                      const std::function<bool(const std::string&)>& wanted,
+                                      const ResourceLimits& limits) {
+    auto devices = list_devices(wanted, limits);
+    if (!devices) return devices.error();
+    std::vector<RdmaNetlink::Device> asked;
+    for (const RdmaDevice& device : *devices) asked.push_back({device.name, device.index});
+    const auto answers = RdmaNetlink::record(asked, limits.isolate, limits.time_limit, [&](const RdmaNetlink& netlink) {
+        static_cast<void>(netlink.ask({RDMA_NLDEV_CMD_RES_GET, false}, {}));
+        for (const ResourceType type : types) static_cast<void>(read_table(netlink, type, {}));
     });
-    if (!listed) return listed.error();
-
     ResourceTables tables;
-    for (RdmaDevice& device : devices) read_device(*netlink, std::move(device), types, tables);
+    for (std::size_t at = 0; at < answers.size(); ++at) {
+        const auto device = std::make_shared<RdmaDevice>(std::move((*devices)[at]));
+        tables.devices.push_back(device);
+        if (answers[at]) {
+            read_device(*answers[at], device, types, tables);
+        } else {
+            tables.errors.push_back(answers[at].error());
+            tables.incomplete.insert(types.begin(), types.end());
+        }
+    }
     Owners owners;
     for (Resource& resource : tables.resources) owners.complete(resource);
     if (types.size() == 1) return tables;
@@ -285,20 +323,18 @@ Result<ResourceTables> read_resources(std::span<const ResourceType> types,
     return tables;
 }
 
-std::string netdev_of(const std::string& device, unsigned port) {
-    const auto tables = read_resources({}, [&](const std::string& name) { return name == device; });
-    auto netlink = Netlink::open(NETLINK_RDMA);
-    if (!netlink || !tables || tables->devices.empty()) return "";
+std::string netdev_of(const std::string& device, unsigned port, const ResourceLimits& limits) {
+    const auto devices = list_devices([&](const std::string& name) { return name == device; }, limits);
+    if (!devices || devices->empty()) return "";
+    const RdmaNetlink::Question question{RDMA_NLDEV_CMD_PORT_GET, false, port};
+    const auto answers =
+        RdmaNetlink::record({{device, devices->front().index}}, limits.isolate, limits.time_limit,
+                            [&](const RdmaNetlink& netlink) { static_cast<void>(netlink.ask(question, {})); });
     std::string netdev;
-    const Netlink::Query query{message_type(RDMA_NLDEV_CMD_PORT_GET),
-                               false,
-                               {},
-                               {{RDMA_NLDEV_ATTR_DEV_INDEX, bytes_of(tables->devices[0]->index)},
-                                {RDMA_NLDEV_ATTR_PORT_INDEX, bytes_of(port)}}};
-    const auto asked = netlink->ask(query, [&](Bytes payload) {
-        netdev = NetlinkAttributes(payload).text(RDMA_NLDEV_ATTR_NDEV_NAME).value_or("");
-    });
-    return asked ? netdev : "";
+    const auto take = [&](const NetlinkAttributes& message) {
+        netdev = message.text(RDMA_NLDEV_ATTR_NDEV_NAME).value_or("");
+    };
+    return answers[0] && answers[0]->ask(question, take) ? netdev : "";
 }
 
 }  // namespace diag

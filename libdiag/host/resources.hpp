@@ -3,8 +3,10 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "host/netlink.hpp"
+#include "host/sysfs.hpp"
 
 namespace diag {
 
@@ -61,11 +63,18 @@ struct ResourceTables {
     std::vector<std::shared_ptr<const RdmaDevice>> devices;
     std::vector<Resource> resources;
     std::vector<Error> errors;  // of single tables
+    std::set<ResourceType> incomplete;
+};
+
+struct ResourceLimits {
+    Isolation isolate{};
+    milliseconds time_limit = seconds(10);  // for one table of one device
 };
 
 // The devices that `wanted` picks, with their resources of those types.
 Result<ResourceTables> read_resources(std::span<const ResourceType> types,
-                                      const std::function<bool(const std::string&)>& wanted);
+                                      const std::function<bool(const std::string&)>& wanted,
+                                      const ResourceLimits& limits = {});
 
 Resource decode_resource(ResourceType type, const NetlinkAttributes& entry);
 
@@ -73,6 +82,6 @@ Resource decode_resource(ResourceType type, const NetlinkAttributes& entry);
 std::vector<std::optional<std::size_t>> parents_of(const std::vector<Resource>& resources);
 
 // The network device that the kernel has tied to a port. Empty if there is none.
-std::string netdev_of(const std::string& device, unsigned port);
+std::string netdev_of(const std::string& device, unsigned port, const ResourceLimits& limits);
 
 }  // namespace diag

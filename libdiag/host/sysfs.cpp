@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 
 #include "core/files.hpp"
@@ -16,8 +17,14 @@ std::optional<std::string> Directory::fetch_directly(Kind kind, const std::strin
         const auto names = list_directory(path);
         return names ? std::optional(join(*names, "/")) : std::nullopt;
     }
-    const auto content = read_file(path, mebibyte);
+    if (kind == Kind::real_path) {
+        std::error_code error;
+        const std::string real = std::filesystem::canonical(path, error);
+        return error ? std::nullopt : std::optional(real);
+    }
+    auto content = read_file(path, mebibyte);
     if (!content) return std::nullopt;
+    if (kind == Kind::binary) std::ranges::replace(*content, '\0', ' ');
     return content->substr(0, content->find('\0'));
 }
 
@@ -33,6 +40,8 @@ std::optional<std::string> Directory::text(std::string_view name) const {
     const auto content = fetch_(Kind::file, below(name));
     return content ? std::optional(std::string(trim(*content))) : std::nullopt;
 }
+
+std::optional<std::string> Directory::binary(std::string_view name) const { return fetch_(Kind::binary, below(name)); }
 
 std::optional<std::uint64_t> Directory::number(std::string_view name) const {
     const std::string content = text(name).value_or("");

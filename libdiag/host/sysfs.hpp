@@ -15,7 +15,8 @@ namespace diag {
 // The files below one directory. Whatever cannot be read is absent.
 class Directory {
 public:
-    enum class Kind : char { file = 'f', listing = 'l' };
+    enum class Kind : char { file = 'f', binary = 'b', listing = 'l', real_path = 'p' };
+    using Source = std::optional<std::string> (*)(Kind kind, const std::string& path);
     using Fetch = std::function<std::optional<std::string>(Kind kind, const std::string& path)>;
 
     using Recording = std::map<std::pair<Kind, std::string>, std::string>;  // by path
@@ -28,7 +29,11 @@ public:
     Directory operator/(std::string_view name) const { return {fetch_, below(name)}; }
     [[nodiscard]] std::optional<std::string> text(std::string_view name) const;  // trimmed
     [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
-    [[nodiscard]] std::vector<std::string> names() const;  // in natural order
+    [[nodiscard]] std::vector<std::string> names() const;                          // in natural order
+    [[nodiscard]] std::optional<std::string> binary(std::string_view name) const;  // with blanks for its zero bytes
+    [[nodiscard]] std::string real_path() const { return fetch_(Kind::real_path, path_).value_or(""); }
+    // Another directory, read under the same protection.
+    [[nodiscard]] Directory elsewhere(std::string path) const { return {fetch_, std::move(path)}; }
 
 private:
     [[nodiscard]] std::string below(std::string_view name) const { return path_ + "/" + std::string(name); }
@@ -42,6 +47,7 @@ struct DeviceRead {
     std::string device;
     std::string path;
     std::function<void(const Directory&)> rehearse;
+    Directory::Source source = Directory::fetch_directly;  // its answers have no zero byte
 
     [[nodiscard]] Error stuck() const;
 };

@@ -35,7 +35,7 @@ std::set<std::string> thread_names() {
 // Fetches one file at a time on its own thread, which shares nothing with the caller but the mailbox.
 class Fetcher {
 public:
-    Fetcher() : thread_(serve, mailbox_) {}
+    explicit Fetcher(Directory::Source source) : thread_(serve, mailbox_, source) {}
     Fetcher(const Fetcher&) = delete;
     Fetcher& operator=(const Fetcher&) = delete;
     ~Fetcher() {
@@ -71,7 +71,7 @@ private:
         bool closed = false;
     };
 
-    static void serve(const std::shared_ptr<Mailbox>& mailbox) {
+    static void serve(const std::shared_ptr<Mailbox>& mailbox, Directory::Source source) {
         // The program's signals must not go to a thread that may never wake.
         sigset_t all{};
         sigfillset(&all);
@@ -82,7 +82,7 @@ private:
             if (mailbox->closed) return;
             const auto [kind, path] = *mailbox->wanted;
             lock.unlock();
-            auto content = Directory::fetch_directly(kind, path);
+            auto content = source(kind, path);
             lock.lock();
             mailbox->content = std::move(content);
             mailbox->wanted.reset();
@@ -95,7 +95,7 @@ private:
 };
 
 Result<Directory> read_one(const DeviceRead& read, ReadLimits limits) {
-    Fetcher fetcher;
+    Fetcher fetcher(read.source);
     Directory::Recording recording;
     bool stuck = false;
     const auto fetch = [&](Directory::Kind kind, const std::string& path) {

@@ -10,6 +10,7 @@ namespace diag {
 namespace {
 
 constexpr std::string_view page_template =
+#include "fabric/tiers.hpp"
 #include "html_page.inc"
     ;
 

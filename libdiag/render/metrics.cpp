@@ -29,7 +29,8 @@ std::string with_label(std::string labels, std::string_view name, std::string_vi
 // What is true of any port: whether it answered, and whether its counters can be trusted.
 void write_health(MetricWriter& out, const std::string& prefix, const std::vector<Series>& all) {
     out.family(prefix + "_port_answered", "1 if the port's counters could be read in the last run");
-    for (const Series& series : all) out.add(series.labels, series.port->outcome == Outcome::read ? one : 0);
+    for (const Series& series : all)
+        out.add(series.labels, series.port->outcome == Outcome::read && series.port->has_counters() ? one : 0);
     out.family(prefix + "_port_resets_total", "Samples in which one of the port's counters had dropped");
     for (const Series& series : all) {
         if (series.port->outcome == Outcome::read) out.add(series.labels, series.totals->resets);
@@ -102,9 +103,9 @@ void write_local(MetricWriter& out, const std::vector<Series>& all) {
     std::map<std::string, std::vector<std::pair<const Series*, std::uint64_t>>> families;
     for (const Series& series : all) {
         std::set<std::string> taken{"port_resets"};
-        const auto add = [&](const std::string& name, std::uint64_t value) {
+        const auto add = [&](const std::string& name, std::uint64_t value, const char* ending = "_total") {
             if (!taken.insert(name).second) return false;
-            families[name].emplace_back(&series, value);
+            families[name + ending].emplace_back(&series, value);
             return true;
         };
         for (const CounterSpec& spec : all_counters()) {
@@ -115,15 +116,16 @@ void write_local(MetricWriter& out, const std::vector<Series>& all) {
         }
         for (std::size_t at = 0; at < series.totals->driver.size(); ++at) {
             const std::string& name = series.port->driver[at].name;
-            if (add(metric_name_part(name), series.totals->driver[at]) || counter_for_driver_name(name)) continue;
+            if (add(metric_name_part(name), series.totals->driver[at], is_gauge(name) ? "" : "_total") ||
+                counter_for_driver_name(name))
+                continue;
             // Two names that differ only in what a metric's name cannot hold.
             add(fmt::format("{}_x{:06x}", metric_name_part(name), stable_hash(name) >> 40), series.totals->driver[at]);
         }
     }
     for (const auto& [name, values] : families) {
-        const bool in_words = name == "port_xmit_data" || name == "port_rcv_data";
-        out.family(fmt::format("rdma_{}_total", name),
-                   in_words ? "A local port's data, in units of 4 octets" : "A local port's counter");
+        const bool in_words = name == "port_xmit_data_total" || name == "port_rcv_data_total";
+        out.family("rdma_" + name, in_words ? "A local port's data, in units of 4 octets" : "A local port's counter");
         for (const auto& [series, value] : values) out.add(series->labels, value);
     }
     out.family("rdma_port_info", "A local port's state and link");

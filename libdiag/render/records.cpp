@@ -23,6 +23,7 @@ Record record_of(const LocalPort& port) {
         {"gsi", port.gsi.has_value()},
         {"smi_only", port.smi_only},
         {"virtual_function", port.virtual_function},
+        {"management", port.management},
     };
     // A down port keeps showing an old LID and a made-up rate.
     if (port.is_up()) record = record + Record{{"rate_gbps", port.rate_gbps}} + record_of(port.rate);

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "core/near_miss.hpp"
 #include "core/text.hpp"
 #include "store/schema.hpp"
 
@@ -14,7 +15,8 @@ constexpr const char* select_sample = "SELECT * FROM sample WHERE id = ?";
 bool matches(const std::string& word, const PortId& id, const PortFacts& facts) {
     const Guid guid = parse_guid(word).value_or(Guid{});
     if (guid && (guid == facts.guid || guid == facts.node_guid)) return true;
-    return name_matches(word, facts.name) || (id.is_local() && name_matches(word, id.device));
+    return name_matches(word, facts.name) || word == slurm_name(facts.node_guid) ||
+           (id.is_local() && name_matches(word, id.device));
 }
 
 }  // namespace
@@ -91,7 +93,10 @@ void History::load_ports() {
     };
     for (const std::string& word : filter_.nodes) {
         if (std::ranges::none_of(ports_, [&](const auto& entry) { return is_named(entry.second, word); })) {
-            fail({Cause::not_found, "the history has no node or device " + quote(word),
+            std::vector<std::string> known;
+            for (const auto& entry : ports_)
+                std::ranges::move(forms_of(entry.second.links.back().facts.name), std::back_inserter(known));
+            fail({Cause::not_found, "the history has no node or device " + quote(word) + did_you_mean(word, known),
                   "A pattern such as 'leaf*' also works"});
         }
     }

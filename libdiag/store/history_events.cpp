@@ -26,8 +26,9 @@ Statement History::events_in_window(const char* kinds) {
 }
 
 bool History::counts_errors(std::int64_t counter) {
-    return std::cmp_less(counter, counter_count) ? spec_of(static_cast<Counter>(counter)).counts_errors()
-                                                 : counts_trouble(counter_names_[counter]);
+    if (std::cmp_less(counter, counter_count)) return spec_of(static_cast<Counter>(counter)).counts_errors();
+    // The growth of a name that no table has is there only if an earlier release took it for errors.
+    return counts_trouble(counter_names_[counter]) || find_driver_counter(counter_names_[counter]) == nullptr;
 }
 
 Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(const PortId& wanted) {

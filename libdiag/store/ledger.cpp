@@ -28,7 +28,8 @@ public:
         : account_(account), port_(port), entries_(entries), restarted_(account.epoch != port.epoch) {}
 
     // Returns the counter's total, and its growth.
-    std::pair<std::uint64_t, Growth> book(std::uint32_t counter, Reading now, Keeping keeping) {
+    std::pair<std::uint64_t, Growth> book(std::uint32_t counter, Reading now, Keeping keeping,
+                                          const std::optional<DriverGrowth>& known = {}) {
         Tally* tally = account_.find(counter);
         const bool was_saturated = tally != nullptr && tally->last.saturated();
         const auto note = [&](const char* kind, std::optional<std::uint64_t> amount = {}) {
@@ -39,10 +40,11 @@ public:
             tally = &account_.tallies.emplace_back(Tally{counter, now, growth_between({}, now).amount});
             if (tally->initial != 0 && keeping == Keeping::each_growth) note("found");
         } else {
-            growth = growth_of(tally->last, now);
+            growth = known ? known->growth : growth_of(tally->last, now);
+            const std::uint64_t own_amount = known ? known->own_amount : growth.amount;
             tally->grown += growth.amount;
             if (growth.reset) note("reset");
-            if (growth.amount != 0 && keeping == Keeping::each_growth) note("grew", growth.amount);
+            if (own_amount != 0 && keeping == Keeping::each_growth) note("grew", own_amount);
             tally->unrecorded |= growth.amount != 0 && keeping == Keeping::now_and_then;
         }
         if (now.saturated() != was_saturated) note(was_saturated ? "unstuck" : "saturated");
@@ -91,8 +93,23 @@ Totals book_sample(Account& account, const PortSample& port, CounterIds& ids, st
         traffic_gap |= !growth.exact() && spec.role == CounterRole::traffic;
         if (!growth.exact() && spec.role == CounterRole::wait) ++account.wait_gaps;
     }
+    std::vector<std::optional<std::uint64_t>> before;
     for (const NamedCounter& counter : port.driver) {
-        const auto [total, growth] = booking.book(ids.id_of(counter.name), {counter.value}, keeping_of(counter, port));
+        const Tally* tally = account.find(ids.id_of(counter.name));
+        before.push_back(tally == nullptr ? std::nullopt : std::optional(tally->last.raw));
+    }
+    const Interim if_same_epoch =
+        totals.reset[static_cast<std::size_t>(Counter::xmit_data)] ? Interim::traffic_dropped : Interim::quiet;
+    const auto growths = driver_growths(port.driver_type, before, port.driver,
+                                        account.epoch == port.epoch ? if_same_epoch : Interim::restarted);
+    for (std::size_t at = 0; at < growths.size(); ++at) {
+        const NamedCounter& counter = port.driver[at];
+        if (is_gauge(counter.name)) {
+            totals.driver.push_back(counter.value);
+            continue;
+        }
+        const auto [total, growth] =
+            booking.book(ids.id_of(counter.name), {counter.value}, keeping_of(counter, port), growths[at]);
         totals.driver.push_back(total);
         any_reset |= growth.reset;
     }

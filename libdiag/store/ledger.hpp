@@ -21,7 +21,7 @@ struct Entry {
 // A port's counters as if nobody had ever cleared them. Only those that the sample has.
 struct Totals {
     CounterSet standard{};
-    std::vector<std::uint64_t> driver{};  // in the order of the sample's
+    std::vector<std::uint64_t> driver{};  // in the order of the sample's; for a gauge, its value
     std::bitset<counter_count> reset{};   // in this sample
     std::uint64_t resets = 0;
 };

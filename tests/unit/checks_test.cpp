@@ -1,5 +1,6 @@
 #include "checks/checks.hpp"
 #include "core/host_list.hpp"
+#include "counters/baseline.hpp"
 #include "fabric/discover/discovery.hpp"
 #include "ibdoctor/check_help.hpp"
 #include "ring.hpp"
@@ -151,31 +152,40 @@ TEST_CASE("a baseline of format 1 counts from the last run, in the same boot onl
     PortSample& port = now.ports.emplace_back(PortSample{
         .id = {"h", "mlx5_0", {}, 1}, .outcome = PortSample::Outcome::read, .driver = {{"out_of_sequence", 2}}});
     port.counters.set(Counter::symbol_errors, {12, 16});
-    const Activity activity = activity_between(*must(parse_baseline(stored, now)), now).at(0);
+    const auto parse_baseline = [&](const std::string& text) -> Result<Sample> {
+        Baseline baseline;
+        const auto read = baseline.read(text, now);
+        return read ? Result<Sample>(baseline.before(now)) : read.error();
+    };
+    const Activity activity = activity_between(must(parse_baseline(stored)), now).at(0);
     CHECK((activity.seconds == 60 && activity.grown(Counter::symbol_errors) == 7 &&
            activity.driver_growth.at(0).value == 2));
-    CHECK(must(parse_baseline(to_baseline(now), now))->ports.at(0).counters == port.counters);
-    CHECK_FALSE(must(parse_baseline(replaced(stored, "\"b\"", "\"a\""), now)));
+    CHECK(must(parse_baseline(Baseline().text_with(now))).ports.at(0).counters == port.counters);
+    CHECK(must(parse_baseline(replaced(stored, "\"b\"", "\"a\""))).ports.empty());
+    for (std::size_t length = 1; length < stored.size(); ++length)
+        REQUIRE(parse_baseline(stored.substr(0, length)).error().cause == Cause::inconsistent);
     Random random;
     // Damage may change a figure, but never makes one up, and is mostly refused.
     int refused = 0;
     for (int round = 0; round < 500; ++round) {
         const std::string damaged = random.mutate(stored);
-        const auto parsed = parse_baseline(damaged, now);
+        const auto parsed = parse_baseline(damaged);
         if (!parsed) ++refused;
-        if (!parsed || !*parsed || (*parsed)->ports.empty()) continue;
-        REQUIRE(contains(damaged, std::to_string((*parsed)->since_boot.count())));
-        const auto errors = (*parsed)->ports[0].counters[Counter::symbol_errors];
+        if (!parsed || parsed->ports.empty()) continue;
+        REQUIRE(contains(damaged, std::to_string(parsed->ports[0].since_boot->count())));
+        const auto errors = parsed->ports[0].counters[Counter::symbol_errors];
         REQUIRE((!errors || (contains(damaged, "symbol_error") && contains(damaged, std::to_string(errors->raw)))));
     }
     CHECK(refused > 250);
 }
 
-TEST_CASE("every check has its line of help") {
+TEST_CASE("every check is explained") {
     for (const CheckFamily& family : check_families()) {
         for (const Check& check : family.checks) {
             CAPTURE(check.name);
-            CHECK_FALSE(cli::summary_of_check(check.name).empty());
+            const cli::CheckHelp help = cli::help_for_check(check.name);
+            for (const std::string& part : {help.finds, help.trigger, help.causes, help.remedy})
+                CHECK_FALSE(part.empty());
         }
     }
 }

@@ -55,6 +55,10 @@ const char* words_for(Advice advice) {
         case drop_expected_fabric: return "--expect or --hosts takes its place";
         case look_further_back: return "Try an earlier --since, and check that ibcollect runs";
         case list_nodes: return "ibnodes lists them";
+        case name_management_port:
+            return "Check with lspci that the other adapters are there. To use this one, name it with -C";
+        case name_by_node: return "To name a node, put --node before its name";
+        case check_rail: return "Check its cable and its switch port; if it is no rail, give --ports or --role";
         case give_m_keys: return "Give the key with -y, or OpenSM's guid2mkey file with --m-key-file";
     }
     return nullptr;

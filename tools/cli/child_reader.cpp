@@ -56,11 +56,12 @@ void close_all_but(int kept) {
         _exit(1);
     };
     hold();
+    const Directory::Source source = read.source;
     std::string unsent;
     Instant last_sent = Clock::now();
     const auto fetch = [&](Directory::Kind kind, const std::string& file) {
         tether.mutex.unlock();
-        auto content = Directory::fetch_directly(kind, file);
+        auto content = source(kind, file);
         unsent += static_cast<char>(kind) + (content ? file : "") + '\0' + content.value_or("") + '\0';
         if (Clock::now() - last_sent > milliseconds(20)) {  // a sign of life from a slow device
             if (!write_all(pipe, std::exchange(unsent, {}), "pipe")) _exit(1);
@@ -150,8 +151,7 @@ std::vector<Result<Directory>> ChildReader::operator()(const std::vector<DeviceR
             if (child) {
                 children.push_back(std::move(*child));
             } else {
-                records[index] =
-                    Directory(Directory::fetch_directly, reads[index].path);  // out of processes: take the risk
+                records[index] = Directory(reads[index].source, reads[index].path);  // out of processes: take the risk
             }
         }
         if (children.empty()) break;

@@ -35,7 +35,7 @@ Result<Topology> part_of_fabric(Tool& tool, unsigned reach) {
     }
     if (const auto name = tool.args.value("node")) {
         Topology topology = whole_fabric(tool);
-        topology.origin = port_named(topology, *name, tool.names()).or_throw();
+        topology.origin = ports_named(topology, *name, tool.names()).or_throw().front();
         return topology;
     }
     const Guid guid = std::get<Guid>(parse_destination(*tool.args.value("port-guid"), Notation::guid).or_throw());
@@ -46,6 +46,12 @@ Result<Topology> part_of_fabric(Tool& tool, unsigned reach) {
     }
     Session& session = tool.session(Purpose::subnet);
     return session.run(discover_around(session, tool.sysfs(), guid, options));
+}
+
+std::vector<PortRef> named_ports(Tool& tool, const Topology& part) {
+    const auto name = tool.args.value("node");
+    return name && !tool.args.has("Direct") ? ports_named(part, *name, tool.names()).or_throw()
+                                            : std::vector{*part.origin};
 }
 
 std::optional<LocalView> local_view_if_no_subnet(Tool& tool) {

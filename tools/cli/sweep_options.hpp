@@ -16,6 +16,9 @@ Topology whole_fabric(Tool& tool);
 bool is_partial(const CommandLine& args);
 Result<Topology> part_of_fabric(Tool& tool, unsigned reach);
 
+// In such a part, the node that was named; or each of a chassis or a host.
+std::vector<PortRef> named_ports(Tool& tool, const Topology& part);
+
 // The local ports, with a notice, if the chosen port has no subnet and no saved fabric is named.
 std::optional<LocalView> local_view_if_no_subnet(Tool& tool);
 

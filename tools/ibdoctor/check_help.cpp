@@ -1,70 +1,82 @@
 #include "ibdoctor/check_help.hpp"
 
-#include <algorithm>
-#include <array>
+#include "checks/checks.hpp"
+#include "core/near_miss.hpp"
+#include "core/text.hpp"
+#include "render/table.hpp"
 
 namespace diag::cli {
 namespace {
 
-struct CheckHelp {
-    std::string_view name, summary;
-};
+constexpr std::string_view help_text =
+#include "checks.inc"
+    ;
 
-constexpr auto help = std::to_array<CheckHelp>({
-    {"sm-missing", "no subnet manager is master"},
-    {"sm-multiple", "several subnet managers are master"},
-    {"duplicate-guid", "two nodes or ports share a GUID"},
-    {"duplicate-lid", "two ports share a LID"},
-    {"host-missing", "a host of --hosts is not on the fabric"},
-    {"host-adapters", "a host has fewer adapters on the fabric than its siblings"},
-    {"node-names", "adapters share a name or keep the factory's (a note)"},
-    {"m-key", "nodes ignore subnet management packets, as if we lacked their M_Key (a note)"},
-    {"partial-view", "partitions hide nodes or counters from this port (a note)"},
-    {"silent-node", "a link is up, and the node behind it does not answer"},
-    {"link-lost", "a link went down while the fabric was being read"},
-    {"plane-lost", "an XDR port has no link on one of its planes"},
-    {"link-not-active", "a link is stuck in Init or Armed"},
-    {"link-degraded", "a link is narrower or slower than both ends have enabled"},
-    {"link-slow", "a link is slower than the comparable links beside it"},
-    {"link-mtu", "a link's MTU is below 2048 bytes and below what both ends can do"},
-    {"node-unreadable", "a node answers only some requests"},
-    {"link-flap", "a link went down and came back"},
-    {"link-errors", "symbol, receive or integrity errors grow"},
-    {"discards", "a port throws packets away"},
-    {"congestion", "a port waits long to send"},
-    {"counter-saturated", "an error counter is stuck at its top"},
-    {"counters-unreadable", "a node's counters cannot be read"},
-    {"old-errors", "errors that do not grow, or are harmless (a note)"},
-    {"retransmissions", "a local port retransmits, or gets packets out of sequence"},
-    {"congestion-notifications", "a local RoCE port sends or gets congestion notifications"},
-    {"route-unreachable", "pairs of hosts cannot reach each other"},
-    {"route-loop", "packets go round in a circle"},
-    {"credit-loop", "links wait for each other's buffers in a cycle"},
-    {"route-imbalance", "one of several parallel links has twice the destinations of another"},
-    {"adaptive-routing", "switches route adaptively (a note)"},
-    {"node-missing", "an expected node is gone, or replaced"},
-    {"node-new", "a node is not expected"},
-    {"cable-missing", "an expected cable is gone"},
-    {"cable-new", "a cable is not expected"},
-    {"cable-moved", "one end of a cable is in another port"},
-    {"cable-swapped", "two cables have changed places"},
-    {"uplink-pattern", "switches have fewer uplinks than their like, or to fewer switches"},
-    {"cable-stray", "a cable joins a switch to itself, or to its own tier of a tree"},
-    {"device-unreadable", "a local device does not answer"},
-    {"port-down", "a local port is not active, or fewer are than --ports"},
-    {"port-slow", "a local port is slower than --rate, or than its like"},
-    {"pcie-link", "an adapter's PCIe link is below its capability"},
-    {"roce-gid", "a RoCE port has no routable v2 GID"},
-    {"roce-mtu", "a RoCE port's MTU wastes the link"},
-    {"umad-access", "management packets cannot be sent from an InfiniBand port"},
-    {"locked-memory", "the locked-memory limit is low"},
-});
+// From "NAME: " to the blank line.
+std::string_view entry_for(std::string_view name) {
+    const auto start = help_text.find(fmt::format("\n{}: ", name));
+    if (start == std::string_view::npos) return "";
+    return help_text.substr(start + 1, help_text.find("\n\n", start + 1) - start - 1);
+}
 
 }  // namespace
 
-std::string_view summary_of_check(std::string_view name) {
-    const auto* found = std::ranges::find(help, name, &CheckHelp::name);
-    return found == help.end() ? "" : found->summary;
+CheckHelp help_for_check(std::string_view name) {
+    std::vector<std::string> parts;
+    for (const std::string_view line : split(trim(entry_for(name)), '\n')) {
+        if (line.starts_with(' ')) {
+            parts.back().append(" ").append(trim(line));
+        } else {
+            parts.emplace_back(trim(line.substr(line.find(':') + 1)));
+        }
+    }
+    parts.resize(4);
+    return {parts[0], parts[1], parts[2], parts[3]};
+}
+
+std::vector<std::string_view> checks_named(std::string_view word) {
+    std::vector<std::string_view> names;
+    std::vector<std::string> known;
+    for (const CheckFamily& family : check_families()) {
+        known.emplace_back(family.name);
+        for (const Check& check : family.checks) {
+            known.emplace_back(check.name);
+            if (word == "all" || equals_any_case(word, family.name) || equals_any_case(word, check.name))
+                names.push_back(check.name);
+        }
+    }
+    if (names.empty())
+        fail({Cause::usage, quote(word) + " is no check" + did_you_mean(word, known),
+              "ibdoctor --list-checks lists them"});
+    return names;
+}
+
+void list_checks(Tool& tool) {
+    Table table({"CHECK", "FAMILY", "FINDS"});
+    Value::List records;
+    for (const CheckFamily& family : check_families()) {
+        for (const Check& check : family.checks) {
+            const std::string finds = help_for_check(check.name).finds;
+            table.add({std::string(check.name), std::string(family.name), finds});
+            records.emplace_back(Record{{"check", check.name}, {"family", family.name}, {"finds", finds}});
+        }
+    }
+    tool.write(table.text());
+    tool.add("checks", std::move(records));
+}
+
+void explain_checks(Tool& tool, std::string_view word) {
+    Value::List records;
+    for (const std::string_view name : checks_named(word)) {
+        const CheckHelp help = help_for_check(name);
+        tool.print("{}{}\n", records.empty() ? "" : "\n", trim(entry_for(name)));
+        records.emplace_back(Record{{"check", name},
+                                    {"finds", help.finds},
+                                    {"trigger", help.trigger},
+                                    {"causes", help.causes},
+                                    {"remedy", help.remedy}});
+    }
+    tool.add("checks", std::move(records));
 }
 
 }  // namespace diag::cli

@@ -4,6 +4,7 @@
 
 #include "cli/host_options.hpp"
 #include "core/text.hpp"
+#include "render/records.hpp"
 #include "render/table.hpp"
 
 namespace diag::cli {
@@ -19,7 +20,9 @@ std::string heading(Severity severity) {
 void print_finding(const Tool& tool, const Finding& finding, std::size_t most_places) {
     tool.print("{} {}: {}\n", heading(finding.severity), finding.check, printable(finding.evidence));
     for (const Place& place : std::span(finding.places).first(std::min(most_places, finding.places.size())))
-        tool.print("    at {}\n", printable(to_string(place)));
+        tool.print("    at {}\n",
+                   printable(to_string(place) +
+                             (place[0].figure.empty() || finding.places.size() == 1 ? "" : ": " + place[0].figure)));
     if (finding.places.size() > most_places)
         tool.print("    and at {} more; -v lists them\n", finding.places.size() - most_places);
     tool.print("    next: {}\n\n", printable(finding.next_step.text));
@@ -37,6 +40,32 @@ std::string names_text(const std::vector<std::string_view>& names) {
             words.push_back(own.size() == family.checks.size() ? std::string(family.name) : join(own, ", "));
     }
     return join(words, ", ");
+}
+
+void print_roles(const Tool& tool, const HostSnapshot& host, const std::vector<PortRole>& roles) {
+    constexpr std::array titles{"Rails",       "Front end or storage", "Unused",
+                                "Disabled",    "NVLink management",    "Virtual functions",
+                                "Representors"};
+    std::map<PortRole, std::vector<std::string>> names;
+    for (const HostPort& each : host.ports) {
+        const bool is_alone = std::ranges::count(host.ports, each.port.device,
+                                                 [](const HostPort& other) { return other.port.device; }) == 1;
+        names[roles.at(static_cast<std::size_t>(&each - host.ports.data()))].push_back(
+            (is_alone ? each.port.device : fmt::format("{}/{}", each.port.device, each.port.number)) +
+            (each.bond ? " (" + each.bond->name + ")" : ""));
+    }
+    for (auto& [role, ports] : names) {
+        const std::size_t most = role >= PortRole::virtual_function && !tool.args.has("verbose") ? 4 : ports.size();
+        const std::string rest = ports.size() > most ? fmt::format(" and {} more", ports.size() - most) : "";
+        ports.resize(std::min(most, ports.size()));
+        tool.print("{}: {}{}.\n", titles.at(static_cast<std::size_t>(role)), printable(join(ports, ", ")), rest);
+    }
+}
+
+// It will be pasted into a command line.
+std::string fit_for_a_reason(std::string line) {
+    std::erase_if(line, [](char c) { return std::string_view("\"'`$\\|").find(c) != std::string_view::npos; });
+    return printable(line.substr(0, 180));
 }
 
 struct JobLink {
@@ -66,7 +95,7 @@ std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
                        fabric.routes ? ", " + counted(fabric.routes->pairs, "route") : "");
 }
 
-void print_diagnosis(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis) {
+void print_findings(Tool& tool, const Diagnosis& diagnosis) {
     const bool all = tool.args.has("verbose");
     constexpr std::size_t most_notes = 3;
     std::map<std::string_view, std::size_t> notes;
@@ -78,6 +107,22 @@ void print_diagnosis(Tool& tool, const Snapshot& snapshot, const Diagnosis& diag
         if (count > most_notes)
             tool.print("{} {}: {} more; -v lists them\n\n", heading(Severity::note), check, count - most_notes);
     }
+}
+
+Value::List port_records(const HostSnapshot& host, const Diagnosis& diagnosis) {
+    Value::List records;
+    for (const HostPort& each : host.ports) {
+        records.emplace_back(Record{{"device", each.port.device},
+                                    {"role", name_of(diagnosis.roles.at(records.size()))},
+                                    {"netdev", unless_empty(each.netdev)},
+                                    {"bond", each.bond ? Value(each.bond->name) : Value()}} +
+                             diag::record_of(each.port));
+    }
+    return records;
+}
+
+void print_summary(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis) {
+    if (snapshot.host) print_roles(tool, *snapshot.host, diagnosis.roles);
     tool.print("Found {}.\nChecked: {}.\n", summary_of(snapshot, diagnosis),
                diagnosis.checked.empty() ? "nothing" : names_text(diagnosis.checked));
     std::map<std::string, std::vector<std::string_view>> by_reason;
@@ -96,10 +141,10 @@ std::string brief_line(const Diagnosis& diagnosis) {
     }
     std::string line = fmt::format("{} {}: {}{}", worst.severity == Severity::critical ? "CRITICAL" : "WARNING",
                                    worst.check, where.empty() ? "" : where + ": ", worst.evidence);
-    // It will be pasted into a command line.
-    std::erase_if(line, [](char c) { return std::string_view("\"'`$\\|").find(c) != std::string_view::npos; });
-    return printable(line.substr(0, 180)) + (count > 1 ? fmt::format(" (+{} more)", count - 1) : "");
+    return fit_for_a_reason(line) + (count > 1 ? fmt::format(" (+{} more)", count - 1) : "");
 }
+
+std::string unknown_line(const Error& error) { return fit_for_a_reason("UNKNOWN: " + error.message); }
 
 void print_job(Tool& tool, const FabricSnapshot& fabric) {
     const Topology& topology = fabric.topology;

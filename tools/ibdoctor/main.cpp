@@ -2,6 +2,7 @@
 #include "cli/options_file.hpp"
 #include "collect/recall.hpp"
 #include "collect/survey.hpp"
+#include "core/near_miss.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
 #include "fabric/formats/saved.hpp"
@@ -22,8 +23,9 @@ Options file_options() {
                {Option::ours, "severity", "CHECK:LEVEL", "make a check's findings a note, a warning or critical"},
                {Option::ours, "window", "TIME", "watch the counters for this long (1s)"},
                {Option::ours, "deadline", "TIME", "give up after this long (with --local, 10s and the window)"},
-               {Option::ours, "ports", "N", "this host should have N active ports"},
+               {Option::ours, "ports", "N", "this host should have N active rails"},
                {Option::ours, "rate", "GBPS", "each should run at least this fast"},
+               {Option::ours, "role", "PORTS:ROLE", "take these local ports for rail, auxiliary or unused ones"},
                {Option::ours, "state", "FILE", "where --local keeps the counters of its last run"},
                {Option::ours, "since", "TIME", "with --db, look this far back (24h)"},
                {Option::ours, "least-errors", "N", "warn from this many new errors on (1)"},
@@ -47,6 +49,7 @@ ToolSpec spec() {
         {Option::ours, "brief", "", "print one line"},
         {Option::ours, "html", "FILE", "also write a page for a ticket"},
         {Option::ours, "list-checks", "", "list the checks"},
+        {Option::ours, "explain", "CHECK", "say when a check finds something, why, and what to do"},
         {Option::ours, "options", "FILE", fmt::format("read options from FILE, not {}", default_options_path)},
     };
     return {"ibdoctor",
@@ -54,18 +57,6 @@ ToolSpec spec() {
             "Says what is wrong with the fabric or this host, and which cable to touch.",
             {.help = 0, .usage = 3, .failure = 3, .partial = 3},
             own + file_options() + port_options()};
-}
-
-std::vector<std::string_view> checks_named(std::string_view word) {
-    std::vector<std::string_view> names;
-    for (const CheckFamily& family : check_families()) {
-        for (const Check& check : family.checks) {
-            if (word == "all" || equals_any_case(word, family.name) || equals_any_case(word, check.name))
-                names.push_back(check.name);
-        }
-    }
-    if (names.empty()) fail({Cause::usage, quote(word) + " is no check", "ibdoctor --list-checks lists them"});
-    return names;
 }
 
 CheckChoice choice_of(const CommandLine& args) {
@@ -91,8 +82,25 @@ CheckChoice choice_of(const CommandLine& args) {
     return choice;
 }
 
+std::vector<RoleRule> role_rules(const CommandLine& args) {
+    std::vector<RoleRule> rules;
+    for (const std::string& setting : args.values("role")) {
+        const auto colon = setting.rfind(':');
+        const auto role = parse_port_role(trim(std::string_view(setting).substr(colon + 1)));
+        if (colon == std::string::npos || colon == 0 || !role)
+            fail(
+                {Cause::usage, "--role takes ports and rail, auxiliary or unused, as in mlx5_0,mlx5_1:auxiliary; not " +
+                                   quote(setting)});
+        for (const std::string_view pattern : split(std::string_view(setting).substr(0, colon), ','))
+            rules.push_back({std::string(trim(pattern)), *role});
+    }
+    return rules;
+}
+
 Tuning tuning_of(const CommandLine& args) {
-    Tuning tuning{.ports = args.number("ports", 0, 4096), .rate_gbps = args.number("rate", 1, 100'000)};
+    Tuning tuning{.ports = args.number("ports", 0, 4096),
+                  .rate_gbps = args.number("rate", 1, 100'000),
+                  .roles = role_rules(args)};
     for (const auto& [name, value] : {std::pair{"least-errors", &tuning.least_errors},
                                       {"critical-errors", &tuning.critical_errors},
                                       {"critical-flaps", &tuning.critical_flaps},
@@ -101,20 +109,6 @@ Tuning tuning_of(const CommandLine& args) {
                                       {"locked-memory", &tuning.locked_memory_mib}})
         *value = args.number(name, 1, UINT64_MAX).value_or(*value);
     return tuning;
-}
-
-void list_checks(Tool& tool) {
-    Table table({"CHECK", "FAMILY", "FINDS"});
-    Value::List records;
-    for (const CheckFamily& family : check_families()) {
-        for (const Check& check : family.checks) {
-            table.add({std::string(check.name), std::string(family.name), std::string(summary_of_check(check.name))});
-            records.emplace_back(
-                Record{{"check", check.name}, {"family", family.name}, {"finds", summary_of_check(check.name)}});
-        }
-    }
-    tool.write(table.text());
-    tool.add("checks", std::move(records));
 }
 
 void check_usage(const CommandLine& args) {
@@ -134,20 +128,31 @@ void check_usage(const CommandLine& args) {
     }
 }
 
-SurveyOptions survey_options(Tool& tool, std::vector<std::string> job) {
+// Another machine's tree has no place in this host's own state.
+StateFile state_file(Tool& tool) {
+    const std::string& root = tool.sysfs().options().root;
+    const std::string origin = root == "/sys" || real_path(root) == "/sys" ? "" : real_path(root);
+    if (const auto path = tool.args.value("state")) return {*path, false, origin};
+    return {origin.empty() ? default_state_path("ibdoctor.json") : "", true};
+}
+
+SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const CheckChoice& choice) {
     const CommandLine& args = tool.args;
     const bool local = args.has("local");
-    SurveyOptions options{.scope = local ? SurveyOptions::Scope::host : SurveyOptions::Scope::subnet,
-                          .host_ports = tool.port_selector(local ? Tool::Defaults::none : Tool::Defaults::from_config),
-                          .needs_a_device = !args.has("ports"),
-                          .routes = args.has("routes"),
-                          .job = std::move(job),
-                          .names = tool.names(),
-                          .host_pattern = host_pattern(tool),
-                          .ask_fdr10 = tool.config().ask_fdr10,
-                          .window = args.duration("window"),
-                          .time_limit = args.duration("deadline"),
-                          .baseline_path = args.value("state").value_or(default_state_path("ibdoctor.json"))};
+    SurveyOptions options{
+        .scope = local ? SurveyOptions::Scope::host : SurveyOptions::Scope::subnet,
+        .host_ports = tool.port_selector(local ? Tool::Defaults::none : Tool::Defaults::from_config),
+        .needs_a_device = !args.has("ports"),
+        .needs_counters = !std::ranges::all_of(counter_checks(),
+                                               [&](const Check& check) { return choice.skipped.contains(check.name); }),
+        .routes = args.has("routes"),
+        .job = std::move(job),
+        .names = tool.names(),
+        .host_pattern = host_pattern(tool),
+        .ask_fdr10 = tool.config().ask_fdr10,
+        .window = args.duration("window"),
+        .time_limit = args.duration("deadline"),
+        .state = state_file(tool)};
     const WallTime since = parse_moment(args.value("since").value_or("24h"), wall_now()).or_throw();
     if (const auto path = args.value("db")) options.history = {*path, since};
     if (const auto path = args.value("load-cache")) options.saved = load_topology(*path).or_throw();
@@ -169,6 +174,7 @@ void write_page(const std::string& path, Snapshot& snapshot, const Diagnosis& di
 void run(Tool& tool) {
     CommandLine& args = tool.args;
     if (args.has("list-checks")) return list_checks(tool);
+    if (const auto name = args.value("explain")) return explain_checks(tool, *name);
     check_usage(args);  // before the file is read, since it serves every scope
     std::vector<std::string> job = chosen_hosts(args);
     const auto given =
@@ -178,7 +184,7 @@ void run(Tool& tool) {
     const Tuning tuning = tuning_of(args);
     const CheckChoice choice = choice_of(args);
 
-    SurveyOptions options = survey_options(tool, std::move(job));
+    SurveyOptions options = survey_options(tool, std::move(job), choice);
     const auto history = options.history;
     Snapshot snapshot = survey(tool.access(), std::move(options)).or_throw();
     for (const Problem& gap : snapshot.gaps) tool.report(gap);
@@ -191,11 +197,13 @@ void run(Tool& tool) {
     if (diagnosis.count(Severity::warning) != 0) tool.status = 1;
     if (diagnosis.count(Severity::critical) != 0) tool.status = 2;
     if (args.has("brief")) {
-        tool.write(tool.status == 3 ? "UNKNOWN: some checks could not run\n" : brief_line(diagnosis) + "\n");
+        tool.write((tool.status == 3 ? unknown_line(snapshot.gaps.at(0).error) : brief_line(diagnosis)) + "\n");
     } else {
+        print_findings(tool, diagnosis);
         if (args.has("hosts")) print_job(tool, snapshot.fabrics[0]);
-        print_diagnosis(tool, snapshot, diagnosis);
+        print_summary(tool, snapshot, diagnosis);
     }
+    if (snapshot.host) tool.add("ports", port_records(*snapshot.host, diagnosis));
     tool.add("status", std::array{"ok", "warning", "critical", "unknown"}.at(static_cast<std::size_t>(tool.status)));
     tool.add("summary", summary_of(snapshot, diagnosis));
     tool.add("findings", Value::list_of(diagnosis.findings, [](const Finding& finding) { return record_of(finding); }));
@@ -209,7 +217,7 @@ void run(Tool& tool) {
 // A drain reason must not be empty.
 void ibdoctor(Tool& tool) {
     const Result<void> outcome = capture([&] { run(tool); });
-    if (!outcome && tool.args.has("brief")) tool.write("UNKNOWN: " + printable(outcome.error().message) + "\n");
+    if (!outcome && tool.args.has("brief")) tool.write(unknown_line(outcome.error()) + "\n");
     outcome.or_throw();
 }
 

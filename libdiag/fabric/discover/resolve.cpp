@@ -93,6 +93,8 @@ Result<Destination> parse_destination(std::string_view text, Notation notation) 
         return Destination(*gid);
     }
     const auto lid = parse_number(text);
+    if (!lid && !parse_guid(text) && !text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0)
+        return not_a("a unicast LID", Hint{"Look a name up first", Advice::name_by_node});
     if (!lid || *lid == 0 || *lid >= 0xC000)
         return not_a("a unicast LID", Hint{"Those are 1 to 49151", Advice::lid_or_guid});
     return Destination(Lid{static_cast<std::uint16_t>(*lid)});
