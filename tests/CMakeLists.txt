@@ -33,6 +33,10 @@ target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
 add_executable(verbs_user lab/verbs_user.cpp)
 target_link_libraries(verbs_user PRIVATE diag PkgConfig::verbs)
 
+add_library(sick_netlink MODULE lab/sick_netlink.cpp)
+target_link_libraries(sick_netlink PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(sick_netlink PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_executable(send_set lab/send_set.cpp)
 target_link_libraries(send_set PRIVATE diag)
 
@@ -43,7 +47,7 @@ add_executable(thread_test threads/thread_test.cpp unit/scripted.cpp)
 target_include_directories(thread_test PRIVATE unit)
 target_link_libraries(thread_test PRIVATE diag fmt::fmt Threads::Threads)
 
-add_custom_target(test_programs DEPENDS ${tools} unit_tests perf_responder verbs_user send_set api_user)
+add_custom_target(test_programs DEPENDS ${tools} unit_tests perf_responder verbs_user send_set api_user sick_netlink)
 add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target test_programs)
 add_test(NAME units COMMAND unit_tests)
 # The distribution's Python, which its pytest package is for.

@@ -4,13 +4,13 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "fabric/tiers.hpp"
 #include "render/finding_records.hpp"
 
 namespace diag {
 namespace {
 
 constexpr std::string_view page_template =
-#include "fabric/tiers.hpp"
 #include "html_page.inc"
     ;
 
