@@ -8,7 +8,7 @@ foreach(fragment ${fragments})
 endforeach()
 
 # The checks are described once, for this and for ibdoctor --explain.
-file(READ ../tools/ibdoctor/checks.txt CHECKS)
+file(READ ../tools/cli/checks.txt CHECKS)
 string(REGEX REPLACE "\\[([a-z]+)\\]\n" ".SS \\1" CHECKS "${CHECKS}")
 string(REGEX REPLACE "\n([a-z-]+): " "\n.TP\n.B \\1\nFinds: " CHECKS "${CHECKS}")
 string(REGEX REPLACE "\n(Trigger|Usual causes|Remedy):" "\n.br\n\\1:" CHECKS "${CHECKS}")

@@ -51,7 +51,7 @@ add_custom_target(test_programs DEPENDS ${tools} unit_tests perf_responder verbs
 add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target test_programs)
 add_test(NAME units COMMAND unit_tests)
 # The distribution's Python, which its pytest package is for.
-add_test(NAME system COMMAND /usr/bin/python3 -B -m pytest -p no:cacheprovider -q ${CMAKE_CURRENT_SOURCE_DIR}/system)
+add_test(NAME system COMMAND /usr/bin/python3 -B -m pytest -p no:cacheprovider -q -n 4 --dist loadfile ${CMAKE_CURRENT_SOURCE_DIR}/system)
 set_tests_properties(build PROPERTIES FIXTURES_SETUP programs)
 set_tests_properties(units system PROPERTIES FIXTURES_REQUIRED programs)
 set_tests_properties(system PROPERTIES ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR} TIMEOUT 3600)

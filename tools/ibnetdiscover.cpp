@@ -119,8 +119,7 @@ void ibnetdiscover(Tool& tool) {
     const TextSink out = [&](std::string_view text) { tool.write(text); };
     if (args.has("show") && live) printer.print_walk(out);
     // Only now, so that a failed sweep leaves the old file as it was.
-    if (!args.operands.empty() && std::freopen(args.operands[0].c_str(), "w", stdout) == nullptr)
-        fail(system_error(args.operands[0], errno));
+    if (!args.operands.empty()) tool.redirect(args.operands[0]);
 
     const std::vector<NodeType> types = listed_types(args);
     tool.add("source", name_of(topology.source));
@@ -140,6 +139,7 @@ void ibnetdiscover(Tool& tool) {
     }
     if (!args.has("dot")) print_lists(tool, topology, printer, types);
     tool.report_gaps(topology);
+    tool.finish_output();
     if (const auto path = args.value("cache")) {
         replace_file(*path, to_topology_cache(topology)).or_throw();
     }

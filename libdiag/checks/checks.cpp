@@ -109,15 +109,19 @@ void narrow_to_job(Findings& findings, const FabricSnapshot& fabric) {
     });
 }
 
-// Congestion spreads back from its cause, and a counter that is cleared nowhere is full everywhere.
+// A counter that is cleared nowhere is full everywhere.
 void fold(Findings& findings, std::string_view check, Severity severity) {
     const auto is_one = [&](const Finding& finding) { return finding.check == check && finding.severity == severity; };
     const auto worst = std::ranges::find_if(findings, is_one);
     const auto others = worst == findings.end() ? 0 : std::count_if(worst + 1, findings.end(), is_one);
     if (others < 3) return;
-    worst->places[0][0].figure = worst->evidence;
+    // The place has its own line, and the finding says what the figures mean.
+    const auto figure_of = [](const Finding& finding) {
+        return finding.evidence.substr(finding.evidence.find(": ") + 2);
+    };
+    worst->places[0][0].figure = figure_of(*worst);
     for (auto next = worst + 1; next != findings.end(); ++next) {
-        if (is_one(*next)) worst->places.push_back(with_figure(next->places[0], next->evidence));
+        if (is_one(*next)) worst->places.push_back(with_figure(next->places[0], figure_of(*next)));
     }
     worst->subject = fmt::format("many {}", name_of(severity));  // which links are among them changes by the second
     worst->id = id_for(*worst);
@@ -148,7 +152,8 @@ std::vector<CheckFamily> check_families() {
 }
 
 std::size_t Diagnosis::count(Severity severity) const {
-    return static_cast<std::size_t>(std::ranges::count(findings, severity, &Finding::severity));
+    return static_cast<std::size_t>(std::ranges::count_if(
+        findings, [&](const Finding& finding) { return finding.severity == severity && !finding.acknowledged; }));
 }
 
 Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckChoice& choice) {
@@ -187,7 +192,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
     if (!snapshot.fabrics.empty() && !snapshot.fabrics[0].job.empty())
         narrow_to_job(diagnosis.findings, snapshot.fabrics[0]);
     std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
-    fold(diagnosis.findings, "congestion", Severity::warning);
+
     for (const Severity severity : {Severity::warning, Severity::note})
         fold(diagnosis.findings, "counter-saturated", severity);
     return diagnosis;

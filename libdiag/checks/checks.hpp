@@ -30,6 +30,7 @@ struct WatchedCable {
 };
 std::vector<WatchedCable> watched_cables(const Snapshot& snapshot);
 
+End end_of(const PortSample& port);
 std::string period_of(const Activity& each);  // "in 2 hours of history"
 Count growth_of(const Activity& each, std::string_view counter, std::uint64_t amount);
 std::vector<Count> largest_first(std::vector<Count> counts);
@@ -78,6 +79,7 @@ Findings degraded_links(const CheckInput& input);
 Findings slow_links(const CheckInput& input);
 std::span<const Check> subnet_checks();
 std::span<const Check> counter_checks();
+Findings congestion(const CheckInput& input);  // in congestion_check.cpp, for that family
 // In driver_checks.cpp, for the family of counters.
 Findings driver_errors(const CheckInput& input);
 Findings retransmissions(const CheckInput& input);
@@ -104,6 +106,7 @@ struct Diagnosis {
     std::vector<std::pair<std::string_view, Hint>> not_checked;  // with the reason
     std::vector<PortRole> roles;                                 // of the host's ports
 
+    // Without those that are acknowledged.
     [[nodiscard]] std::size_t count(Severity severity) const;
 };
 

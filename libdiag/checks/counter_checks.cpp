@@ -12,16 +12,12 @@ std::string where(const Activity& each) {
     return fmt::format("at \"{}\" port {}", each.port.facts.name, each.port.id.number);
 }
 
-End end_of(const PortSample& port) {
-    return {port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
-}
-
 std::uint64_t growth_in(const Activity& each, CounterRole role) {
     std::uint64_t sum = 0;
     for (const CounterSpec& spec : all_counters()) {
         if (spec.role == role) sum += each.grown(spec.id);
     }
-    return sum;
+    return role == flap ? std::max(sum, each.times_down) : sum;
 }
 
 // The largest growth that one look at one end shows.
@@ -40,6 +36,10 @@ void add_growth(const WatchedCable& cable, CounterRole role, Finding& finding, s
             if (spec.role != role || each->grown(spec.id) == 0) continue;
             words.push_back(fmt::format("{} +{}", spec.stock_name, each->grown(spec.id)));
             counts.push_back(growth_of(*each, spec.name, each->grown(spec.id)));
+        }
+        if (role == flap && each->times_down > each->grown(Counter::link_downed)) {
+            words.push_back("the link was seen down " + counted(each->times_down, "time"));
+            counts.push_back(growth_of(*each, "seen_down", each->times_down));
         }
         if (!words.empty()) parts.push_back(fmt::format("{} {} {}", join(words, ", "), period_of(*each), where(*each)));
     }
@@ -176,30 +176,6 @@ Findings old_errors(const CheckInput& input) {
                       Hint{"Nothing, unless they grow", Advice::keep_watch});
 }
 
-Findings congestion(const CheckInput& input) {
-    Findings findings;
-    for (WatchedCable cable : input.watched) {
-        const auto waiting = [](const Activity* each) { return each->per_second(Counter::xmit_wait).value_or(0); };
-        std::ranges::stable_sort(cable.seen, std::greater(), waiting);
-        const Activity& worst = *cable.seen[0];
-        if (waiting(&worst) < static_cast<double>(input.tuning.wait_ticks_per_second)) continue;
-        findings.push_back(
-            {Severity::warning,
-             {cable.place()},
-             fmt::format("it waits to send for {} {} {}; the limit is {}", with_prefix(waiting(&worst), "ticks/s"),
-                         period_of(worst), where(worst),
-                         with_prefix(static_cast<double>(input.tuning.wait_ticks_per_second), "ticks/s")),
-             Hint{"The far end is slow to receive, or too many routes share this link", Advice::trace_congestion},
-             {.actual = waiting(&worst),
-              .unit = "ticks_per_second",
-              .limit = input.tuning.wait_ticks_per_second,
-              .counts = {growth_of(worst, spec_of(Counter::xmit_wait).name, worst.grown(Counter::xmit_wait))}},
-             waiting(&worst),
-             true});
-    }
-    return findings;
-}
-
 Findings unread(const CheckInput& input) {
     Findings findings;
     std::set<Guid> seen;
@@ -222,7 +198,8 @@ Findings unread(const CheckInput& input) {
         !stuck_ports(input.snapshot).empty() ||
         std::ranges::any_of(input.snapshot.fabrics, [](const FabricSnapshot& fabric) {
             const auto is_gap = [](const Gap& gap) { return gap.kind == Gap::Kind::silent_peer && gap.is_a_fault(); };
-            return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 || !fabric.topology.lost_links.empty() ||
+            return std::ranges::count_if(fabric.topology.gaps, is_gap) > 1 ||
+                   std::ranges::any_of(fabric.topology.lost_links, [](const LostLink& link) { return !link.since; }) ||
                    (fabric.routes && !fabric.routes->faults.empty());
         });
     if (findings.size() <= (explained ? 0U : 3U)) return findings;
@@ -251,6 +228,10 @@ constexpr std::array<Check, 10> checks{{
 
 }  // namespace
 
+End end_of(const PortSample& port) {
+    return {port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
+}
+
 std::string period_of(const Activity& each) {
     const std::string span = each.seconds < 90 ? fmt::format("{:.2g} s", each.seconds)
                                                : to_rough_string(seconds(static_cast<long>(each.seconds)));
@@ -278,7 +259,7 @@ Place WatchedCable::place() const {
 std::vector<WatchedCable> watched_cables(const Snapshot& snapshot) {
     std::map<std::pair<PortId, PortId>, WatchedCable> grouped;
     for (const Activity& each : snapshot.activity) {
-        const PortId peer{.guid = each.port.facts.peer_guid, .number = each.port.facts.peer_port};
+        const PortId peer = each.port.facts.peer();
         grouped[std::minmax(each.port.id, peer)].seen.push_back(&each);
     }
     std::vector<WatchedCable> cables;

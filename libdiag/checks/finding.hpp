@@ -7,6 +7,7 @@ namespace diag {
 
 enum class Severity : std::uint8_t { note, warning, critical };
 std::string_view name_of(Severity severity);
+constexpr Severity last_of(Severity /*any*/) { return Severity::critical; }
 
 // A port, a node, or this host.
 struct End {
@@ -52,6 +53,12 @@ inline Facts compared(std::uint64_t expected, std::uint64_t actual, std::string_
     return {expected, actual, unit};
 }
 
+// Why a finding is set aside.
+struct Excuse {
+    WallTime until{};
+    std::string reason{};
+};
+
 struct Finding {
     Severity severity;
     std::vector<Place> places;  // the first is where to look; none for the subnet as a whole
@@ -65,6 +72,7 @@ struct Finding {
     // Set by `diagnose`.
     std::string_view check{};
     std::string id{};
+    std::optional<Excuse> acknowledged{};  // set by `acknowledge`
 };
 
 // The same for the same check and subject, whatever the figures, the severity and the order of the places.

@@ -140,11 +140,13 @@ Findings lost(const CheckInput& input) {
         if (link.peer_guid)
             finding.places.back().push_back({input.names().find(link.peer_guid).value_or(link.peer_description),
                                              link.peer_guid, link.peer_guid, link.peer_port});
-        finding.severity = Severity::warning;
+        finding.severity =
+            is_gone && link.peer_is_switch && finding.places.size() > 1 ? Severity::critical : Severity::warning;
+        const std::string which =
+            finding.places.size() == 1 ? "this link" : fmt::format("{} links of one node", finding.places.size());
         finding.evidence =
-            finding.places.size() == 1
-                ? "this link went down while the fabric was being read"
-                : fmt::format("{} links of one node went down while the fabric was being read", finding.places.size());
+            link.since ? fmt::format("{} went down at {}, and did not come back", which, to_local_string(*link.since))
+                       : which + " went down while the fabric was being read";
         finding.next_step = finding.places.size() == 1
                                 ? "Unless it was unplugged or a node was restarted, reseat or replace this cable"
                                 : "Unless that node was restarted, check its power";

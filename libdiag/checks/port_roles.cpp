@@ -79,7 +79,11 @@ std::vector<Kind> kinds_among(const Ports& ports) {
 
 // The kind that carries most. Ethernet is the front end beside InfiniBand, unless it carries far more.
 const Kind& main_kind(const std::vector<Kind>& kinds, std::optional<std::size_t> wanted) {
-    const auto infiniband = std::ranges::find_if(kinds, &Kind::is_infiniband);
+    const auto infiniband = std::ranges::find_if(kinds, [](const Kind& kind) {
+        return kind.is_infiniband() && std::ranges::any_of(kind.ports, [](const HostPort* each) {
+                   return each->was_used || !each->switched_off;
+               });
+    });
     const bool outweighs =
         infiniband == kinds.end() || kinds[0].total_gbps() >= (kinds[0].cards >= 3 ? 2 : 4) * infiniband->total_gbps();
     const Kind& best = outweighs ? kinds[0] : *infiniband;

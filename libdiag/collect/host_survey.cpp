@@ -58,7 +58,7 @@ HostPort first_facts(const LocalPort& port, const LocalDevice& device) {
 
 Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
     HostSnapshot host;
-    const auto inventory = read_inventory(sysfs, selector.device);
+    const auto inventory = read_inventory_first(sysfs, selector.device);
     if (!inventory)
         return selector.device.empty() && inventory.error().cause == Cause::not_found ? Result<HostSnapshot>(host)
                                                                                       : inventory.error();

@@ -113,11 +113,12 @@ Result<Shard> Shard::parse(std::string_view text) {
 bool Shard::holds(Guid node_guid) const { return count == 1 || stable_hash(to_string(node_guid)) % count + 1 == index; }
 
 Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector) {
-    // A stuck device must leave the others time for their counters.
-    const Instant deadline = sysfs.options().deadline;
-    if (deadline != Instant::max()) sysfs.set_deadline(deadline - (deadline - Clock::now()) / 3);
-    const auto inventory = read_inventory(sysfs, selector.device);
-    sysfs.set_deadline(deadline);
+    const std::string source = fmt::format("{} {} {} {}", host, selector.device, selector.number.value_or(0),
+                                           join(sysfs.options().excluded, ","));
+    const auto inventory = read_inventory_first(sysfs, selector.device);
+    // That the last adapter has gone is news too, if sysfs itself is there.
+    if (!inventory && inventory.error().cause == Cause::not_found && !sysfs.class_directory("").names().empty())
+        sample.local_source = source;
     if (!inventory) return inventory.error();
     for (const Error& error : inventory->errors) sample.problems.push_back({Part::local, error});
     const auto ports = ports_matching(*inventory, selector);
@@ -139,8 +140,7 @@ Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& ho
             sample.problems.push_back({Part::local, readings[at].error(), {}, entry.facts.name, port.number});
         }
     }
-    sample.local_source = fmt::format("{} {} {} {}", host, selector.device, selector.number.value_or(0),
-                                      join(sysfs.options().excluded, ","));
+    sample.local_source = source;
     return {};
 }
 
@@ -168,6 +168,10 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     };
     std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), wanted);
     if (scope.paths != nullptr) co_await find_paths(session, agents, *scope.paths);
+    for (AgentPorts& agent : agents) {
+        if (scope.capabilities != nullptr && agent.address)
+            agent.capabilities = &(*scope.capabilities)[agent.address->lid];
+    }
     sample.ports.reserve(sample.ports.size() + slots.size());
     for (const auto& [at, slot] : slots) sample.ports.push_back(describe_fabric(topology, at, names));
 

@@ -4,6 +4,7 @@
 #include "counters/sample.hpp"
 #include "fabric/discover/paths.hpp"
 #include "host/port_choice.hpp"
+#include "mad/perf.hpp"
 #include "mad/session.hpp"
 
 namespace diag {
@@ -20,12 +21,15 @@ struct Shard {
 // Every local data port that `selector` allows.
 Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& host, const PortSelector& selector = {});
 
+using AgentCapabilities = std::map<Lid, std::optional<PerfCapabilities>>;
+
 // Which ports of a subnet are read, and how.
 struct SubnetScope {
     Shard shard{};
     std::optional<std::set<PortRef>> only{};
     Paths* paths =
         nullptr;  // what is known, and takes what is learned. Without it the subnet administrator is not asked
+    AgentCapabilities* capabilities = nullptr;  // likewise; without it each agent is asked
 };
 
 // Every linked port in the scope. `topology` says what there is.

@@ -1,4 +1,5 @@
 #include "collect/recall.hpp"
+#include "counters/congestion.hpp"
 
 namespace diag {
 namespace {
@@ -29,6 +30,30 @@ std::vector<Timeline::Step> steps_of(const std::vector<Traffic>& series) {
 
 }  // namespace
 
+void note_vanished(Topology& topology, const std::vector<Vanished>& ports) {
+    std::map<PortId, const Vanished*> by_id;
+    for (const Vanished& port : ports) by_id[port.id] = &port;
+    std::set<PortId> noted;
+    for (const LostLink& link : topology.lost_links)
+        noted.insert({id_of(topology, link.at), {.guid = link.peer_guid, .number = link.peer_port}});
+    for (const auto& [id, facts, since] : ports) {
+        const auto node = facts.node_type == NodeType::switch_node ? topology.find(id.guid) : std::nullopt;
+        if (!node || id.number > topology.nodes[*node].port_count() || topology.port({*node, id.number}).is_linked() ||
+            !noted.insert(id).second)
+            continue;
+        noted.insert(facts.peer());
+        const auto far = by_id.find(facts.peer());
+        const auto far_now = topology.find_port(facts.peer_guid);
+        if (far_now && far_now->port != 0 && topology.port(*far_now).peer) continue;  // that adapter has been moved
+        topology.lost_links.push_back({{*node, id.number},
+                                       far == by_id.end() ? facts.peer_guid : far->second->facts.node_guid,
+                                       facts.peer_port,
+                                       facts.peer_name,
+                                       since,
+                                       far != by_id.end() && far->second->facts.node_type == NodeType::switch_node});
+    }
+}
+
 Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span) {
     return capture([&] {
         std::map<PortId, std::pair<Guid, PortNumber>> cabled_to;
@@ -47,13 +72,39 @@ Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span
             if (!counter && growth.amount != 0)
                 entry_for(growth.port).driver_growth.push_back({growth.counter, growth.amount});
         }
+        std::map<PortId, Vanished> away;
+        std::set<PortId> down;
+        for (const HistoryEvent& event : history.events().or_throw()) {
+            const PortId& id = event.port.id;
+            if (event.kind == "down") down.insert(id);
+            if (event.kind == "down" || event.kind == "silent") away.insert({id, {id, event.port.facts, event.time}});
+            if (event.kind != "up" && event.kind != "answering") continue;
+            if (down.erase(id) != 0 && away.at(id).facts.peer() == event.port.facts.peer())
+                ++entry_for(event.port).times_down;
+            away.erase(id);
+        }
+        std::vector<Vanished> vanished;
+        for (const auto& [id, port] : away) {
+            // It has come back since the last sample.
+            const auto now = cabled_to.find(id);
+            if (port.facts.peer_guid && down.contains(id) && now != cabled_to.end())
+                ++entry_for({id, port.facts}).times_down;
+            vanished.push_back(port);
+        }
+        for (FabricSnapshot& fabric : snapshot.fabrics) {
+            if (fabric.whole) note_vanished(fabric.topology, vanished);
+        }
         for (const Traffic& traffic : history.traffic().or_throw()) {
             const bool has_errors =
                 past.contains({traffic.port.id, traffic.port.facts.peer_guid, traffic.port.facts.peer_port});
-            if ((traffic.wait_ticks.value_or(0) == 0 && !has_errors) || traffic.seconds <= 0) continue;
+            if ((traffic.wait_ticks.value_or(0) == 0 && !has_errors && traffic.share_of_link_rate() < full_share) ||
+                traffic.seconds <= 0)
+                continue;
             Activity& activity = entry_for(traffic.port);
             activity.seconds = traffic.seconds;
             activity.growth[static_cast<std::size_t>(Counter::xmit_wait)] = Growth{traffic.wait_ticks.value_or(0)};
+            if (traffic.transmit_bytes)
+                activity.growth[static_cast<std::size_t>(Counter::xmit_data)] = Growth{*traffic.transmit_bytes};
         }
         const bool only_this_host = std::ranges::none_of(snapshot.fabrics, &FabricSnapshot::whole);
         for (auto& [key, activity] : past) {

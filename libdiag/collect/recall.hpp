@@ -6,7 +6,10 @@
 
 namespace diag {
 
-// Adds the errors and the waiting that a history has seen, unless the port has got another cable since.
+// Makes lost links of those that still have no link there.
+void note_vanished(Topology& topology, const std::vector<Vanished>& ports);
+
+// Adds the errors, the waiting and the lost links that a history has seen, unless the port has got another cable since.
 Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span);
 
 // Adds the course of those ports' traffic and errors, for at most 40 that the history knows.

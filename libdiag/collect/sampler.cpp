@@ -50,9 +50,10 @@ Result<void> Sampler::read_own_subnet(Sample& sample, std::optional<Instant> dea
     if (const auto opened = session(); !opened) return opened.error();
     if (deadline) session_->engine().set_deadline(*deadline);
     if (!memory_.topology) recall();
+    if (is_current_ && signs_ && Clock::now() > good_until_) is_current_ = false;
     Result<void> found = is_current_ ? Result<void>() : discover();
     if (!found && !(is_busy(found.error()) && remembers_this_subnet())) return found;
-    const SubnetScope scope{.shard = options_.shard, .paths = &memory_.paths};
+    const SubnetScope scope{options_.shard, only_, &memory_.paths, &capabilities_};
     if (found) {
         memory_.paths.renew(session_->port(), sample.time);
     } else {
@@ -63,7 +64,7 @@ Result<void> Sampler::read_own_subnet(Sample& sample, std::optional<Instant> dea
               "The subnet manager is busy. If this goes on, read its log"}});
     }
     session_->run(add_fabric_ports(sample, *session_, *memory_.topology, names_, scope));
-    if (!found || options_.memory_path.empty()) return {};
+    if (!found || options_.memory_path.empty() || std::exchange(is_saved_, true)) return {};
     if (const auto kept = replace_file(options_.memory_path, to_memory_file(memory_)); !kept)
         session_->log().verbose(kept.error().message);
     return {};
@@ -98,6 +99,7 @@ Result<Session*> Sampler::session() {
 Result<void> Sampler::discover() {
     if (const auto opened = session(); !opened) return opened.error();
     session_->engine().forget_silent_agents();
+    const Instant start = Clock::now();
     // The subnet administrator cannot tell FDR10 from QDR, so a walk must not either: it would look like a change.
     auto found = session_->run(discover_quickly(*session_, {.ask_fdr10 = false}));
     if (!found) return found.error();
@@ -106,11 +108,39 @@ Result<void> Sampler::discover() {
     memory_.topology = std::move(*found);
     memory_.found = wall_now();
     is_current_ = true;
+    is_saved_ = false;
+    only_.reset();
+    capabilities_.clear();
+    signs_.reset();
+    // Discovery takes at most a thirtieth of the subnet manager's time, on all but the largest fabrics.
+    good_until_ = Clock::now() + std::clamp<Duration>(30 * (Clock::now() - start), seconds(10), seconds(300));
     return {};
 }
 
 std::vector<Clearing> Sampler::clear_nearly_full(Sample& sample) {
     return session_->run(diag::clear_nearly_full(sample, *session_, memory_.paths));
+}
+
+void Sampler::keep_unless_changed(const Sample& sample) {
+    if (!session_) return;
+    std::uint64_t signs = 0;
+    for (const PortSample& port : sample.ports) {
+        if (port.id.is_local()) continue;
+        const bool is_silent = port.outcome == PortSample::Outcome::silent;
+        signs += is_silent ? port.id.guid.value + port.id.number
+                           : port.counters[Counter::link_downed].value_or(Reading{}).raw;
+    }
+    const LocalPort& then = session_->port();
+    const auto now = choose_port(access_.sysfs, access_.selector, Purpose::subnet);
+    if (!is_current_ || !now || now->guid() != then.guid() || now->lid != then.lid || now->sm_lid != then.sm_lid ||
+        now->state != then.state)
+        return close();
+    // Silence that comes with a fresh topology may be a change that the subnet manager has yet to see.
+    const bool has_silence = std::ranges::count(sample.ports, PortSample::Outcome::silent, &PortSample::outcome) != 0;
+    if (has_silence) good_until_ = std::min(good_until_, Clock::now() + seconds(10));
+    is_current_ = signs_.value_or(signs) == signs;
+    signs_ = signs;
+    session_->engine().forget_silent_agents();
 }
 
 void Sampler::close() {

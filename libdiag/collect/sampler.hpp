@@ -42,6 +42,11 @@ public:
     std::vector<Clearing> clear_nearly_full(Sample& sample);
     // The next sample chooses the port afresh and discovers again: a LID or the subnet manager may have changed.
     void close();
+    // In place of `close`: keeps the port and the topology, unless the sample hints at a change or they have grown old.
+    void keep_unless_changed(const Sample& sample);
+    [[nodiscard]] bool has_topology() const { return memory_.topology.has_value(); }
+    // Reads only these ports, until the next discovery.
+    void narrow_to(std::set<PortRef> ports) { only_ = std::move(ports); }
 
 private:
     struct Given {
@@ -61,6 +66,11 @@ private:
     SubnetMemory memory_;
     bool is_current_ = false;  // its topology is of this session
     std::vector<Given> given_;
+    std::optional<std::set<PortRef>> only_;
+    AgentCapabilities capabilities_;
+    bool is_saved_ = false;
+    Instant good_until_{};
+    std::optional<std::uint64_t> signs_;  // of change: it differs if other ports are silent, or a link has flapped
 };
 
 }  // namespace diag

@@ -171,6 +171,7 @@ void describe(auto& field, Is<Activity> auto& activity) {
     field("growth", activity.growth);
     field("driver_growth", activity.driver_growth);
     field("from_history", activity.from_history);
+    field("times_down", activity.times_down);
 }
 
 void describe(auto& field, Is<Problem> auto& problem) {

@@ -40,7 +40,9 @@ public:
             snapshot_.fabrics[0].expected = Reference{std::move(*options_.expected)};
         derive(snapshot_).or_throw();
         note_hidden_hosts();
-        if (history) add_history(snapshot_, *history, wall_now() - options_.history->since).or_throw();
+        if (history)
+            add_history(snapshot_, *history, std::min(wall_now(), options_.history->until) - options_.history->since)
+                .or_throw();
         return std::move(snapshot_);
     }
 
@@ -59,8 +61,9 @@ private:
 
     std::optional<History> open_history() {
         if (!options_.history) return std::nullopt;
-        History history = History::open(options_.history->path, {.since = options_.history->since}).or_throw();
-        if (history.run_count() < 2)
+        History history =
+            History::open(options_.history->path, {options_.history->since, options_.history->until}).or_throw();
+        if (history.samples_of_a_port().or_throw() < 2)
             note_gap({Cause::not_found,
                       options_.history->path + " has fewer than two samples in that time",
                       {"Look further back, and check that samples are being taken", Advice::look_further_back}});

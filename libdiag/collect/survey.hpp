@@ -15,6 +15,7 @@ struct SurveyOptions {
     struct HistorySpan {
         std::string path;
         WallTime since;
+        WallTime until = WallTime::max();
     };
 
     Scope scope = Scope::subnet;

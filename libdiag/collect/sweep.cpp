@@ -21,10 +21,12 @@ Task<> read_port(Engine& engine, Address agent, PerfCapabilities capabilities, P
 
 Task<> visit_agent(Engine& engine, const AgentPorts& agent, const AgentJob& job, const AgentFailure& fail) {
     if (!agent.address) co_return fail(agent, agent.address.error());
+    if (agent.capabilities != nullptr && *agent.capabilities) co_return co_await job(agent, **agent.capabilities);
     const auto capabilities = co_await read_perf_capabilities(engine, *agent.address);
     if (!capabilities && agent.may_be_hidden && capabilities.error().cause == Cause::timeout)
         co_return fail(agent, hidden_by_partition());
     if (!capabilities) co_return fail(agent, capabilities.error());
+    if (agent.capabilities != nullptr) *agent.capabilities = *capabilities;
     co_await job(agent, *capabilities);
 }
 

@@ -17,6 +17,7 @@ struct AgentPorts {
     std::vector<PortNumber> ports;
     Result<Address> address;     // an error if it has no LID of its own
     bool may_be_hidden = false;  // by a partition, so that its silence says nothing about it
+    std::optional<PerfCapabilities>* capabilities = nullptr;  // where they are kept from one sweep to the next
 };
 
 // Groups the ports that `wanted` picks by agent, switches first: they take longest.

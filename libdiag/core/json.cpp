@@ -49,10 +49,29 @@ public:
             out += indented_ ? ": " : ":";
             std::visit(*this, member->value.state());
         }
+        if (last != nullptr && depth_ == 1) write_last();
         close('}');
     }
 
+    const LongList* last = nullptr;
+    std::function<void(std::string_view)> sink;
+
 private:
+    void write_last() {
+        next_item();
+        (*this)(last->name);
+        out += indented_ ? ": " : ":";
+        open('[');
+        for (std::size_t at = 0; at < last->size; ++at) {
+            next_item();
+            const Value item = last->item(at);
+            std::visit(*this, item.state());
+            sink(std::string_view(out).substr(0, out.size() - 1));
+            out.erase(0, out.size() - 1);  // the last character tells whether a comma is due
+        }
+        close(']');
+    }
+
     [[nodiscard]] bool just_opened() const { return out.back() == '[' || out.back() == '{'; }
     void new_line() {
         if (indented_) out.append(1, '\n').append(2 * depth_, ' ');
@@ -141,6 +160,15 @@ Result<Value> parse_json(std::string_view text) {
     Builder builder;
     Json::sax_parse(text, &builder, Json::input_format_t::json, false);
     return std::move(builder.outcome);
+}
+
+void write_json(const Record& first, const LongList& last, JsonLayout layout,
+                const std::function<void(std::string_view)>& sink) {
+    Writer writer(layout);
+    writer.last = &last;
+    writer.sink = sink;
+    writer(first);
+    sink(writer.out + '\n');
 }
 
 std::string to_json(const Value& value, JsonLayout layout) {

@@ -50,7 +50,9 @@ Result<FileDescriptor> lock_beside(const std::string& path, milliseconds time_li
     return file;
 }
 
-ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)), temporary_path_(path_ + ".new") {
+ReplacementFile::ReplacementFile(const std::string& path, Readers readers) : path_(path) {
+    if (std::error_code ignored; std::filesystem::is_symlink(path, ignored)) path_ = real_path(path);
+    temporary_path_ = path_ + ".unfinished";
     struct stat old{};
     const bool exists = stat(path_.c_str(), &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) {
@@ -64,7 +66,13 @@ ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)), tem
         return;
     }
     file_ = std::move(*file);
-    if (exists) fchmod(file_.get(), old.st_mode & 0777);
+    const bool keeps_group = exists && (fchown(file_.get(), old.st_uid, old.st_gid) == 0 ||
+                                        fchown(file_.get(), static_cast<uid_t>(-1), old.st_gid) == 0);
+    if (readers == Readers::others_too && (!keeps_group || (old.st_mode & 044) == 0)) {
+        fchmod(file_.get(), 0644);
+    } else if (exists) {
+        fchmod(file_.get(), old.st_mode & 0777);
+    }
 }
 
 ReplacementFile::~ReplacementFile() {

@@ -28,7 +28,12 @@ Result<void> replace_file(const std::string& path, std::string_view content);
 // Readers see the old content or the new, never a part. Two must not work on one path at once.
 class ReplacementFile {
 public:
-    explicit ReplacementFile(std::string path);
+    enum class Readers : std::uint8_t {
+        as_before,   // or as the umask says, for a new file
+        others_too,  // it is for another user's program: only a mode that names a group's or others' access is kept
+    };
+
+    explicit ReplacementFile(const std::string& path, Readers readers = Readers::as_before);
     ReplacementFile(const ReplacementFile&) = delete;
     ReplacementFile& operator=(const ReplacementFile&) = delete;
     ~ReplacementFile();

@@ -9,12 +9,7 @@ namespace {
 
 void compare(const PortSample& before, Activity& activity) {
     const PortSample& now = activity.port;
-    for (const CounterSpec& spec : all_counters()) {
-        const auto was = before.counters[spec.id];
-        const auto is = now.counters[spec.id];
-        if (was && is && was->width == is->width)
-            activity.growth.at(static_cast<std::size_t>(spec.id)) = growth_between(*was, *is);
-    }
+    activity.growth = growths_between(before.counters, now.counters);
     std::vector<std::optional<std::uint64_t>> values;
     for (const NamedCounter& counter : now.driver) {
         const auto was = std::ranges::find(before.driver, counter.name, &NamedCounter::name);
@@ -30,6 +25,17 @@ void compare(const PortSample& before, Activity& activity) {
 }
 
 }  // namespace
+
+Growths growths_between(const CounterSet& before, const CounterSet& now) {
+    Growths growths;
+    for (const CounterSpec& spec : all_counters()) {
+        const auto was = before[spec.id];
+        const auto is = now[spec.id];
+        if (was && is && was->width == is->width)
+            growths.at(static_cast<std::size_t>(spec.id)) = growth_between(*was, *is);
+    }
+    return growths;
+}
 
 std::optional<double> Activity::per_second(Counter counter) const {
     const std::optional<Growth>& found = growth.at(static_cast<std::size_t>(counter));

@@ -10,12 +10,15 @@ namespace diag {
 
 using Growths = std::array<std::optional<Growth>, counter_count>;  // by Counter
 
+Growths growths_between(const CounterSet& before, const CounterSet& now);
+
 struct Activity {
     PortSample port{};   // as it is now
     double seconds = 0;  // 0 if it was not read both times
     Growths growth{};
     std::vector<NamedCounter> driver_growth{};  // only those that grew
     bool from_history = false;
+    std::uint64_t times_down = 0;  // how often a collector saw its link down, and then up again
 
     [[nodiscard]] std::uint64_t grown(Counter counter) const {
         return growth.at(static_cast<std::size_t>(counter)).value_or(Growth{}).amount;

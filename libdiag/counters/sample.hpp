@@ -32,6 +32,7 @@ struct PortFacts {
     PortNumber peer_port = 0;
     std::string peer_name{};
 
+    [[nodiscard]] PortId peer() const { return {.guid = peer_guid, .number = peer_port}; }
     bool operator==(const PortFacts&) const = default;
 };
 
@@ -85,6 +86,13 @@ struct Sample {
     std::vector<PortSample> ports{};
     std::set<PortId> down{};  // fabric ports that are known to have no link
     std::vector<Problem> problems{};
+};
+
+// A port that was there, and is no longer.
+struct Vanished {
+    PortId id;
+    PortFacts facts;  // with its last cable
+    WallTime since;
 };
 
 PortId id_of(const Topology& topology, PortRef at);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/time_text.hpp"
 #include "mad/attributes.hpp"
 
 namespace diag {
@@ -99,6 +100,8 @@ struct LostLink {
     Guid peer_guid{};
     PortNumber peer_port = 0;
     std::string peer_description{};
+    std::optional<WallTime> since{};  // if it went down before the sweep, and a collector saw that
+    bool peer_is_switch = false;
 };
 
 class Topology {

@@ -283,6 +283,14 @@ Result<Inventory> read_inventory(Sysfs& sysfs, const std::string& only) {
     return inventory;
 }
 
+Result<Inventory> read_inventory_first(Sysfs& sysfs, const std::string& only) {
+    const Instant deadline = sysfs.options().deadline;
+    if (deadline != Instant::max()) sysfs.set_deadline(deadline - (deadline - Clock::now()) / 3);
+    auto inventory = read_inventory(sysfs, only);
+    sysfs.set_deadline(deadline);
+    return inventory;
+}
+
 Error why_no_gsi(const LocalPort& port) {
     if (port.has_subnet() || port.technology == Technology::roce) {
         return {Cause::unsupported, port.label() + " has no umad node, so it cannot send management packets",

@@ -99,6 +99,9 @@ Result<std::vector<std::string>> device_names(const Sysfs& sysfs);
 // Every device, or the one named and its XDR partner. It is an error if that one is missing or unreadable.
 Result<Inventory> read_inventory(Sysfs& sysfs, const std::string& only = "");
 
+// The same as the first of several reads: a stuck device leaves a third of the time to the deadline for the others.
+Result<Inventory> read_inventory_first(Sysfs& sysfs, const std::string& only);
+
 // Why MADs cannot be sent from a port that has no `gsi`, and the fix.
 Error why_no_gsi(const LocalPort& port);
 // The same for `smi`.

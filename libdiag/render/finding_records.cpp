@@ -52,7 +52,10 @@ Record record_of(const Finding& finding) {
             {"other_places", places.size() > 1 ? Value::list_of(places.subspan(1), ends) : Value()},
             {"evidence", finding.evidence},
             {"facts", record_of(finding.facts)},
-            {"next_step", finding.next_step.text}};
+            {"next_step", finding.next_step.text},
+            {"acknowledged", finding.acknowledged ? Value(Record{{"until", finding.acknowledged->until},
+                                                                 {"reason", finding.acknowledged->reason}})
+                                                  : Value()}};
 }
 
 }  // namespace diag

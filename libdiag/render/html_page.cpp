@@ -72,7 +72,8 @@ Value::List plots_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary) {
+std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary,
+                      std::optional<seconds> reload_every) {
     Value::List nodes;
     Value::List ports;
     const std::map<PortId, std::string> errors = errors_by_port(snapshot);
@@ -91,7 +92,7 @@ std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, cons
                                        errors.contains(each.port.id) ? errors.at(each.port.id) : ""});
         nodes.emplace_back(Value::List{each.port.facts.node_guid, each.port.facts.name, 0, true});
     }
-    const Record data{
+    Record data{
         {"summary", summary},
         {"host", snapshot.host_name},
         {"time", snapshot.time},
@@ -99,15 +100,17 @@ std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, cons
         {"checked", Value::list_of(diagnosis.checked)},
         {"not_checked", Value::list_of(diagnosis.not_checked,
                                        [](const auto& each) { return Value::List{each.first, each.second.text}; })},
-        {"nodes", std::move(nodes)},
-        {"ports", std::move(ports)},
+        {"gaps", Value::list_of(snapshot.gaps, [](const Problem& gap) { return gap.error.message; })},
+        {"reload_seconds", reload_every ? Value(reload_every->count()) : Value()},
         {"plots", plots_of(snapshot, diagnosis)}};
+    data.push_back({"nodes", std::move(nodes)});
+    data.push_back({"ports", std::move(ports)});
 
     // Without a '<', no text from the fabric can end the element that holds it.
     constexpr std::string_view mark = "{\"data\":0}";
     const std::size_t at = page_template.find(mark);
     std::string page(page_template.substr(0, at));
-    for (const char c : to_json(data, JsonLayout::one_line)) {
+    for (const char c : to_json(std::move(data), JsonLayout::one_line)) {
         if (c == '<') {
             page += "\\u003c";
         } else {

@@ -6,6 +6,7 @@
 namespace diag {
 
 // The ports in the findings get plots, if the snapshot has their timelines.
-std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary);
+std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, const std::string& summary,
+                      std::optional<seconds> reload_every = {});
 
 }  // namespace diag

@@ -4,151 +4,12 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "render/metric_series.hpp"
 
 namespace diag {
 namespace {
 
-using Outcome = PortSample::Outcome;
 using Part = Problem::Part;
-
-constexpr std::uint64_t one = 1;
-
-struct Series {
-    const PortSample* port;
-    const Totals* totals;
-    std::string labels;
-};
-
-std::string text_of(Lid lid) { return lid.value == 0 ? "" : std::to_string(lid.value); }
-
-std::string with_label(std::string labels, std::string_view name, std::string_view value) {
-    labels.back() = ',';
-    return labels + metric_labels({{name, value}}).substr(1);
-}
-
-// What is true of any port: whether it answered, and whether its counters can be trusted.
-void write_health(MetricWriter& out, const std::string& prefix, const std::vector<Series>& all) {
-    out.family(prefix + "_port_answered", "1 if the port's counters could be read in the last run");
-    for (const Series& series : all)
-        out.add(series.labels, series.port->outcome == Outcome::read && series.port->has_counters() ? one : 0);
-    out.family(prefix + "_port_resets_total", "Samples in which one of the port's counters had dropped");
-    for (const Series& series : all) {
-        if (series.port->outcome == Outcome::read) out.add(series.labels, series.totals->resets);
-    }
-    out.family(prefix + "_port_saturated",
-               "Present while a counter is stuck at its top, so that its growth is unknown");
-    for (const Series& series : all) {
-        for (const CounterSpec& spec : all_counters()) {
-            const auto reading = series.port->counters[spec.id];
-            if (reading && reading->saturated()) out.add(with_label(series.labels, "counter", spec.name), one);
-        }
-    }
-}
-
-void write_counter(MetricWriter& out, const std::vector<Series>& all, Counter counter) {
-    for (const Series& series : all) {
-        if (const auto total = series.totals->standard[counter]) out.add(series.labels, total->raw);
-    }
-}
-
-// `kind` is "switch" or "hca".
-void write_fabric_kind(MetricWriter& out, const std::string& kind, const std::vector<Series>& all) {
-    const std::string prefix = "infiniband_" + kind;
-    for (const CounterSpec& spec : all_counters()) {
-        out.family(fmt::format("{}_port_{}_total", prefix, spec.id == Counter::xmit_wait ? "transmit_wait" : spec.name),
-                   fmt::format("{}{}", spec.stock_name, spec.unit == Unit::data ? ", in bytes" : ""));
-        write_counter(out, all, spec.id);
-    }
-    std::set<Guid> described;
-    out.family(prefix + "_info", "The node's name and LID");
-    for (const Series& series : all) {
-        const PortFacts& facts = series.port->facts;
-        if (!described.insert(facts.guid).second) continue;
-        out.add(metric_labels({{"guid", to_string(facts.guid)}, {kind, facts.name}, {"lid", text_of(facts.lid)}}), one);
-    }
-    out.family(prefix + "_uplink_info", "The other end of the port's cable");
-    for (const Series& series : all) {
-        const PortSample& port = *series.port;
-        if (!port.facts.peer_guid) continue;
-        const std::string_view type = port.peer_type == NodeType::adapter ? "CA" : "RT";
-        out.add(metric_labels({{"guid", to_string(port.id.guid)},
-                               {"port", std::to_string(port.id.number)},
-                               {kind, port.facts.name},
-                               {"uplink", port.facts.peer_name},
-                               {"uplink_guid", to_string(port.facts.peer_guid)},
-                               {"uplink_type", port.peer_type == NodeType::switch_node ? "SW" : type},
-                               {"uplink_port", std::to_string(port.facts.peer_port)},
-                               {"uplink_lid", text_of(port.peer_lid)}}),
-                one);
-    }
-    for (const bool raw : {false, true}) {
-        out.family(
-            fmt::format("{}{}_{}rate_bytes_per_second", prefix, kind == "switch" ? "_port" : "", raw ? "raw_" : ""),
-            raw ? "The link's signalling rate" : "The link's data rate");
-        described.clear();
-        for (const Series& series : all) {
-            const LinkRate rate = series.port->rate;
-            if (!rate.known() || (kind != "switch" && !described.insert(series.port->id.guid).second)) continue;
-            out.add(kind == "switch" ? series.labels : metric_labels({{"guid", to_string(series.port->id.guid)}}),
-                    static_cast<std::uint64_t>((raw ? rate.signalling_gbps() : rate.data_gbps()) * 1e9 / 8));
-        }
-    }
-}
-
-std::string local_name(const CounterSpec& spec) {
-    return metric_name_part(spec.sysfs_name.empty() ? spec.name : spec.sysfs_name);
-}
-
-void write_local(MetricWriter& out, const std::vector<Series>& all) {
-    std::map<std::string, std::vector<std::pair<const Series*, std::uint64_t>>> families;
-    for (const Series& series : all) {
-        std::set<std::string> taken{"port_resets"};
-        const auto add = [&](const std::string& name, std::uint64_t value, const char* ending = "_total") {
-            if (!taken.insert(name).second) return false;
-            families[name + ending].emplace_back(&series, value);
-            return true;
-        };
-        for (const CounterSpec& spec : all_counters()) {
-            const auto total = series.totals->standard[spec.id];
-            if (!total) continue;
-            add(local_name(spec), spec.unit == Unit::data ? total->raw / 4 : total->raw);
-            if (spec.unit == Unit::data) add(local_name(spec) + "_bytes", total->raw);
-        }
-        for (std::size_t at = 0; at < series.totals->driver.size(); ++at) {
-            const std::string& name = series.port->driver[at].name;
-            if (add(metric_name_part(name), series.totals->driver[at], is_gauge(name) ? "" : "_total") ||
-                counter_for_driver_name(name))
-                continue;
-            // Two names that differ only in what a metric's name cannot hold.
-            add(fmt::format("{}_x{:06x}", metric_name_part(name), stable_hash(name) >> 40), series.totals->driver[at]);
-        }
-    }
-    for (const auto& [name, values] : families) {
-        const bool in_words = name == "port_xmit_data_total" || name == "port_rcv_data_total";
-        out.family("rdma_" + name, in_words ? "A local port's data, in units of 4 octets" : "A local port's counter");
-        for (const auto& [series, value] : values) out.add(series->labels, value);
-    }
-    out.family("rdma_port_info", "A local port's state and link");
-    for (const Series& series : all) {
-        const LocalPort& port = *series.port->local;
-        const LinkRate rate = series.port->rate;
-        const auto word = [](const std::optional<std::string>& text) {
-            return text ? std::string(trim(split(*text, ':').back())) : "";
-        };
-        const std::string physical = word(port.words.physical_state);
-        out.add(metric_labels({{"device", port.device},
-                               {"port", std::to_string(port.number)},
-                               {"netdev", series.port->netdev},
-                               {"link_layer", port.words.link_layer.value_or("")},
-                               {"state", word(port.words.state)},
-                               {"phys_state", physical == "LinkUp" ? "LINK_UP" : physical},
-                               {"link_width", rate.lanes == 0 ? "" : fmt::format("{}X", rate.lanes)},
-                               {"link_speed",
-                                port.is_up() && port.rate_gbps ? fmt::format("{:g} Gb/sec", *port.rate_gbps) : ""}}),
-                one);
-    }
-    write_health(out, "rdma", all);
-}
 
 void write_run(MetricWriter& out, const Sample& sample, Scope scope, bool stored) {
     std::vector<std::pair<Part, std::string_view>> collectors;
@@ -183,29 +44,122 @@ void write_run(MetricWriter& out, const Sample& sample, Scope scope, bool stored
             in_seconds(std::max(sample.time - sample.topology_time.value_or(sample.time), milliseconds(0))));
 }
 
+void write_findings(MetricWriter& out, const Diagnosis& diagnosis) {
+    std::map<std::pair<std::string_view, std::string_view>, std::uint64_t> counts;
+    for (const std::string_view check : diagnosis.checked) {
+        for (const Severity severity : {Severity::note, Severity::warning, Severity::critical})
+            counts[{check, name_of(severity)}] = 0;
+    }
+    for (const Finding& finding : diagnosis.findings)
+        ++counts[{finding.check, finding.acknowledged ? "acknowledged" : name_of(finding.severity)}];
+    out.family("infiniband_findings", "How many findings each check has for the last sample");
+    for (const auto& [key, count] : counts)
+        out.add(metric_labels({{"check", key.first}, {"severity", key.second}}), count);
+}
+
+// As ports of a sample, so that they keep their names and their cables.
+std::vector<PortSample> stand_ins(const MetricsInput& input) {
+    std::map<Guid, const PortFacts*> nodes;
+    for (const Vanished& port : input.vanished) nodes[port.id.guid] = &port.facts;
+    for (const PortSample& port : input.sample.ports) {
+        if (!input.vanished.empty()) nodes[port.id.guid] = &port.facts;
+    }
+    std::vector<PortSample> ports;
+    for (const Vanished& port : input.vanished) {
+        PortSample& entry = ports.emplace_back(PortSample{port.id, port.facts, PortSample::Outcome::silent});
+        const auto peer = nodes.find(port.facts.peer_guid);
+        if (peer == nodes.end()) continue;
+        entry.peer_type = peer->second->node_type;
+        entry.peer_lid = peer->second->lid;
+    }
+    return ports;
+}
+
 }  // namespace
 
-void write_metrics(MetricWriter& out, const Sample& sample, const std::vector<Totals>& totals, Scope scope,
-                   bool stored) {
-    std::vector<Series> local;
-    std::vector<Series> switches;
-    std::vector<Series> adapters;
-    for (std::size_t at = 0; at < sample.ports.size(); ++at) {
-        const PortSample& port = sample.ports[at];
-        const std::string number = std::to_string(port.id.number);
-        if (port.id.is_local()) {
-            local.push_back({&port, &totals[at], metric_labels({{"device", port.id.device}, {"port", number}})});
-        } else {
-            (port.facts.node_type == NodeType::switch_node ? switches : adapters)
-                .push_back({&port, &totals[at], metric_labels({{"guid", to_string(port.id.guid)}, {"port", number}})});
+std::string labels_of(const PortId& id) {
+    const std::string number = std::to_string(id.number);
+    return id.is_local() ? metric_labels({{"device", id.device}, {"port", number}})
+                         : metric_labels({{"guid", to_string(id.guid)}, {"port", number}});
+}
+
+std::string with_label(std::string labels, std::string_view name, std::string_view value) {
+    labels.back() = ',';
+    return labels + metric_labels({{name, value}}).substr(1);
+}
+
+void write_health(MetricWriter& out, const std::string& prefix, std::span<const Series> all, bool lean) {
+    out.family(prefix + "_port_answered", "1 if the port's counters could be read in the last run");
+    for (const Series& series : all) {
+        const bool answered = series.was_read() && series.port->has_counters();
+        if (series.totals != nullptr && !(lean && answered)) out.add(series.labels, answered ? one : 0);
+    }
+    out.family(prefix + "_port_resets_total", "Samples in which one of the port's counters had dropped");
+    for (const Series& series : all) {
+        if (series.was_read() && !(lean && series.totals->resets == 0)) out.add(series.labels, series.totals->resets);
+    }
+    out.family(prefix + "_port_saturated",
+               "Present while a counter is stuck at its top, so that its growth is unknown");
+    for (const Series& series : all) {
+        for (const CounterSpec& spec : all_counters()) {
+            const auto reading = series.port->counters[spec.id];
+            if (reading && reading->saturated()) out.add(with_label(series.labels, "counter", spec.name), one);
         }
     }
-    write_run(out, sample, scope, stored);
-    write_local(out, local);
-    write_fabric_kind(out, "switch", switches);
-    write_fabric_kind(out, "hca", adapters);
-    switches.insert(switches.end(), adapters.begin(), adapters.end());
-    write_health(out, "infiniband", switches);
+}
+
+void write_metrics(MetricWriter& out, const MetricsInput& input) {
+    const std::vector<PortSample> gone = stand_ins(input);
+    std::vector<Series> all;
+    all.reserve(input.sample.ports.size() + gone.size());
+    for (const PortSample& port : input.sample.ports)
+        all.push_back({&port, &input.totals[all.size()], labels_of(port.id)});
+    for (const PortSample& port : gone) all.push_back({&port, nullptr, labels_of(port.id)});
+    const auto fabric =
+        std::ranges::stable_partition(all, [](const Series& series) { return series.port->id.is_local(); });
+    const auto adapters = std::ranges::stable_partition(
+        fabric, [](const Series& series) { return kind_of(series.port->facts) == "switch"; });
+
+    write_run(out, input.sample, input.scope, input.stored);
+    if (input.diagnosis != nullptr) write_findings(out, *input.diagnosis);
+    write_local(out, {all.begin(), fabric.begin()});
+    write_fabric_kind(out, {fabric.begin(), adapters.begin()}, input.lean);
+    write_fabric_kind(out, {adapters.begin(), all.end()}, input.lean);
+    write_health(out, "infiniband", {fabric.begin(), all.end()}, input.lean);
+}
+
+void PublishedTotals::add_text(std::string_view piece) {
+    unfinished_line_ += piece;
+    const std::size_t end = unfinished_line_.rfind('\n') + 1;
+    for (const std::string_view line : split(std::string_view(unfinished_line_).substr(0, end), '\n')) {
+        const std::size_t blank = line.rfind(' ');
+        const auto total = parse_decimal(line.substr(blank + 1));
+        if (total > 0U && line.find("_total{") != std::string_view::npos)
+            by_series_[stable_hash(line.substr(0, blank))] = *total;
+    }
+    unfinished_line_.erase(0, end);
+}
+
+Totals PublishedTotals::of(const PortSample& port) const {
+    const auto find = [&, labels = labels_of(port.id)](const std::string& name) {
+        const auto found = by_series_.find(stable_hash(name + labels));
+        return found == by_series_.end() ? 0 : found->second;
+    };
+    Totals totals{.resets = find(port.id.is_local() ? "rdma_port_resets_total" : "infiniband_port_resets_total")};
+    for (const CounterSpec& spec : all_counters()) {
+        totals.standard.set(spec.id, {find(port.id.is_local() ? fmt::format("rdma_{}{}_total", local_name(spec),
+                                                                            spec.unit == Unit::data ? "_bytes" : "")
+                                                              : fabric_total_name(kind_of(port.facts), spec))});
+    }
+    for (const NamedCounter& counter : port.driver)
+        totals.driver.push_back(find("rdma_" + metric_name_part(counter.name) + "_total"));
+    return totals;
+}
+
+bool tells_of_store_errors(std::string_view start) {
+    return std::ranges::any_of(split(start, '\n'), [](std::string_view line) {
+        return line.starts_with("infiniband_exporter_store_errors{") && line.ends_with(" 1");
+    });
 }
 
 }  // namespace diag

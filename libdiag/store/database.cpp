@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/on_demand.hpp"
+#include "core/output_file.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -25,13 +27,45 @@ namespace {
 using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
 
 Connection open_connection(const std::string& path, int flags) {
-    const std::string plain_path = path.starts_with('/') ? path : "./" + path;  // never a URI or ":memory:"
+    std::string plain_path = path.starts_with('/') ? path : "./" + path;  // never a URI or ":memory:"
+    if ((flags & SQLITE_OPEN_URI) != 0) {
+        std::string uri = "file:";
+        for (const char c : plain_path) uri += fmt::format("%{:02x}", static_cast<unsigned char>(c));
+        plain_path = uri + "?immutable=1";
+    }
     sqlite3* opened = nullptr;
     const int outcome = SQLITE(sqlite3_open_v2)(path.empty() ? ":memory:" : plain_path.c_str(), &opened,
                                                 SQLITE_OPEN_NOMUTEX | flags, nullptr);
     Connection connection(opened, SQLITE(sqlite3_close_v2));
     if (outcome != SQLITE_OK) fail(system_error(path, SQLITE(sqlite3_system_errno)(opened)));
     return connection;
+}
+
+std::optional<std::pair<std::int64_t, std::int64_t>> last_written(const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) return std::nullopt;
+    return std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+bool has_content(const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 && status.st_size > 0;
+}
+
+// A backup has no log, and the sqlite3 shell removes it. A reader may not be able to make one, and must not: the
+// collector could not write to it.
+bool lacks_its_log(const std::string& path) {
+    const std::string real = real_path(path);
+    return !has_content(real + "-wal") && !has_content(real + "-journal") &&
+           (access((real + "-wal").c_str(), R_OK) != 0 || access((real + "-shm").c_str(), R_OK) != 0);
+}
+
+// Another user's SQL query may have left an empty log that we cannot write.
+void remove_foreign_log(const std::string& path) {
+    const std::string real = real_path(path);
+    for (const char* ending : {"-wal", "-shm"}) {
+        if (!has_content(real + "-wal") && access((real + ending).c_str(), W_OK) != 0) unlink((real + ending).c_str());
+    }
 }
 
 void check_marks(const std::string& path, const Schema& schema, std::uint64_t application_id, std::uint64_t version) {
@@ -112,10 +146,13 @@ Result<void> check_header(const std::string& path, const Schema& schema) {
 }
 
 Database::Database(const std::string& path, const Schema& schema, Access access)
-    : handle_(nullptr, SQLITE(sqlite3_close_v2)) {
+    : path_(path), handle_(nullptr, SQLITE(sqlite3_close_v2)) {
     if (!path.empty()) check_header(path, schema).or_throw();
     const bool writing = access == Access::write;
-    handle_ = open_connection(path, writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+    if (writing && !path.empty()) remove_foreign_log(path);
+    if (!writing && lacks_its_log(path)) unlocked_at_ = last_written(path);
+    const int to_read = unlocked_at_ ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READONLY;
+    handle_ = open_connection(path, writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : to_read);
     sqlite3* connection = handle_.get();
     SQLITE(sqlite3_busy_timeout)(connection, 2000);
     SQLITE(sqlite3_db_config)(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
@@ -150,6 +187,17 @@ void Database::execute(const std::string& sql) {
 }
 
 std::int64_t Database::changes() const { return SQLITE(sqlite3_changes)(handle_.get()); }
+
+bool Database::has_moved() const {
+    int moved = 0;
+    SQLITE(sqlite3_file_control)(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved != 0;
+}
+
+void Database::check_unchanged() const {
+    if (unlocked_at_ && unlocked_at_ != last_written(path_))
+        fail({Cause::busy, path_ + " was written while it was being read", "Run this again"});
+}
 
 void Database::roll_back() { SQLITE(sqlite3_exec)(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 

@@ -82,6 +82,10 @@ public:
     void execute(const std::string& sql);
     Statement prepare(const char* sql) { return {handle_.get(), sql}; }
     [[nodiscard]] std::int64_t changes() const;
+    // Whether its path now leads to another file, or to none.
+    [[nodiscard]] bool has_moved() const;
+    // Throws if it was opened without locks, and has been written since.
+    void check_unchanged() const;
 
     // Commits what `body` does, or none of it.
     template <class Body>
@@ -98,6 +102,9 @@ public:
 
 private:
     void roll_back();
+
+    std::string path_;
+    std::optional<std::pair<std::int64_t, std::int64_t>> unlocked_at_;  // when it was last written, if it has no locks
 
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };

@@ -52,17 +52,33 @@ History::History(Database database, HistoryFilter filter) : database_(std::move(
     database_.execute("BEGIN");
     load_runs();
     load_ports();
+    choose_ports();
     for (Statement names = database_.prepare("SELECT id, name FROM counter"); names.next();) {
         counter_names_[names.integer(0)] = names.text(1);
     }
 }
 
 void History::load_runs() {
-    for (Statement rows = database_.prepare("SELECT id, time_ms, clock_ms FROM run ORDER BY id"); rows.next();) {
-        const Run run{rows.integer(0), WallTime(milliseconds(rows.integer(1))), rows.integer(2)};
+    std::vector<Run> runs = read_runs(database_);
+    // A run from the future gets its time from the next sound one, or else from the one before.
+    const WallTime latest = filter_.now + std::chrono::minutes(5);
+    const auto correct = [&](Run& run, const Run& beside) {
+        if (run.time > latest && beside.time <= latest)
+            run.time = corrected_[run.id] =
+                std::min(beside.time + milliseconds(run.sure_ms - beside.sure_ms), filter_.now);
+    };
+    for (std::size_t at = runs.size(); at > 1; --at) correct(runs[at - 2], runs[at - 1]);
+    for (std::size_t at = 1; at < runs.size(); ++at) correct(runs[at], runs[at - 1]);
+    if (filter_.until == WallTime::max()) filter_.until = latest;
+    for (const Run& run : runs) {
         if (in_window(run.time)) runs_.push_back(run);
         if (runs_.empty()) run_before_ = run;
     }
+}
+
+WallTime History::time_of(std::int64_t run, WallTime stored) const {
+    const auto found = corrected_.find(run);
+    return found == corrected_.end() ? stored : found->second;
 }
 
 void History::load_ports() {
@@ -76,36 +92,51 @@ void History::load_ports() {
         port.id = {rows.text(1), rows.text(2), rows.guid(3), rows.as<PortNumber>(4)};
         port.first_run = rows.integer(5);
         port.last_run = rows.integer(6);
-        port.links.push_back({rows.integer(7),
-                              WallTime(milliseconds(rows.integer(8))),
-                              {parse_node_type(rows.text(9)),
-                               rows.guid(10),
-                               rows.guid(11),
-                               rows.text(12),
-                               {rows.as<std::uint16_t>(13)},
-                               rows.real(14),
-                               rows.guid(15),
-                               rows.as<PortNumber>(16),
-                               rows.text(17)}});
+        port.links.push_back(
+            {rows.integer(7), time_of(rows.integer(7), WallTime(milliseconds(rows.integer(8)))), facts_in(rows, 9)});
     }
-    const auto is_named = [](const StoredPort& port, const std::string& word) {
-        return std::ranges::any_of(port.links, [&](const Link& link) { return matches(word, port.id, link.facts); });
-    };
-    for (const std::string& word : filter_.nodes) {
-        if (std::ranges::none_of(ports_, [&](const auto& entry) { return is_named(entry.second, word); })) {
-            std::vector<std::string> known;
-            for (const auto& entry : ports_)
-                std::ranges::move(forms_of(entry.second.links.back().facts.name), std::back_inserter(known));
-            fail({Cause::not_found, "the history has no node or device " + quote(word) + did_you_mean(word, known),
-                  "A pattern such as 'leaf*' also works"});
+}
+
+void History::choose_ports() {
+    std::set<std::string> hosts;
+    for (const std::string& name : filter_.hosts) hosts.insert(lower_case(host_in_name(name)));
+    std::set<std::string> matched;
+    std::set<std::int64_t> chosen;
+    std::set<Guid> adapters;
+    for (const auto& [row, port] : ports_) {
+        bool is_named = filter_.nodes.empty() && hosts.empty();
+        for (const Link& link : port.links) {
+            for (const std::string& word : filter_.nodes) {
+                if (!matches(word, port.id, link.facts)) continue;
+                is_named = true;
+                matched.insert(word);
+            }
+            const auto host = hosts.empty() ? hosts.end() : hosts.find(lower_case(host_in_name(link.facts.name)));
+            if (host == hosts.end()) continue;
+            is_named = true;
+            matched.insert(*host);
+        }
+        if (!is_named || filter_.port.value_or(port.id.number) != port.id.number) continue;
+        chosen.insert(row);
+        if (port.id.guid && port.links.back().facts.node_type != NodeType::switch_node) adapters.insert(port.id.guid);
+    }
+    hosts.insert(filter_.nodes.begin(), filter_.nodes.end());
+    for (const std::string& word : hosts) {
+        if (matched.contains(word)) continue;
+        std::vector<std::string> known;
+        for (const auto& entry : ports_)
+            std::ranges::move(forms_of(entry.second.links.back().facts.name), std::back_inserter(known));
+        fail({Cause::not_found, "the history has no node or device " + quote(word) + did_you_mean(word, known),
+              "A pattern such as 'leaf*' also works"});
+    }
+    for (auto& [row, port] : ports_) {
+        for (const Link& link : port.links) {
+            if (filter_.facing && !chosen.contains(row) && adapters.contains(link.facts.peer_guid))
+                port.only_toward.insert(link.facts.peer_guid);
         }
     }
-    std::erase_if(ports_, [&](const auto& entry) {
-        const StoredPort& port = entry.second;
-        const bool named = filter_.nodes.empty() ||
-                           std::ranges::any_of(filter_.nodes, [&](const auto& word) { return is_named(port, word); });
-        return !named || filter_.port.value_or(port.id.number) != port.id.number;
-    });
+    std::erase_if(ports_,
+                  [&](const auto& entry) { return !chosen.contains(entry.first) && entry.second.only_toward.empty(); });
     if (ports_.empty() && filter_.port)
         fail({Cause::not_found, "the history has no such port " + std::to_string(*filter_.port)});
 }
@@ -138,10 +169,14 @@ Traffic History::between(const StoredPort& port, const Row& first, const Row& la
         return first.grown.at(at) && last.grown.at(at) ? std::optional(*last.grown.at(at) - *first.grown.at(at))
                                                        : std::nullopt;
     };
+    // Across a restart the clock's step came from the wall clock, which may since have been set right.
+    const std::int64_t span_ms =
+        std::clamp<std::int64_t>((last.run.time - first.run.time).count(), last.run.sure_ms - first.run.sure_ms,
+                                 last.run.clock_ms - first.run.clock_ms);
     Traffic traffic{{port.id, port.link_at(last.run.id).facts},
                     first.run.time,
                     last.run.time,
-                    static_cast<double>(last.run.clock_ms - first.run.clock_ms) / 1000,
+                    static_cast<double>(std::max<std::int64_t>(span_ms, 1)) / 1000,
                     amount(0),
                     amount(1),
                     amount(2),
@@ -156,8 +191,24 @@ Traffic History::between(const StoredPort& port, const Row& first, const Row& la
     return traffic;
 }
 
+Result<unsigned> History::samples_of_a_port() {
+    return reading([&] {
+        unsigned most = 0;
+        Statement query = database_.prepare(select_sample);
+        for (const auto& [row, port] : ports_) {
+            unsigned count = 0;
+            for (const Run& run : runs_of(port)) {
+                if (read_row(query, run, row) && ++count == 2) return count;
+            }
+            if (count == 1 && run_before_ && read_row(query, *run_before_, row)) return 2U;
+            most = std::max(most, count);
+        }
+        return most;
+    });
+}
+
 Result<std::vector<Traffic>> History::traffic() {
-    return capture([&] {
+    return reading([&] {
         std::vector<Traffic> all;
         Statement query = database_.prepare(select_sample);
         for (const auto& [row, port] : ports_) {
@@ -168,14 +219,14 @@ Result<std::vector<Traffic>> History::traffic() {
             for (; !runs.empty() && !first; runs = runs.subspan(1)) first = read_row(query, runs.front(), row);
             // A lone sample still tells what happened since the one before it.
             if (last && !first && run_before_) first = read_row(query, *run_before_, row);
-            if (first) all.push_back(between(port, *first, *last));
+            if (first && port.matters_at(last->run.id)) all.push_back(between(port, *first, *last));
         }
         return all;
     });
 }
 
 Result<std::vector<Traffic>> History::series(const PortId& wanted) {
-    return capture([&] {
+    return reading([&] {
         std::vector<Traffic> steps;
         Statement query = database_.prepare(select_sample);
         for (const auto& [row, port] : ports_) {

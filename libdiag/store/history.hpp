@@ -5,6 +5,7 @@
 
 #include "counters/sample.hpp"
 #include "store/database.hpp"
+#include "store/rows.hpp"
 
 namespace diag {
 
@@ -13,6 +14,9 @@ struct HistoryFilter {
     WallTime until = WallTime::max();
     std::vector<std::string> nodes{};  // names, host names, patterns, GUIDs or devices; none is all
     std::optional<PortNumber> port{};
+    std::vector<std::string> hosts{};  // like `nodes`, but plain names, of which there may be thousands
+    bool facing = true;                // a host stands for the switch ports that face it too
+    WallTime now = wall_now();
 };
 
 // A port, with the name and the cable that it had at the time in question.
@@ -60,6 +64,8 @@ public:
 
     [[nodiscard]] std::size_t run_count() const { return runs_.size(); }
     [[nodiscard]] std::vector<PortAtTime> ports() const;
+    // The most samples that one of the ports has, up to the two that show growth.
+    Result<unsigned> samples_of_a_port();
 
     Result<std::vector<Traffic>> traffic();                     // one for each port that has two samples
     Result<std::vector<Traffic>> series(const PortId& wanted);  // one for each pair of its samples
@@ -68,11 +74,7 @@ public:
     Result<std::vector<HistoryEvent>> events();                                                  // in order of time
 
 private:
-    struct Run {
-        std::int64_t id;
-        WallTime time;
-        std::int64_t clock_ms;
-    };
+    using Run = StoredRun;
     struct Link {
         std::int64_t run;
         WallTime time;
@@ -82,14 +84,29 @@ private:
         PortId id;
         std::int64_t first_run, last_run;
         std::vector<Link> links;
+        std::set<Guid> only_toward{};  // if it is chosen for facing these adapters
 
         [[nodiscard]] const Link& link_at(std::int64_t run) const;
+        [[nodiscard]] bool matters_at(std::int64_t run) const {
+            return only_toward.empty() || only_toward.contains(link_at(run).facts.peer_guid);
+        }
     };
     struct Row;
 
     History(Database database, HistoryFilter filter);
     void load_runs();
     void load_ports();
+    void choose_ports();
+    // Like `capture`, but it also fails if the file was written meanwhile without locks.
+    template <class Body>
+    auto reading(const Body& body) {
+        return capture([&] {
+            auto result = body();
+            database_.check_unchanged();
+            return result;
+        });
+    }
+    [[nodiscard]] WallTime time_of(std::int64_t run, WallTime stored) const;
     static std::optional<Row> read_row(Statement& query, const Run& run, std::int64_t port);
     static Traffic between(const StoredPort& port, const Row& first, const Row& last);
     [[nodiscard]] std::span<const Run> runs_of(const StoredPort& port) const;
@@ -102,6 +119,7 @@ private:
     HistoryFilter filter_;
     std::vector<Run> runs_;
     std::optional<Run> run_before_;
+    std::map<std::int64_t, WallTime> corrected_;  // runs that were dated in the future
     std::map<std::int64_t, StoredPort> ports_;
     std::map<std::int64_t, std::string> counter_names_;
 };

@@ -1,6 +1,7 @@
 // A history's errors and events.
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "counters/tally.hpp"
 #include "store/history.hpp"
 #include "store/schema.hpp"
@@ -10,15 +11,21 @@ namespace {
 
 enum Column : std::uint8_t { run_column, port_column, counter_column, kind_column, time_column, amount_column };
 
-WallTime time_in(const Statement& row) { return WallTime(milliseconds(row.integer(time_column))); }
+WallTime stored_time(const Statement& row) { return WallTime(milliseconds(row.integer(time_column))); }
 
 }  // namespace
 
 Statement History::events_in_window(const char* kinds) {
+    std::vector<std::string> corrected;
+    for (const auto& [run, time] : corrected_) {
+        if (in_window(time)) corrected.push_back(std::to_string(run));
+    }
+
     Statement rows = database_.prepare(
         fmt::format(
-            "SELECT * FROM event WHERE run BETWEEN ? AND ? AND time_ms BETWEEN ? AND ? AND ({}) ORDER BY run, port",
-            kinds)
+            "SELECT * FROM event WHERE run BETWEEN ? AND ? AND (time_ms BETWEEN ? AND ? OR run IN ({})) AND ({})"
+            " ORDER BY run, port",
+            join(corrected, ","), kinds)
             .c_str());
     rows.with(runs_.empty() ? 0 : runs_.front().id, runs_.empty() ? 0 : runs_.back().id,
               filter_.since.time_since_epoch().count(), filter_.until.time_since_epoch().count());
@@ -32,7 +39,7 @@ bool History::counts_errors(std::int64_t counter) {
 }
 
 Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(const PortId& wanted) {
-    return capture([&] {
+    return reading([&] {
         std::map<WallTime, std::uint64_t> sums;
         for (const auto& [row, port] : ports_) {
             if (port.id != wanted) continue;
@@ -42,7 +49,7 @@ Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(co
                                                        .c_str());
                  rows.next();) {
                 if (counts_errors(rows.integer(counter_column)))
-                    sums[time_in(rows)] += rows.as<std::uint64_t>(amount_column);
+                    sums[time_of(rows.integer(run_column), stored_time(rows))] += rows.as<std::uint64_t>(amount_column);
             }
         }
         return std::vector<std::pair<WallTime, std::uint64_t>>(sums.begin(), sums.end());
@@ -51,12 +58,12 @@ Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(co
 
 Result<std::vector<ErrorGrowth>> History::errors() {
     if (runs_.empty()) return std::vector<ErrorGrowth>();
-    return capture([&] {
+    return reading([&] {
         // By cable too: errors from before a swap belong to the old one.
         std::map<std::tuple<std::int64_t, std::int64_t, Guid, PortNumber>, ErrorGrowth> found;
         const auto entry_for = [&](std::int64_t row, std::int64_t counter, std::int64_t run) -> ErrorGrowth* {
             const auto port = ports_.find(row);
-            if (port == ports_.end() || !counts_errors(counter)) return nullptr;
+            if (port == ports_.end() || !port->second.matters_at(run) || !counts_errors(counter)) return nullptr;
             const PortFacts& facts = port->second.link_at(run).facts;
             const auto [entry, is_new] = found.try_emplace({row, counter, facts.peer_guid, facts.peer_port});
             if (is_new) entry->second = {{port->second.id, facts}, counter_names_[counter]};
@@ -72,13 +79,13 @@ Result<std::vector<ErrorGrowth>> History::errors() {
             entry->saturated |= kind == "saturated";
             if (rows.integer(amount_column) == 0) continue;
             entry->amount += rows.as<std::uint64_t>(amount_column);
-            entry->last = time_in(rows);
+            entry->last = time_of(rows.integer(run_column), stored_time(rows));
             if (!entry->first) entry->first = entry->last;
         }
         // A counter that was stuck before the window is not a quiet one.
         Statement stuck = database_.prepare(
             "SELECT port, counter FROM event WHERE kind IN ('saturated', 'unstuck') AND run < ? GROUP BY port, counter"
-            " HAVING max(iif(kind = 'saturated', run, 0)) > max(iif(kind = 'unstuck', run, 0))");
+            " HAVING max((kind = 'saturated') * run) > max((kind = 'unstuck') * run)");
         for (stuck.with(runs_.front().id); stuck.next();) {
             if (ErrorGrowth* entry = entry_for(stuck.integer(0), stuck.integer(1), runs_.front().id))
                 entry->saturated = true;
@@ -118,7 +125,7 @@ void History::add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>
 }
 
 Result<std::vector<HistoryEvent>> History::events() {
-    return capture([&] {
+    return reading([&] {
         std::vector<std::pair<std::int64_t, HistoryEvent>> found;
         std::map<std::tuple<std::int64_t, std::int64_t, std::string>, std::size_t>
             merged;  // one event for all counters
@@ -127,12 +134,15 @@ Result<std::vector<HistoryEvent>> History::events() {
                         static_cast<int>(Counter::link_downed));
         for (Statement rows = events_in_window(kinds.c_str()); rows.next();) {
             const auto port = ports_.find(rows.integer(port_column));
-            if (port == ports_.end()) continue;
+            if (port == ports_.end() || !port->second.matters_at(rows.integer(run_column))) continue;
             const std::int64_t run = rows.integer(run_column);
             const std::string kind = rows.text(kind_column);
             const auto [slot, is_new] = merged.try_emplace({run, port->first, kind}, found.size());
             if (is_new)
-                found.push_back({run, {time_in(rows), {port->second.id, port->second.link_at(run).facts}, kind}});
+                found.push_back({run,
+                                 {time_of(rows.integer(run_column), stored_time(rows)),
+                                  {port->second.id, port->second.link_at(run).facts},
+                                  kind}});
             HistoryEvent& event = found[slot->second].second;
             if (kind == "grew") {
                 event.kind = "flap";

@@ -27,8 +27,16 @@ public:
     struct Booked {
         std::vector<Totals> totals;  // one for each port of the sample; they hold even if it could not be stored
         Result<void> stored;
+        std::vector<Vanished> vanished{};
     };
-    Result<Booked> record(const Sample& sample);
+    using Floor =
+        std::function<Totals(const PortSample&)>;  // totals that are known to others, but may not have been stored
+    // Ports count as vanished for `remember`.
+    Result<Booked> record(const Sample& sample, const Floor& floor = {}, milliseconds remember = {});
+
+    [[nodiscard]] bool has_moved() const { return database_.has_moved(); }
+    // Empties the log into the file, wherever that now is.
+    Result<void> settle();
 
     // Counters of the last sample that were cleared after it.
     Result<void> record(const std::vector<Clearing>& clearings);

@@ -11,6 +11,10 @@ inline constexpr std::string_view default_history_name = "history.db";
 inline constexpr int port_id_bits = 20;
 constexpr std::int64_t sample_id(std::int64_t run, std::int64_t port) { return run << port_id_bits | port; }
 
+// An event of no port: the host has restarted, and only its wall clock vouches for `amount` of the milliseconds since
+// the run before.
+inline constexpr const char* restart_event = "restart";
+
 // The catalogue's counters have their own numbers as IDs. Those of drivers start here.
 inline constexpr std::uint32_t first_driver_counter = 100;
 

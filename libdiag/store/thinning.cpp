@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "store/rows.hpp"
 #include "store/schema.hpp"
 
 namespace diag {
@@ -13,7 +14,8 @@ constexpr std::int64_t rows_per_transaction = 200'000;
 
 class Thinning {
 public:
-    Thinning(Database& database, Instant deadline) : database_(database), deadline_(deadline) {
+    Thinning(Database& database, Instant deadline)
+        : database_(database), deadline_(deadline), runs_(read_runs(database)) {
         Statement now = database.prepare("SELECT time_ms, clock_ms, thinned_once, thinned_twice FROM progress");
         now.next();
         time_ms_ = now.integer(0);
@@ -57,14 +59,16 @@ public:
     }
 
 private:
-    // Old by both clocks, so that neither a step forward nor one back costs any history.
+    // Old by both clocks, so that neither a step forward nor one back costs any history. The time for which the host
+    // was off does not count: a wrong clock after a restart looks the same.
     std::vector<std::int64_t> runs_older_than(milliseconds age, std::int64_t after) {
         std::vector<std::int64_t> runs;
         std::size_t old = 0;
-        Statement rows = database_.prepare("SELECT id, time_ms, clock_ms FROM run WHERE id > ? ORDER BY id");
-        for (rows.with(after); rows.next() && rows.integer(2) < clock_ms_ - age.count();) {
-            runs.push_back(rows.integer(0));
-            if (rows.integer(1) < time_ms_ - age.count()) old = runs.size();
+        for (const StoredRun& run : runs_) {
+            if (run.sure_ms >= runs_.back().sure_ms - age.count()) break;
+            if (run.id <= after) continue;
+            runs.push_back(run.id);
+            if (run.time.time_since_epoch().count() < time_ms_ - age.count()) old = runs.size();
         }
         runs.resize(old);
         return runs;
@@ -103,6 +107,7 @@ private:
 
     Database& database_;
     Instant deadline_;
+    std::vector<StoredRun> runs_;
     std::int64_t time_ms_;
     std::int64_t clock_ms_;
     std::array<std::int64_t, 2> thinned_{};

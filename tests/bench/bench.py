@@ -1,12 +1,15 @@
 """Times our tools and the stock ones in turn. It exits 1 if a target is missed."""
 import argparse
+import re
 import statistics
 import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lab import BIN, BUILD, STOCK, Fabric, execute, fattree
+import scoreboard
+from lab import BIN, BUILD, STOCK, Fabric, execute, fattree, wait_until
+from monitoring import fetch, free_port, service
 
 LEAF = "0x0002c90300a00100"
 SHALLOW = {"WIRE_QUEUE": 4}
@@ -124,6 +127,43 @@ def measure_harm(fabric):
     return ours <= 16 and mads(job) < 8000 and sick < healthy + 4.5
 
 
+def measure_service(fabric):
+    """A repeated sample with all that is served of it: the time of 11 samples on end, less that of one."""
+    def seconds(count):
+        return fabric.ours(f"ibcollect --fabric --interval 1ms --count {count} --listen {free_port()}").ok().seconds
+
+    ours = statistics.median((seconds(11) - seconds(1)) / 10 for _ in range(3))
+    stock = statistics.median(fabric.stock("ibqueryerrors --counters").seconds for _ in range(3))
+    print(f"\nThe service's repeated sample: {ours:.2f} s; ibqueryerrors --counters {stock:.2f} s, {stock / ours:.1f}x")
+    return stock / ours >= 10
+
+
+def measure_flatness():
+    def megabytes_after(samples):
+        wait_until(lambda: fetch(process.port, "/metrics") and len(output.read_bytes().splitlines()) >= samples, "it")
+        return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+
+    with Fabric(fattree(1, 4)) as fabric:
+        output = fabric.directory / "samples"
+        with service("--fabric --interval 1ms --db h.db --json", fabric, output.open("w")) as process:
+            early, late = megabytes_after(100), megabytes_after(1100)
+    print(f"\nThe service's memory after 100 samples: {early:.1f} MB, and after 1,100: {late:.1f} MB")
+    return late < early + 3  # SQLite's cache fills, up to 2 MB
+
+
+def measure_outputs():
+    print("\nibcollect --fabric at 122,880 ports")
+    peaks = []
+    with Fabric(fattree(20, 64)) as fabric:
+        listen = f"--interval 1ms --count 2 --listen {free_port()}"
+        for options in ("--textfile m.prom --db h.db", "--textfile lean.prom --lean", "--json", "--csv", listen):
+            run, megabytes = timed(fabric, BIN, f"ibcollect --fabric --deadline 5m {options}", {})
+            print(f"  {run.ok().seconds:5.1f} s {megabytes:6.1f} MB  {options}", flush=True)
+            peaks.append(megabytes)
+        print("  " + ", ".join(f"{it.name}: {it.stat().st_size / 1e6:.0f} MB" for it in fabric.directory.glob("*.prom")))
+    return max(peaks) < 250
+
+
 def measure_history(thinning):
     """A week of one-minute samples of 1,000 busy ports."""
     ports, samples = 1000, 7 * 24 * 60
@@ -174,10 +214,16 @@ def main():
         met = [measure(fabric, case) for case in chosen]
         if options.only in "ibcollect":
             met.append(measure_dead_agent(fabric))
+        if options.only in "service":
+            met += [measure_service(fabric), measure_flatness()]
         if options.only in "harm":
             met.append(measure_harm(fabric))
     if options.only in "scale" and options.slow:
         met.append(measure_scale())
+    if options.only in "outputs" and options.slow:
+        met.append(measure_outputs())
+    if options.only in "scoreboard":
+        met.append(scoreboard.report(30))
     if options.only in "ibhistory":
         met += [measure_history(thinning) for thinning in ("thinned", "unthinned")]
     return 0 if all(met) else 1

@@ -191,6 +191,8 @@ def test_prometheus_takes_the_outputs(sysfs):
         "mlx5_0",
         counters__port_xmit_data=1000,
         counters__VL15_dropped=65535,
+        **{f"counters__{name}": 0 for name in ("link_downed", "symbol_error", "port_rcv_errors")},
+        **{f"hw_counters__{name}": 0 for name in ("rx_icrc_encapsulated", "out_of_sequence")},
         hw_counters__np_cnp_sent=1,
         **{"hw_counters__SDMAInt10,32": 2, "hw_counters__SDMAInt10.32": 3},
     )
@@ -230,7 +232,7 @@ def test_prometheus_takes_the_outputs(sysfs):
     assert len(re.findall("^rdma_sdmaint10_32", served, re.M)) == 2
     subprocess.run(["promtool", "check", "rules", ROOT / "etc/alerts.yml"], check=True)
     used = set(re.findall(r"\b(?:infiniband|rdma)_\w+", (ROOT / "etc/alerts.yml").read_text()))
-    assert {name for name in used if "\n" + name + "{" not in served} == {"infiniband_port_saturated"}
+    assert {name for name in used if "\n" + name + "{" not in served} == {"infiniband_port_saturated", "infiniband_findings"}
 
 
 def test_roce_samples_differ_by_what_the_kernel_counted(guest):
@@ -258,7 +260,7 @@ def test_a_full_disk_loses_nothing(guest):
     ).ok()
     full = guest.run(f"cat /dev/zero >disk/filler; {collect}")
     assert full.status == 2 and "disk/m.prom: No space left" in full.err
-    guest.run("cmp disk/m.prom old.prom && ! test -e disk/m.prom.new").ok()
+    guest.run("cmp disk/m.prom old.prom && ! test -e disk/m.prom.unfinished").ok()
     stored = guest.run("ibhistory --db disk/h.db --json").ok().json["samples"]
     assert stored >= 2
     # Now let it run into the end of the disk in the middle of a write.

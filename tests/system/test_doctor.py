@@ -241,6 +241,7 @@ ROCE = {
     "gids__1": "::ffff:10.0.0.1",
     "gid_attrs__types__1": "RoCE v2",
     "gid_attrs__ndevs__1": "eth0",
+    "hw_counters__sent_pkts": 0,
 }
 PCI = {
     f"..__..__device__{name}": value
@@ -305,6 +306,19 @@ def test_on_roce(guest):
     assert [each[0] for each in warnings(limited)] == ["locked-memory"]
 
 
+BROWSER = [
+    "chromium",
+    "--headless",
+    "--no-sandbox",
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--no-first-run",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
 def in_chromium(page, script):
     """What `script` returns in that page, with every error that the page has raised."""
     probe = page.with_name("probe.html")
@@ -312,17 +326,8 @@ def in_chromium(page, script):
     ask = f"""<pre id=answer></pre>
               <script>byId('answer').textContent = JSON.stringify([(() => {{ {script} }})(), raised])</script>"""
     probe.write_text(page.read_text().replace("<title>", watch, 1) + ask)
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-background-networking",
-        "--no-first-run",
-        "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        f"--user-data-dir={page.parent}/profile",
-    ]
-    dom = subprocess.run(["chromium", *flags, "--dump-dom", probe], capture_output=True, text=True, timeout=120).stdout
+    flags = [*BROWSER, f"--user-data-dir={page.parent}/profile"]
+    dom = subprocess.run([*flags, "--dump-dom", probe], capture_output=True, text=True, timeout=120).stdout
     answer, raised = json.loads(html.unescape(re.search(r'<pre id="answer">(.*?)</pre>', dom)[1]))
     assert raised == []
     return answer

@@ -203,7 +203,7 @@ def test_a_port_without_a_lid_can_be_enabled():
     strict = """
         def amend(request, answer):
             is_invalid = request.method == 2 and b"\\0\\0" in (request.mad[80:82], request.mad[82:84])
-            return request.answer(status=0x1C) if is_invalid else answer"""
+            return request.answer(status=0x1C) if is_invalid else answer or request.answer()"""  # ibsim retrains first
     with Fabric(TREE, FABRIC_SM="0") as fabric, fabric.firmware(strict):
         for place in ("0,1,2 1", "0,1 3"):
             assert fabric.ours(f"ibportstate -D {place} enable").ok().wire["sets"] == 1
@@ -215,7 +215,7 @@ def test_where_smps_by_lid_fail_they_go_by_route(tree, command):
     plain = tree.ours(command).ok().out
     with tree.firmware('def amend(request, answer): return b"" if request.mad_class == 1 else answer'):
         routed = tree.ours(command).ok().out
-    varies = r"(LocalPort:|activity count |# Port info).*"
+    varies = r"(LocalPort:|activity count |Port info).*"
     assert re.sub(varies, "", routed) == re.sub(varies, "", plain)
 
 

@@ -257,6 +257,6 @@ def test_one_unreadable_qp_costs_no_other(guest):
 def test_identify_copes_with_odd_drivers(guest, trouble):
     def found(prefix=""):
         with running(guest, prefix + "verbs_user identify") as (_, lines):
-            return [re.sub(r"\d+", "N", line) for line in lines]
+            return [re.sub(r"\d+", "N", line) for line in lines[:2]]  # the QP and the CQ
 
     assert found(f"NETLINK_TROUBLE={trouble} {SICK} ") == found()

@@ -42,7 +42,7 @@ Result<void> ScriptedTransport::send(const Address& to, Bytes mad, milliseconds 
         if (attempt == now_) {
             std::vector<Instant>& queue = queues_[to_string(to)];
             std::erase_if(queue, [&](Instant done) { return done <= now_; });
-            if (!queue.empty()) ready = queue.back() + service_time(request);
+            if (!queue.empty()) ready = queue.back() + service_time({to, request.mad, queue.back(), retries});
             queue.push_back(ready);
             deepest_queue = std::max(deepest_queue, queue.size());
         }

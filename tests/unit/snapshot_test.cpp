@@ -49,7 +49,7 @@ Snapshot sick_snapshot() {
                   std::vector<GidEntry>(1), "eth0",   1500};
     roce.port.gid = parse_gid("10.0.0.1");
     roce.no_mads = why_no_gsi(LocalPort{});
-    snapshot.host = HostSnapshot{{roce}, {{Cause::timeout, "stuck"}}, 65536, true};
+    snapshot.host = HostSnapshot{{roce}, {{Cause::timeout, "stuck"}}, 65536, true, true};
     snapshot.activity = {activity_at(fabric.topology, {1, 1}, 7), activity_at(fabric.topology, {2, 2}, 0)};
     snapshot.activity.push_back({.port = {.id = {"login1", "mlx5_0", {}, 1},
                                           .driver = {{"packet_seq_err", 9}},

@@ -45,10 +45,10 @@ std::vector<std::pair<std::string, std::string>> parse_options_file(std::string_
 }
 
 std::vector<std::pair<std::string, std::string>> read_options_file(const Tool& tool, const char* default_path,
-                                                                   const Options& options) {
-    const std::string path = tool.args.value("options").value_or(default_path);
+                                                                   const Options& options, const char* named_by) {
+    const std::string path = tool.args.value(named_by).value_or(default_path);
     auto content = read_file(path, max_settings_size);
-    if (!content && !tool.args.has("options") && content.error().cause == Cause::not_found) return {};
+    if (!content && !tool.args.has(named_by) && content.error().cause == Cause::not_found) return {};
     return parse_options_file(std::move(content).or_throw(), path, options, tool.log);
 }
 

@@ -12,6 +12,7 @@ std::vector<std::pair<std::string, std::string>> parse_options_file(std::string_
 
 // The same for the file of --options, or else for `default_path` if that exists.
 std::vector<std::pair<std::string, std::string>> read_options_file(const Tool& tool, const char* default_path,
-                                                                   const Options& options);
+                                                                   const Options& options,
+                                                                   const char* named_by = "options");
 
 }  // namespace diag::cli

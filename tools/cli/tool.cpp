@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 
 #include "cli/child_reader.hpp"
 #include "cli/log_sink.hpp"
@@ -14,9 +15,6 @@
 
 namespace diag::cli {
 namespace {
-
-// Fields are only ever added, so this stays 1 for as long as old readers can read the output.
-constexpr int json_schema = 1;
 
 Options options_of_every_tool() {
     return {
@@ -45,9 +43,10 @@ Options all_options(const ToolSpec& spec) {
     return options;
 }
 
-Log::Level log_level(const CommandLine& args) {
+// Programs that run a stock tool take any line on standard error for a failure, so there -v alone adds none.
+Log::Level log_level(const ToolSpec& spec, const CommandLine& args) {
     if (args.has("debug")) return Log::Level::debug;
-    if (args.has("verbose")) return Log::Level::verbose;
+    if (args.has("verbose") && (spec.statuses.help == 0 || args.has("errors"))) return Log::Level::verbose;
     return args.has("errors") ? Log::Level::errors : Log::Level::notice;
 }
 
@@ -85,7 +84,7 @@ Tool::Tool(const ToolSpec& spec, CommandLine command_line)
               progress.erase();
               sink(line);
           },
-          log_level(args)),
+          log_level(spec, args)),
       spec_(spec),
       json_(args.has("json")) {}
 
@@ -154,7 +153,30 @@ Session& Tool::session(Purpose purpose) {
 
 void Tool::write(std::string_view text) const {
     progress.erase();
-    if (!json_) write_out(text);
+    if (!json_) emit(text);
+}
+
+void Tool::emit(std::string_view text) const { output_file_ ? output_file_->write(text) : write_out(text); }
+
+bool Tool::flush() { return std::fflush(stdout) == 0 && std::ferror(stdout) == 0; }
+
+void Tool::redirect(const std::string& path) {
+    std::error_code ignored;
+    const std::filesystem::path real = real_path(path);
+    const bool exists = std::filesystem::exists(real, ignored);
+    if (exists && ::access(real.c_str(), W_OK) != 0) fail(system_error(path, errno));
+    if (!path.starts_with("/dev/") && (!exists || (std::filesystem::is_regular_file(real, ignored) &&
+                                                   ::access(real.parent_path().c_str(), W_OK) == 0))) {
+        output_file_ = std::make_unique<ReplacementFile>(path);
+    } else if (std::freopen(path.c_str(), "w", stdout) == nullptr) {
+        fail(system_error(path, errno));
+    }
+}
+
+void Tool::finish_output() {
+    if (!output_file_) return;
+    flush_json();
+    std::exchange(output_file_, nullptr)->commit().or_throw();
 }
 
 void Tool::add(std::string name, Value value) {
@@ -192,14 +214,19 @@ void Tool::report_gaps(const Topology& topology, const std::function<bool(NodeIn
                    " went down during the sweep");
 }
 
-void Tool::flush_json(bool one_line) {
+void Tool::flush_json(bool one_line, const std::optional<LongList>& last) {
     if (!json_) return;
     progress.erase();
     Record document{{"schema", json_schema}, {"tool", spec_.name}, {"complete", errors_.empty()}};
     document.push_back({"errors", std::exchange(errors_, {})});
     std::ranges::move(members_, std::back_inserter(document));
     members_.clear();
-    write_out(to_json(std::move(document), one_line ? JsonLayout::one_line : JsonLayout::indented));
+    const JsonLayout layout = one_line ? JsonLayout::one_line : JsonLayout::indented;
+    if (last) {
+        write_json(document, *last, layout, [this](std::string_view text) { emit(text); });
+    } else {
+        emit(to_json(std::move(document), layout));
+    }
     flushed_ = true;
 }
 
@@ -248,7 +275,7 @@ int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<vo
     }
     tool.progress.erase();
     if (tool.has_unflushed_json()) tool.flush_json();
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) give_up(system_error("standard output", errno));
+    if (!Tool::flush()) give_up(system_error("standard output", errno));
     return tool.status;
 }
 

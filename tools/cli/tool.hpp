@@ -10,6 +10,8 @@
 #include "cli/command_line.hpp"
 #include "cli/terminal.hpp"
 #include "core/config.hpp"
+#include "core/json.hpp"
+#include "core/output_file.hpp"
 #include "core/value.hpp"
 #include "counters/sample.hpp"
 #include "fabric/discover/port_keys.hpp"
@@ -17,6 +19,9 @@
 #include "mad/port_access.hpp"
 
 namespace diag::cli {
+
+// Fields are only ever added, so this stays 1 for as long as old readers can read the output.
+inline constexpr int json_schema = 1;
 
 struct ExitStatuses {
     int help, usage, failure, partial;
@@ -77,11 +82,17 @@ public:
     void report_gaps(const Topology& topology, const std::function<bool(NodeIndex)>& matters = {});
 
     // Prints what has been added and reported as one JSON object, and starts afresh.
-    void flush_json(bool one_line = false);
+    void flush_json(bool one_line = false, const std::optional<LongList>& last = {});
+    // False if standard output takes no more.
+    [[nodiscard]] static bool flush();
+    // Sends the output to that file, which keeps its old content unless `finish_output` succeeds.
+    void redirect(const std::string& path);
+    void finish_output();
     [[nodiscard]] bool has_unflushed_json() const { return !flushed_ || !members_.empty() || !errors_.empty(); }
 
 private:
     EngineOptions engine_options();
+    void emit(std::string_view text) const;
 
     const ToolSpec& spec_;
     bool json_;
@@ -94,6 +105,7 @@ private:
     std::optional<Sysfs> sysfs_;
     std::optional<NameMap> names_;
     std::unique_ptr<Session> session_;
+    std::unique_ptr<ReplacementFile> output_file_;
 };
 
 // The whole of main.

@@ -1,11 +1,15 @@
 #include <csignal>
+#include <fstream>
 
 #include "cli/options_file.hpp"
+#include "cli/state_paths.hpp"
 #include "cli/stop_signals.hpp"
 #include "collect/sampler.hpp"
 #include "core/output_file.hpp"
 #include "host/machine.hpp"
 #include "ibcollect/sample_output.hpp"
+#include "ibcollect/service.hpp"
+#include "ibcollect/storage.hpp"
 #include "render/metrics.hpp"
 #include "store/recorder.hpp"
 
@@ -22,6 +26,11 @@ Options file_options() {
         {Option::ours, "shard", "I/N", "with --fabric, read only share I of N of the nodes"},
         {Option::ours, "db", "FILE", "add the sample to this SQLite history (the default output)"},
         {Option::ours, "textfile", "FILE", "write Prometheus metrics for node_exporter"},
+        {Option::ours, "lean", "", "write at most 8 series for a healthy port of the fabric"},
+        {Option::ours, "keep-vanished", "TIME", "show a port that has gone as down for this long (7d)"},
+        {Option::ours, "listen", "[ADDRESS:]PORT", "with --interval, serve the metrics, the findings and a page"},
+        {Option::ours, "checks", "FILE", "with --listen, tune the checks as this ibdoctor.conf says"},
+        {Option::ours, "acks", "FILE", "with --listen, take the acknowledgements from FILE"},
         {Option::ours, "interval", "TIME", "keep sampling this often, until stopped"},
         {Option::ours, "count", "N", "with --interval, stop after N samples"},
         {Option::ours, "deadline", "TIME", "keep what a sample has after this long (50s)"},
@@ -56,7 +65,8 @@ void apply_options_file(Tool& tool) {
     auto given = read_options_file(tool, default_options_path, allowed);
     for (auto next = given.rbegin(); next != given.rend(); ++next) {
         const std::string& name = next->first;
-        if (has_output && (name == "db" || name == "textfile" || (name == "clear-saturating" && !args.has("options"))))
+        if (has_output && (name == "db" || name == "listen" || name == "textfile" ||
+                           (name == "clear-saturating" && !args.has("options"))))
             continue;
         if ((has_scope && (name == "local" || name == "fabric")) ||
             (local_only && (name == "shard" || name == "clear-saturating")))
@@ -65,101 +75,134 @@ void apply_options_file(Tool& tool) {
     }
 }
 
+Storage::Files files_of(Tool& tool) {
+    const CommandLine& args = tool.args;
+    Storage::Files files{args.value("db"), args.value("textfile"), args.has("textfile") || args.has("listen")};
+    if (!files.history && !files.others_wait && !tool.json() && !args.has("csv")) {
+        files.history = state_path_to_write(default_history_name, args.value("host").value_or(""));
+        make_parent_directories(*files.history).or_throw();
+    }
+    if (files.history == "" || files.textfile == "" ||
+        (files.history && files.textfile && real_path(*files.history) == real_path(*files.textfile)))
+        fail({Cause::usage, "each output needs a file of its own"});
+    if (args.has("clear-saturating") && !files.history && !files.textfile)
+        fail({Cause::usage, "--clear-saturating needs --db or --textfile, to keep what it clears"});
+    return files;
+}
+
 class Collector {
 public:
     explicit Collector(Tool& tool)
         : tool_(tool),
           args_(tool.args),
           scope_{args_.has("local") || !args_.has("fabric"), args_.has("fabric")},
-          sampler_(tool.access(), scope_.fabric ? tool.names() : no_names_, sampler_options()),
+          // With --fabric, -C and -P name the port to send from. ibdiag.conf's never narrow the list.
+          local_ports_(scope_.fabric ? PortSelector{} : tool.port_selector(Tool::Defaults::none)),
           time_limit_(args_.duration("deadline").value_or(default_deadline)),
+          remember_(args_.duration("keep-vanished").value_or(std::chrono::days(7))),
           retention_{args_.duration("thin-after").value_or(Retention{}.thin_after),
                      args_.duration("retain").value_or(Retention{}.retain)},
-          textfile_(args_.value("textfile")),
-          recorder_(open_outputs()) {}
+          textfile_(args_.value("textfile")) {
+        // A broken map or option must stop the run before anything is written.
+        const NameMap& names = scope_.fabric ? tool.names() : no_names_;
+        SamplerOptions options{.fabric = scope_.fabric,
+                               .shard = Shard::parse(args_.value("shard").value_or("1/1")).or_throw()};
+        const PortAccess access = tool.access();
+        if (args_.has("listen")) service_.emplace(tool);
+        storage_.emplace(files_of(tool));
+        if (textfile_) {
+            std::string start(8192, '\0');
+            std::ifstream(*textfile_).read(start.data(), std::ssize(start));
+            storage_->is_behind = tells_of_store_errors(start);
+        }
+        if (storage_->is_open() && !storage_->path().empty())
+            options.memory_path = (textfile_ && !args_.has("db") ? *textfile_ : storage_->path()) + ".subnet";
+        if (scope_.local) options.local = {args_.value("host").value_or(host_name()), local_ports_};
+        sampler_.emplace(access, names, std::move(options));
+    }
 
     void take_sample() {
-        const Instant deadline = Clock::now() + time_limit_;
-        tool_.status = 0;
-        Sample sample = sampler_.take(deadline);
-
-        const Recorder::Booked booked = recorder_.record(sample).or_throw();
-        std::vector<Result<void>> outputs{booked.stored};
-        // Only what is safely stored may be cleared.
-        if (booked.stored && args_.has("clear-saturating") && !sample.fabric_source.empty())
-            outputs.push_back(recorder_.record(sampler_.clear_nearly_full(sample)));
-        sampler_.close();
-        if (textfile_) outputs.push_back(write_textfile(sample, booked));
-        if (args_.has("csv")) write_sample_csv(tool_, sample, booked.totals);
-        add_sample(tool_, sample, booked.totals);
-        outputs.push_back(recorder_.tidy(retention_, std::max(deadline, Clock::now() + milliseconds(100))));
-        report(sample, outputs, deadline);
+        sample_and_write();
+        if (service_) service_->publish_findings();  // once the sample's memory is free
     }
 
 private:
-    Recorder open_outputs() {
-        std::optional<std::string> history = args_.value("db");
-        if (!history && !textfile_ && !tool_.json() && !args_.has("csv")) {
-            history = default_state_path(default_history_name);
-            make_parent_directories(*history).or_throw();
+    void sample_and_write() {
+        const Instant deadline = Clock::now() + time_limit_;
+        Sample sample = sampler_->take(deadline);
+        const Recorder::Booked booked = storage_->record(sample, remember_, [this] { return published_totals(); });
+        std::vector<Result<void>> outputs{booked.stored};
+        // Only what is safely stored may be cleared.
+        if (booked.stored && args_.has("clear-saturating") && !sample.fabric_source.empty())
+            outputs.push_back(storage_->recorder().record(sampler_->clear_nearly_full(sample)));
+
+        MetricsInput metrics{sample,           booked.totals, booked.vanished, scope_, static_cast<bool>(booked.stored),
+                             args_.has("lean")};
+        if (service_) {
+            const bool has_fabric = sampler_->has_topology() && !sample.fabric_source.empty();
+            metrics.diagnosis =
+                &service_->examine(sample, booked.vanished, has_fabric ? &sampler_->topology() : nullptr,
+                                   scope_.local ? &local_ports_ : nullptr);
+            service_->publish_metrics(metrics);
+            sampler_->keep_unless_changed(sample);
+        } else {
+            sampler_->close();
         }
-        if (history == "" || textfile_ == "" || (history && textfile_ && real_path(*history) == real_path(*textfile_)))
-            fail({Cause::usage, "each output needs a file of its own"});
-        if (args_.has("clear-saturating") && !history && !textfile_) {
-            fail({Cause::usage, "--clear-saturating needs --db or --textfile, to keep what it clears"});
-        }
-        // Without a history, a textfile's totals are kept beside it.
-        const std::string path = history.value_or(textfile_ ? *textfile_ + ".state" : "");
-        if (history) Recorder::check(path).or_throw();
-        for (const auto& output : {history, textfile_}) {
-            if (output) locks_.push_back(lock_beside(*output).or_throw());
-        }
-        return Recorder::open(path, history ? Recorder::Keep::history : Recorder::Keep::accounts_only).or_throw();
+        if (textfile_) outputs.push_back(write_textfile(metrics));
+        if (args_.has("csv")) write_sample_csv(tool_, sample, booked.totals);
+        // A full disk is a reason more to tidy.
+        if (storage_->is_open())
+            outputs.push_back(
+                storage_->recorder().tidy(retention_, std::max(deadline, Clock::now() + milliseconds(100))));
+        report(sample, outputs, deadline);
+        write_sample_json(tool_, sample, booked, args_.has("interval"));
     }
 
-    SamplerOptions sampler_options() {
-        SamplerOptions options{.fabric = scope_.fabric,
-                               .shard = Shard::parse(args_.value("shard").value_or("1/1")).or_throw()};
-        const bool only_prints = !args_.has("db") && !args_.has("textfile") && (tool_.json() || args_.has("csv"));
-        if (!only_prints)
-            options.memory_path =
-                args_.value("db").value_or(args_.value("textfile").value_or(default_state_path(default_history_name))) +
-                ".subnet";
-        // With --fabric, -C and -P name the port to send from. ibdiag.conf's never narrow the list.
-        if (scope_.local)
-            options.local = {args_.value("host").value_or(host_name()),
-                             scope_.fabric ? PortSelector{} : tool_.port_selector(Tool::Defaults::none)};
-        return options;
+    [[nodiscard]] Recorder::Floor published_totals() const {
+        const auto totals = std::make_shared<PublishedTotals>();
+        std::ifstream file(textfile_.value_or(""));
+        for (std::string line; std::getline(file, line);) totals->add_text(line + '\n');
+        if (service_) service_->replay_metrics(*totals);
+        return [totals](const PortSample& port) { return totals->of(port); };
     }
 
-    [[nodiscard]] Result<void> write_textfile(const Sample& sample, const Recorder::Booked& booked) const {
-        ReplacementFile file(*textfile_);
+    [[nodiscard]] Result<void> write_textfile(const MetricsInput& input) const {
+        ReplacementFile file(*textfile_, ReplacementFile::Readers::others_too);
         MetricWriter metrics([&](std::string_view text) { file.write(text); });
-        write_metrics(metrics, sample, booked.totals, scope_, static_cast<bool>(booked.stored));
+        write_metrics(metrics, input);
         return file.commit();
     }
 
+    // The status is the last sample's, unless an earlier one was not kept.
     void report(const Sample& sample, const std::vector<Result<void>>& outputs, Instant deadline) {
+        tool_.status = 0;
         for (const Problem& problem : sample.problems) tool_.report(problem);
         if (sample.ports.empty() && !sample.problems.empty() && Clock::now() < deadline)
             tool_.status = new_tool.failure;
+        if (const auto moved = std::exchange(storage_->moved, {})) {
+            tool_.report(*moved);
+            least_status_ = std::max(least_status_, new_tool.partial);
+        }
         for (const Result<void>& output : outputs) {
             if (output) continue;
             tool_.report(output.error());
-            tool_.status = new_tool.failure;
+            least_status_ = new_tool.failure;
         }
+        tool_.status = std::max(tool_.status, least_status_);
     }
 
     Tool& tool_;
     const CommandLine& args_;
     Scope scope_;
-    NameMap no_names_;
-    Sampler sampler_;  // before the outputs: a broken map or option must stop the run before anything is written
-    milliseconds time_limit_;
+    PortSelector local_ports_;
+    milliseconds time_limit_, remember_;
     Retention retention_;
     std::optional<std::string> textfile_;
-    std::vector<FileDescriptor> locks_;
-    Recorder recorder_;
+    NameMap no_names_;
+    std::optional<Service> service_;
+    std::optional<Storage> storage_;
+    std::optional<Sampler> sampler_;
+    int least_status_ = 0;
 };
 
 void ibcollect(Tool& tool) {
@@ -167,26 +210,28 @@ void ibcollect(Tool& tool) {
     const CommandLine& args = tool.args;
     if (!args.operands.empty()) fail({Cause::usage, "it takes options only"});
     if (tool.json() && args.has("csv")) fail({Cause::usage, "--json and --csv cannot share standard output"});
-    for (const auto& [option, needed] :
-         {std::pair{"shard", "fabric"}, {"clear-saturating", "fabric"}, {"count", "interval"}}) {
+    for (const auto& [option, needed] : {std::pair{"shard", "fabric"},
+                                         {"clear-saturating", "fabric"},
+                                         {"count", "interval"},
+                                         {"listen", "interval"}}) {
         if (args.has(option) && !args.has(needed)) fail({Cause::usage, fmt::format("--{} needs --{}", option, needed)});
     }
     const auto interval = args.duration("interval");
     const std::uint64_t count = args.number("count", 1, UINT64_MAX).value_or(interval ? UINT64_MAX : 1);
 
     std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then a full disk like any other
-    Collector collector(tool);
     std::optional<StopSignals> signals;
-    if (interval) signals.emplace();
+    if (interval) signals.emplace();  // before the server's thread, which must not take them
+    Collector collector(tool);
     if (args.has("csv")) tool.write(sample_csv_heading());
     const Instant start = Clock::now();
     for (std::uint64_t taken = 1;; ++taken) {
         collector.take_sample();
         if (!interval) return;
-        tool.flush_json(true);
+
         // The next beat of the original rhythm: a slow sample skips beats, and shifts none.
         const Instant next = start + ((Clock::now() - start) / *interval + 1) * *interval;
-        if (std::fflush(stdout) != 0 || taken == count || !signals->wait_until(next)) return;
+        if (!Tool::flush() || taken == count || !signals->wait_until(next)) return;
     }
 }
 

@@ -28,15 +28,15 @@ Record record_of(const PortSample& port, const Totals& totals) {
 
 }  // namespace
 
-void add_sample(Tool& tool, const Sample& sample, const std::vector<Totals>& totals) {
-    if (!tool.json()) return;
-    Value::List ports;
-    for (std::size_t at = 0; at < sample.ports.size(); ++at)
-        ports.emplace_back(record_of(sample.ports[at], totals[at]));
+void write_sample_json(Tool& tool, const Sample& sample, const Recorder::Booked& booked, bool one_line) {
     tool.add("time", sample.time);
     tool.add("topology_time", sample.topology_time);
     tool.add("duration_seconds", static_cast<double>(sample.duration.count()) / 1000);
-    tool.add("ports", std::move(ports));
+    tool.add("vanished", Value::list_of(booked.vanished, [](const Vanished& port) {
+                 return diag::record_of(port.id, port.facts) + Record{{"since", port.since}};
+             }));
+    tool.flush_json(one_line, LongList{"ports", sample.ports.size(),
+                                       [&](std::size_t at) { return record_of(sample.ports[at], booked.totals[at]); }});
 }
 
 std::string sample_csv_heading() {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/host_options.hpp"
+#include "cli/verdict.hpp"
 #include "core/text.hpp"
 #include "render/records.hpp"
 #include "render/table.hpp"
@@ -18,14 +19,19 @@ std::string heading(Severity severity) {
 }
 
 void print_finding(const Tool& tool, const Finding& finding, std::size_t most_places) {
-    tool.print("{} {}: {}\n", heading(finding.severity), finding.check, printable(finding.evidence));
+    tool.print("{} {}: {}\n", finding.acknowledged ? "acknowledged" : heading(finding.severity), finding.check,
+               printable(finding.evidence));
     for (const Place& place : std::span(finding.places).first(std::min(most_places, finding.places.size())))
         tool.print("    at {}\n",
                    printable(to_string(place) +
                              (place[0].figure.empty() || finding.places.size() == 1 ? "" : ": " + place[0].figure)));
     if (finding.places.size() > most_places)
         tool.print("    and at {} more; -v lists them\n", finding.places.size() - most_places);
-    tool.print("    next: {}\n\n", printable(finding.next_step.text));
+    tool.print("    next: {}\n", printable(finding.next_step.text));
+    if (finding.acknowledged)
+        tool.print("    set aside until {}: {}\n", to_local_string(finding.acknowledged->until),
+                   printable(finding.acknowledged->reason));
+    tool.print("{}\n", finding.severity == Severity::note ? "" : "    id: " + finding.id + "\n");
 }
 
 // By family, where all its checks are among `names`.
@@ -75,26 +81,6 @@ struct JobLink {
 
 }  // namespace
 
-std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
-    std::vector<std::string> counts;
-    if (diagnosis.count(Severity::critical) != 0)
-        counts.push_back(fmt::format("{} critical", diagnosis.count(Severity::critical)));
-    if (diagnosis.count(Severity::warning) != 0)
-        counts.push_back(counted(diagnosis.count(Severity::warning), "warning"));
-    if (counts.empty()) counts.emplace_back("nothing wrong");
-    if (diagnosis.count(Severity::note) != 0) counts.push_back(counted(diagnosis.count(Severity::note), "note"));
-    if (snapshot.fabrics.empty() || !snapshot.fabrics[0].whole)
-        return join(counts, ", ") + " on this host's " + counted(snapshot.host->ports.size(), "port");
-    const FabricSnapshot& fabric = snapshot.fabrics[0];
-    if (!fabric.job.empty()) return join(counts, ", ") + " among " + counted(fabric.job.size(), "host");
-    const auto switches = static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_switch));
-    const auto adapters =
-        static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_host_adapter));
-    return fmt::format("{} in {}, {}{}", join(counts, ", "), counted(switches, "switch", "es"),
-                       counted(adapters, "adapter"),
-                       fabric.routes ? ", " + counted(fabric.routes->pairs, "route") : "");
-}
-
 void print_findings(Tool& tool, const Diagnosis& diagnosis) {
     const bool all = tool.args.has("verbose");
     constexpr std::size_t most_notes = 3;
@@ -109,22 +95,10 @@ void print_findings(Tool& tool, const Diagnosis& diagnosis) {
     }
 }
 
-Value::List port_records(const HostSnapshot& host, const Diagnosis& diagnosis) {
-    Value::List records;
-    for (const HostPort& each : host.ports) {
-        records.emplace_back(Record{{"device", each.port.device},
-                                    {"role", name_of(diagnosis.roles.at(records.size()))},
-                                    {"netdev", unless_empty(each.netdev)},
-                                    {"bond", each.bond ? Value(each.bond->name) : Value()}} +
-                             diag::record_of(each.port));
-    }
-    return records;
-}
-
 void print_summary(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis) {
     if (snapshot.host) print_roles(tool, *snapshot.host, diagnosis.roles);
-    tool.print("Found {}.\nChecked: {}.\n", summary_of(snapshot, diagnosis),
-               diagnosis.checked.empty() ? "nothing" : names_text(diagnosis.checked));
+    tool.print("{} {}.\nChecked: {}.\n", tool.args.has("new-since") ? "New since that run:" : "Found",
+               summary_of(snapshot, diagnosis), diagnosis.checked.empty() ? "nothing" : names_text(diagnosis.checked));
     std::map<std::string, std::vector<std::string_view>> by_reason;
     for (const auto& [check, reason] : diagnosis.not_checked) by_reason[reason.text].push_back(check);
     for (const auto& [reason, checks] : by_reason) tool.print("Not checked ({}): {}.\n", reason, names_text(checks));

@@ -7,13 +7,10 @@
 
 namespace diag::cli {
 
-// "2 critical, 1 warning" or "nothing wrong", and in what.
-std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis);
-
 void print_findings(Tool& tool, const Diagnosis& diagnosis);
 // The roles of the local ports, the verdict, and what was checked.
 void print_summary(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis);
-Value::List port_records(const HostSnapshot& host, const Diagnosis& diagnosis);
+
 // One line, fit for a drain reason.
 std::string brief_line(const Diagnosis& diagnosis);
 std::string unknown_line(const Error& error);

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include "cli/host_options.hpp"
+#include "cli/state_paths.hpp"
 #include "cli/tool.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
@@ -33,6 +35,7 @@ ToolSpec spec() {
              {Option::ours, "since", "TIME", "from this time, such as 8h, 22:00 or '2026-12-24 22:00' (24h)"},
              {Option::ours, "until", "TIME", "up to this time"},
              {Option::ours, "node", "NODE", "only this node or device; may be repeated"},
+             {Option::ours, "hosts", "LIST", "only these hosts, and the switch ports that face them"},
              {Option::ours, "port", "N", "only ports of this number"},
              {Option::ours, "top", "N", "show at most N rows; 0 shows all"},
              {Option::ours, "csv", "", "print one view as CSV"}}};
@@ -41,7 +44,7 @@ ToolSpec spec() {
 HistoryFilter filter_of(const CommandLine& args, std::span<const std::string> operands) {
     if (operands.size() > 2) fail({Cause::usage, "too many operands", "Put a name with spaces in quotes"});
     const WallTime now = wall_now();
-    HistoryFilter filter{.nodes = args.values("node")};
+    HistoryFilter filter{.nodes = args.values("node"), .hosts = chosen_hosts(args)};
     if (const auto until = args.value("until")) filter.until = parse_moment(*until, now).or_throw();
     const auto since = args.value("since");
     filter.since = since ? parse_moment(*since, now).or_throw() : std::min(now, filter.until) - std::chrono::days(1);
@@ -53,13 +56,6 @@ HistoryFilter filter_of(const CommandLine& args, std::span<const std::string> op
     return filter;
 }
 
-// This user's own history if there is one, or else the system's.
-std::string default_path() {
-    const std::string own = default_state_path(default_history_name);
-    const std::string system = system_state_path(default_history_name);
-    return access(own.c_str(), F_OK) != 0 && access(system.c_str(), F_OK) == 0 ? system : own;
-}
-
 void ibhistory(Tool& tool) {
     const CommandLine& args = tool.args;
     std::span<const std::string> operands = args.operands;
@@ -67,30 +63,36 @@ void ibhistory(Tool& tool) {
     const bool overview = named == views.end();
     if (!overview) operands = operands.subspan(1);
     if (args.has("csv") && (overview || tool.json())) fail({Cause::usage, "--csv needs one view, and no --json"});
-    const HistoryFilter filter = filter_of(args, operands);
+    HistoryFilter filter = filter_of(args, operands);
+    filter.facing = overview || named->name != "port";
     const auto top = args.number("top", 0, SIZE_MAX);
-    History history = History::open(args.value("db").value_or(default_path()), filter).or_throw();
+    History history = History::open(args.value("db").value_or(default_history_to_read()), filter).or_throw();
 
     tool.add("since", filter.since);
     if (args.has("until")) tool.add("until", filter.until);
     tool.add("samples", history.run_count());
+    const unsigned samples = history.samples_of_a_port().or_throw();
     for (const ViewKind& kind : overview ? std::span(views).first(views.size() - 1) : std::span(named, 1)) {
         const std::size_t by_default = overview ? 10 : kind.rows;
         const std::size_t rows = top.value_or(tool.json() || args.has("csv") ? 0 : by_default);
         View view = kind.make(history, rows == 0 ? SIZE_MAX : rows);
         if (args.has("csv")) {
             tool.write(to_csv(view.records, view.pattern));
-        } else if (history.run_count() > 0) {
+        } else if (samples > 0 || !view.records.empty()) {
             if (overview) tool.print("{}{}\n", &kind == views.data() ? "" : "\n", kind.title);
-            tool.write(view.text);
+            tool.write(samples < 2 && view.records.empty() && kind.make == errors_view ? "Not known yet.\n"
+                                                                                       : view.text);
         }
         tool.add(kind.member, Value::List(std::make_move_iterator(view.records.begin()),
                                           std::make_move_iterator(view.records.end())));
     }
     // Silence must not pass for a quiet night.
-    if (history.run_count() == 0) {
+    if (samples == 0) {
         tool.report({Cause::not_found, "the history has no sample in that time",
                      "Try an earlier --since, and check that ibcollect runs"});
+    } else if (samples == 1 && !overview && named->make == errors_view) {
+        tool.report({Cause::not_found, "the history has only one sample in that time, and growth shows between two",
+                     "Try an earlier --since, or wait for the next sample"});
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "counters/congestion.hpp"
 #include "render/chart.hpp"
 #include "render/records.hpp"
 #include "render/table.hpp"
@@ -78,8 +79,8 @@ View view_of(std::span<const Item> shown, std::size_t total, Table table, const 
 }
 
 // The ports for which `weight` is above 0 or unknown for a saturated counter, heaviest first.
-View traffic_view(History& history, std::size_t most, const char* if_empty, const auto& weight, bool Traffic::* exact) {
-    std::vector<Traffic> all = history.traffic().or_throw();
+View traffic_view(std::vector<Traffic>& all, std::size_t most, const char* if_empty, const auto& weight,
+                  bool Traffic::* exact) {
     std::erase_if(all, [&](const Traffic& traffic) { return weight(traffic) <= 0 && traffic.*exact; });
     std::ranges::stable_sort(all, std::greater(), weight);
     const Table table({"PORT", "GUID", ">TRANSMIT", ">RECEIVE", ">OF LINK", ">WAIT", "CABLED TO"});
@@ -94,6 +95,30 @@ View traffic_view(History& history, std::size_t most, const char* if_empty, cons
                                rate_text(traffic.per_second(traffic.wait_ticks), "ticks/s", traffic.wait_exact),
                                far_end(traffic.port.facts)};
         });
+}
+
+// For each port that waits at least a tenth as long as the worst, in words.
+std::map<PortId, std::string> roots_of_waiting(const std::vector<Traffic>& all) {
+    std::vector<PortLoad> loads;
+    double worst = 1;
+    for (const Traffic& traffic : all) {
+        const double gbps = traffic.port.facts.rate_gbps;
+        loads.push_back({&traffic.port.id, &traffic.port.facts, traffic.per_second(traffic.wait_ticks).value_or(0),
+                         gbps > 0 ? traffic.per_second(traffic.transmit_bytes).value_or(0) * 8 / (gbps * 1e9) : 0});
+        worst = std::max(worst, loads.back().wait);
+    }
+    std::map<PortId, std::string> roots;
+    for (const Jam& jam : trace_congestion(loads, worst / 10)) {
+        const PortAtTime& root = all[jam.root].port;
+        const std::string words =
+            jam.kind == Jam::Root::slow_host
+                ? "the slow receiver " + root.facts.peer_name
+                : fmt::format("the {}link from {}", jam.kind == Jam::Root::full_link ? "overloaded " : "",
+                              near_end(root));
+        roots[root.id] = words;
+        for (const std::size_t victim : jam.victims) roots[all[victim].port.id] = words;
+    }
+    return roots;
 }
 
 // Spreads each step's amount evenly over its time. Columns follow elapsed time, so a clock that was set does no harm.
@@ -141,13 +166,27 @@ View busy_view(History& history, std::size_t most) {
         return traffic.per_second(bytes ? bytes : std::max(traffic.transmit_packets, traffic.receive_packets))
             .value_or(0);
     };
-    return traffic_view(history, most, "No port has two samples with traffic between them.", weight,
+    std::vector<Traffic> all = history.traffic().or_throw();
+    return traffic_view(all, most, "No port has two samples with traffic between them.", weight,
                         &Traffic::traffic_exact);
 }
 
 View congested_view(History& history, std::size_t most) {
     const auto weight = [](const Traffic& traffic) { return traffic.per_second(traffic.wait_ticks).value_or(0); };
-    return traffic_view(history, most, "No port was seen waiting to send.", weight, &Traffic::wait_exact);
+    std::vector<Traffic> all = history.traffic().or_throw();
+    const std::map<PortId, std::string> roots = roots_of_waiting(all);
+    View view = traffic_view(all, most, "No port was seen waiting to send.", weight, &Traffic::wait_exact);
+    view.pattern.push_back({"root", {}});
+    std::map<std::string, std::size_t> victims;
+    for (std::size_t at = 0; at < view.records.size(); ++at) {
+        const auto root = roots.find(all[at].port.id);
+        view.records[at].push_back({"root", root == roots.end() ? Value() : Value(root->second)});
+        if (root != roots.end()) ++victims[root->second];
+    }
+    for (const auto& [root, count] : victims) {
+        if (count > 1) view.text += printable(fmt::format("{} of these wait because of {}.", count, root)) + "\n";
+    }
+    return view;
 }
 
 View errors_view(History& history, std::size_t most) {

@@ -2,9 +2,11 @@
 
 #include "cli/host_options.hpp"
 #include "cli/stop_signals.hpp"
+#include "collect/route_survey.hpp"
 #include "collect/sampler.hpp"
 #include "core/host_list.hpp"
 #include "core/text.hpp"
+#include "fabric/route/adaptive.hpp"
 #include "host/machine.hpp"
 #include "ibtop/screen.hpp"
 #include "render/records.hpp"
@@ -15,7 +17,7 @@ namespace {
 ToolSpec spec() {
     const Options own{
         {Option::ours, "fabric", "", "show every linked port of the subnet"},
-        {Option::ours, "hosts", "LIST", "show only the links of these hosts; implies --fabric"},
+        {Option::ours, "hosts", "LIST", "show only the links on the routes among these hosts; implies --fabric"},
         {Option::ours, "filter", "TEXT", "show only ports with this in a name or GUID"},
         {Option::ours, "sort", "KEY", "traffic, share, wait, errors or name"},
         {Option::ours, "interval", "TIME", "refresh this often (1s)"},
@@ -30,8 +32,8 @@ ToolSpec spec() {
 // The samples, and which of their ports are shown.
 class Feed {
 public:
-    Feed(Tool& tool, TopView& view, bool fabric)
-        : tool_(tool), view_(view), fabric_(fabric), hosts_(chosen_hosts(tool.args)), sampler_(make_sampler()) {
+    Feed(Tool& tool, bool fabric)
+        : tool_(tool), fabric_(fabric), hosts_(chosen_hosts(tool.args)), sampler_(make_sampler()) {
         if (!fabric) return;
         session().check_routable().or_throw();
         rediscover();
@@ -69,7 +71,7 @@ private:
         discovered_ = Clock::now();
         if (hosts_.empty()) return;
         const Hosts hosts = hosts_in(tool_, topology);
-        std::set<PortId> chosen;
+        std::vector<PortRef> chosen;
         std::vector<std::string> missing;
         for (const std::string& name : hosts_) {
             const Host* host = hosts.find(name);
@@ -77,19 +79,34 @@ private:
                 missing.push_back(name);
                 continue;
             }
-            for (const PortRef at : host->ports)
-                chosen.insert({id_of(topology, at), id_of(topology, *topology.port(at).peer)});
+            chosen.insert(chosen.end(), host->ports.begin(), host->ports.end());
         }
         notice = missing.empty() ? "" : "not on the fabric: " + to_host_list(missing) + ". ";
         if (!hosts.unidentified.empty())
             notice += fmt::format("{} adapters of unknown hosts are left out; ibtopo where lists them",
                                   hosts.unidentified.size());
         if (chosen.empty()) fail({Cause::not_found, notice});
-        view_.only = std::move(chosen);
+        std::set<PortRef> ends;
+        for (const PortRef at : ports_on_routes(chosen)) ends.insert({at, topology.port(at).peer.value_or(at)});
+        sampler_.narrow_to(std::move(ends));
+    }
+
+    // Without SMI the tables cannot be read, and every shortest path counts.
+    std::set<PortRef> ports_on_routes(const std::vector<PortRef>& ports) {
+        Snapshot snapshot{.names = tool_.names(),
+                          .host_pattern = host_pattern(tool_),
+                          .fabrics = {{.topology = sampler_.topology(), .job = hosts_}}};
+        const FabricSnapshot& fabric = snapshot.fabrics[0];
+        const bool is_known =
+            session().run(session().check_smi()) && survey_routes(session(), snapshot) &&
+            std::ranges::all_of(fabric.tables, [](const auto& table) { return static_cast<bool>(table); });
+        std::set<PortRef> found = is_known ? fabric.job_ports : shortest_paths_among(fabric.topology, ports);
+        found.insert(ports.begin(), ports.end());
+        return found;
     }
 
     Tool& tool_;
-    TopView& view_;
+
     bool fabric_;
     std::vector<std::string> hosts_;
     NameMap no_names_;
@@ -128,7 +145,7 @@ void ibtop(Tool& tool) {
     if (std::ranges::count(TopView::sorts, view.sort) == 0)
         fail({Cause::usage, "--sort is traffic, share, wait, errors or name"});
 
-    Feed feed(tool, view, fabric);
+    Feed feed(tool, fabric);
     monitor.add(feed.take());
     Instant next = Clock::now() - (since_boot() - monitor.last().since_boot);
     StopSignals signals;
@@ -160,7 +177,7 @@ void ibtop(Tool& tool) {
             continue;
         }
         print_sample(tool, monitor, view, most);
-        if (std::fflush(stdout) != 0) return;
+        if (!Tool::flush()) return;
     }
 }
 

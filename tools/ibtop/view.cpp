@@ -77,7 +77,7 @@ std::vector<const PortFigures*> TopView::rows() const {
     std::vector<const PortFigures*> found;
     for (const auto& [id, figures] : monitor_.ports()) {
         const PortFacts& facts = figures.port.facts;
-        if (only && !only->contains(id)) continue;
+
         if (wanted.empty() || lower_case(end_name(facts.name, id.number) + " " +
                                          end_name(facts.peer_name, facts.peer_port) + " " + to_string(facts.guid))
                                       .find(wanted) != std::string::npos)
@@ -102,10 +102,11 @@ std::vector<const PortFigures*> TopView::rows() const {
 
 std::string TopView::heading(std::size_t shown) const {
     const Sample& sample = monitor_.last();
+    const std::vector<const PortFigures*> matching = rows();
     const auto silent = std::ranges::count_if(
-        sample.ports, [](const PortSample& port) { return port.outcome != PortSample::Outcome::read; });
+        matching, [](const PortFigures* row) { return row->port.outcome != PortSample::Outcome::read; });
     const auto erring =
-        std::ranges::count_if(monitor_.ports(), [](const auto& entry) { return !entry.second.new_errors.empty(); });
+        std::ranges::count_if(matching, [](const PortFigures* row) { return !row->new_errors.empty(); });
     return fmt::format("{}  {} of {} ports  {} with new errors{}  by {}", to_local_string(sample.time).substr(11),
                        shown, sample.ports.size(), erring, silent == 0 ? "" : fmt::format("  {} silent", silent), sort);
 }

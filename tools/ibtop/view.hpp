@@ -11,7 +11,6 @@ public:
 
     std::string sort = "traffic";
     std::string filter;
-    std::optional<std::set<PortId>> only;
 
     // Each with its key on the keyboard first.
     static constexpr std::array<std::string_view, 5> sorts{"traffic", "share", "wait", "errors", "name"};

@@ -33,6 +33,8 @@ void describe(auto& field, Is<SavedLink> auto& saved) {
     field("peer_guid", saved.link.peer_guid);
     field("peer_port", saved.link.peer_port);
     field("peer_description", saved.link.peer_description);
+    field("since", saved.link.since);
+    field("peer_is_switch", saved.link.peer_is_switch);
 }
 
 constexpr std::array<std::pair<Gap::Kind, std::string_view>, 3> kinds{{{Gap::Kind::silent_peer, "silent_peer"},

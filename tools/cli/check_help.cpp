@@ -1,4 +1,4 @@
-#include "ibdoctor/check_help.hpp"
+#include "cli/check_help.hpp"
 
 #include "checks/checks.hpp"
 #include "core/near_miss.hpp"

@@ -1,0 +1,126 @@
+"""ibcollect as a service, with the real Prometheus and a browser."""
+import json
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from lab import ROOT, execute, wait_until
+from monitoring import fetch, free_port, prometheus, running, series, service
+from test_collect import HOST, LEAF, LEAF_GUID
+from test_doctor import BROWSER
+
+
+def findings(process):
+    return [each for each in json.loads(fetch(process.port, "/findings.json"))["findings"] if each["severity"] != "note"]
+
+
+def last_run(process):
+    return re.search(r"last_execution\S* (\S+)\n", fetch(process.port, "/metrics").split("gauge\n", 1)[1])[1]
+
+
+def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest, sysfs, tmp_path):
+    # Soft-RoCE counts neither bytes nor congestion, so a made-up mlx5 port stands beside it.
+    sysfs.port("mlx5_0", link_layer="Ethernet", counters__port_xmit_data=9, hw_counters__np_cnp_sent=1)
+    (tmp_path / "metrics").write_text(guest.run("ibcollect --textfile guest.prom && cat guest.prom").ok().out)
+    files = free_port()
+    with (
+        service("--fabric --interval 300ms -t 100", fresh) as fabric,
+        service(f"--interval 300ms --sysfs-root {sysfs.root}") as local,
+        running([sys.executable, "-m", "http.server", "-b", "127.0.0.1", str(files)], cwd=tmp_path, stderr=subprocess.DEVNULL),
+        prometheus(tmp_path, [fabric.port, local.port, files]) as ask,
+    ):
+        wait_until(lambda: ask("query", query="infiniband:cable").get("result"), "Prometheus to scrape")
+        assert ask("alerts")["alerts"] == []
+        fresh.console(f'Unlink "{HOST}"')
+
+        def link_alerts():
+            return [each for each in ask("alerts")["alerts"] if each["labels"]["alertname"] == "InfinibandLinkDown"]
+
+        wait_until(link_alerts, "the alert")
+        assert [each["annotations"]["summary"] for each in link_alerts()] == [
+            "The link from pod00-leaf01 port 2 to node00005 mlx5_0 port 1 is down"
+        ]
+        wait_until(lambda: [each["check"] for each in findings(fabric)] == ["link-lost"], "the finding")
+
+        dashboard = json.loads((ROOT / "etc/dashboard.json").read_text())
+        queries = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
+        assert len(queries) > 20
+        values = {"switch": "pod00-leaf00", "host": "node00001", "__rate_interval": "1m"}
+        for query in queries:
+            port = local.port if re.search("xmit_data|congestion", query) else files
+            filled = re.sub(r"\$(\w+)", lambda name: values.get(name[1], f"127.0.0.1:{port}"), query)
+            wait_until(lambda: ask("query", query=filled).get("result"), "data for " + filled, 20)
+        for metric, label in re.findall(r"label_values\((\w+), (\w+)\)", json.dumps(dashboard)):
+            assert ask(f"label/{label}/values", **{"match[]": metric})
+
+
+def test_a_request_sends_no_mad_and_a_sample_no_second_table(fresh):
+    def mads(requests):
+        report = fresh.directory / f"report{requests}"
+        with service("--fabric --interval 1h", fresh, WIRE_REPORT=str(report)) as process:
+            assert all(fetch(process.port, path) for path in ("/", "/metrics", "/findings.json") * requests)
+        assert process.returncode == 0
+        return re.findall(r"\b(?:sa|smp)=\d+", report.read_text()), int(re.search(r"perf=(\d+)", report.read_text())[1])
+
+    (quiet, counters), (asked, counters_too) = mads(0), mads(30)
+    assert quiet == asked and abs(counters - counters_too) < 30  # a late answer is asked for again
+    tables = [
+        fresh.ours(f"ibcollect --fabric --interval 1ms --count {count} --listen {free_port()}").ok().wire["sa"]
+        for count in (1, 4)
+    ]
+    assert tables[0] == tables[1] > 0
+
+
+def test_it_is_read_only_on_loopback_and_no_client_holds_it_up(sysfs):
+    sysfs.port("mlx5_0", counters__symbol_error=0)
+    with service(f"--interval 20ms --sysfs-root {sysfs.root}") as process:
+        def status(request):
+            with socket.create_connection(("127.0.0.1", process.port)) as client:
+                client.sendall(request)
+                return int(client.recv(100).split()[1])
+
+        assert status(b"POST /metrics HTTP/1.0\r\n\r\n") == 405
+        assert status(b"GET /../etc/passwd HTTP/1.0\r\n\r\n") == 404
+        assert status(b"GET /" + b"a" * 33000 + b" HTTP/1.0\r\n\r\n") in (413, 414, 431)
+        with pytest.raises(OSError):
+            socket.create_connection(("127.0.0.2", process.port))
+        idle = [socket.create_connection(("127.0.0.1", process.port)) for _ in range(40)]
+        for client in idle:
+            client.sendall(b"GET /metrics HTT")
+        before = last_run(process)
+        wait_until(lambda: last_run(process) != before, "another sample", 5)
+        busy = execute(f"ibcollect --interval 1s --listen {process.port} --sysfs-root {sysfs.root}")
+        assert busy.status == 2 and "in use" in busy.err
+
+
+def test_findings_become_metrics_and_acknowledgements_hold(fresh):
+    def counted(severity):
+        metrics = series(fetch(process.port, "/metrics"))
+        return metrics.get(f'infiniband_findings{{check="counter-saturated",severity="{severity}"}}')
+
+    with service("--fabric --interval 100ms --acks acks", fresh) as process:
+        assert counted("warning") == 0
+        fresh.plant(LEAF, 2, SymbolErrorCounter=65535)
+        wait_until(lambda: counted("warning") == 1 == len(findings(process)), "the finding")
+        (found,) = findings(process)
+        assert found["place"][0]["guid"] == LEAF_GUID
+        fresh.ours(f"ibdoctor --window 1ms --acks acks --ack {found['id']} --for 1d --reason ordered").ok()
+        wait_until(lambda: (counted("warning"), counted("acknowledged")) == (0, 1), "the acknowledgement")
+        subprocess.run(["promtool", "check", "metrics"], input=fetch(process.port, "/metrics").encode(), check=True)
+
+
+def test_the_live_page_reloads_itself(tree, tmp_path):
+    with service("--fabric --interval 1s", tree) as process:
+        flags = [*BROWSER, f"--user-data-dir={tmp_path}", "--virtual-time-budget=7000", "--dump-dom"]
+        flags += [f"--log-net-log={tmp_path}/net.json", f"http://127.0.0.1:{process.port}/"]
+        dom = subprocess.run(flags, capture_output=True, text=True, timeout=120).stdout
+    assert re.search(r"<title>ibdoctor: .* in 20 switches, 32 adapters", dom) and dom.count('class="switch') == 20
+    assert (tmp_path / "net.json").read_text().count("GET / HTTP/1.1") >= 2
+
+
+def test_the_shipped_unit_has_a_command_that_works(fresh):
+    command = re.search(r"ExecStart=\S+ (.*)", (ROOT / "etc/ibcollect-listen.service").read_text())[1]
+    fresh.ours(command.replace("/var/lib/fabric-diags/", "").replace("9315", str(free_port())) + " --count 1").ok()

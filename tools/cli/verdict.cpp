@@ -1,0 +1,99 @@
+#include "cli/verdict.hpp"
+
+#include <unistd.h>
+
+#include "cli/advice.hpp"
+#include "cli/check_options.hpp"
+#include "core/text.hpp"
+#include "render/finding_records.hpp"
+#include "render/records.hpp"
+
+namespace diag::cli {
+namespace {
+
+constexpr std::string_view acknowledgements_name = "acks.json";
+
+Value::List port_records(const HostSnapshot& host, const Diagnosis& diagnosis) {
+    Value::List records;
+    for (const HostPort& each : host.ports) {
+        records.emplace_back(Record{{"device", each.port.device},
+                                    {"role", name_of(diagnosis.roles.at(records.size()))},
+                                    {"netdev", unless_empty(each.netdev)},
+                                    {"bond", each.bond ? Value(each.bond->name) : Value()}} +
+                             diag::record_of(each.port));
+    }
+    return records;
+}
+
+}  // namespace
+
+std::string acknowledgements_path(const CommandLine& args) {
+    return args.value("acks").value_or(default_state_path(acknowledgements_name));
+}
+
+Result<std::vector<Acknowledgement>> load_acknowledgements(const std::string& path) {
+    const auto content = read_file(path, max_acknowledgements_size);
+    if (!content && content.error().cause != Cause::not_found) return content.error();
+    return parse_acknowledgements(content ? *content : "", path);
+}
+
+Diagnosis judge(const Snapshot& snapshot, const CommandLine& args, const Log& log) {
+    Diagnosis diagnosis = diagnose(snapshot, tuning_of(args), choice_of(args));
+    for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
+    for (auto& [check, reason] : diagnosis.not_checked) reason = in_tool_words(reason);
+    // What the administrator has set aside holds for every user.
+    for (const std::string& path :
+         std::set{acknowledgements_path(args), args.value("acks").value_or(system_state_path(acknowledgements_name))}) {
+        if (!args.has("acks") && access(path.c_str(), R_OK) != 0) continue;
+        const auto all = load_acknowledgements(path);
+        if (all) acknowledge(diagnosis, *all, wall_now());
+        if (!all) log.notice(all.error().message + "; no finding is set aside");
+    }
+    return diagnosis;
+}
+
+int status_of(const Diagnosis& diagnosis, bool is_complete) {
+    if (diagnosis.count(Severity::critical) != 0) return 2;
+    if (diagnosis.count(Severity::warning) != 0) return 1;
+    return is_complete ? 0 : 3;
+}
+
+std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
+    std::vector<std::string> counts;
+    if (diagnosis.count(Severity::critical) != 0)
+        counts.push_back(fmt::format("{} critical", diagnosis.count(Severity::critical)));
+    if (diagnosis.count(Severity::warning) != 0)
+        counts.push_back(counted(diagnosis.count(Severity::warning), "warning"));
+    const auto set_aside = std::ranges::count_if(
+        diagnosis.findings, [](const Finding& finding) { return finding.acknowledged.has_value(); });
+    if (counts.empty())
+        counts.emplace_back(snapshot.gaps.empty() ? "nothing wrong" : "nothing wrong in what could be read");
+    if (set_aside != 0) counts.push_back(fmt::format("{} acknowledged", set_aside));
+    if (diagnosis.count(Severity::note) != 0) counts.push_back(counted(diagnosis.count(Severity::note), "note"));
+    if (snapshot.fabrics.empty() && !snapshot.host) return "nothing could be read";
+    if (snapshot.fabrics.empty() || !snapshot.fabrics[0].whole)
+        return join(counts, ", ") + " on this host's " + counted(snapshot.host->ports.size(), "port");
+    const FabricSnapshot& fabric = snapshot.fabrics[0];
+    if (!fabric.job.empty()) return join(counts, ", ") + " among " + counted(fabric.job.size(), "host");
+    const auto switches = static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_switch));
+    const auto adapters =
+        static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_host_adapter));
+    return fmt::format("{} in {}, {}{}", join(counts, ", "), counted(switches, "switch", "es"),
+                       counted(adapters, "adapter"),
+                       fabric.routes ? ", " + counted(fabric.routes->pairs, "route") : "");
+}
+
+Record record_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
+    const auto status = static_cast<std::size_t>(status_of(diagnosis, snapshot.gaps.empty()));
+    return {{"ports", snapshot.host ? Value(port_records(*snapshot.host, diagnosis)) : Value()},
+            {"status", std::array{"ok", "warning", "critical", "unknown"}.at(status)},
+            {"summary", summary_of(snapshot, diagnosis)},
+            {"findings",
+             Value::list_of(diagnosis.findings, [](const Finding& finding) { return diag::record_of(finding); })},
+            {"checked", Value::list_of(diagnosis.checked)},
+            {"not_checked", Value::list_of(diagnosis.not_checked, [](const auto& each) {
+                 return Record{{"check", each.first}, {"reason", each.second.text}};
+             })}};
+}
+
+}  // namespace diag::cli

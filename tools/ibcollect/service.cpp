@@ -1,0 +1,65 @@
+#include "ibcollect/service.hpp"
+
+#include "cli/advice.hpp"
+#include "cli/check_options.hpp"
+#include "cli/verdict.hpp"
+#include "collect/host_survey.hpp"
+#include "host/machine.hpp"
+#include "render/html_page.hpp"
+
+namespace diag::cli {
+
+Service::Service(Tool& tool)
+    : tool_(tool),
+      reload_every_(std::max(std::chrono::ceil<seconds>(*tool.args.duration("interval")), seconds(2))),
+      server_(*tool.args.value("listen"), {{"/", {"text/html; charset=utf-8"}},
+                                           {"/findings.json", {"application/json"}},
+                                           {"/metrics", {"text/plain; version=0.0.4; charset=utf-8"}}}) {
+    if (const auto path = tool.args.value("acks")) checks_.add_default("acks", *path);
+    add_checks_file(tool, "checks", checks_);
+    tuning_of(checks_);  // a bad value stops the start
+    choice_of(checks_);
+}
+
+const Diagnosis& Service::examine(const Sample& sample, const std::vector<Vanished>& vanished, const Topology* topology,
+                                  const PortSelector* ports) {
+    snapshot_ = {.host_name = host_name(),
+                 .names = tool_.names(),
+                 .host_pattern = checks_.value("host-pattern").value_or(tool_.config().host_pattern)};
+    if (topology != nullptr) snapshot_.fabrics.push_back({*topology});
+    if (ports != nullptr) {
+        if (auto host = survey_host(tool_.sysfs(), *ports)) snapshot_.host = std::move(*host);
+    }
+    watch_.complete(snapshot_, sample, vanished).or_throw();
+    return diagnosis_ = judge(snapshot_, checks_, tool_.log);
+}
+
+void Service::publish_metrics(const MetricsInput& input) {
+    SpoolWriter spool;
+    MetricWriter metrics([&](std::string_view text) { spool.write(text); });
+    write_metrics(metrics, input);
+    server_.publish("/metrics", spool.finish());
+}
+
+void Service::publish_findings() {
+    const Record envelope{
+        {"schema", json_schema},
+        {"tool", "ibcollect"},
+        {"complete", snapshot_.gaps.empty()},
+        {"errors",
+         Value::list_of(snapshot_.gaps, [](const Problem& gap) { return diag::record_of(in_tool_words(gap.error)); })},
+        {"time", snapshot_.time}};
+    server_.publish("/findings.json", spool_of(to_json(envelope + record_of(snapshot_, diagnosis_))));
+    server_.publish("/", spool_of(html_page(snapshot_, diagnosis_, summary_of(snapshot_, diagnosis_), reload_every_)));
+    snapshot_ = {};
+}
+
+void Service::replay_metrics(PublishedTotals& totals) const {
+    const auto content = server_.find("/metrics").content;
+    if (!content) return;
+    SpoolReader reader(content);
+    std::array<char, 65536> chunk{};
+    while (const std::size_t size = reader.read(chunk)) totals.add_text({chunk.data(), size});
+}
+
+}  // namespace diag::cli

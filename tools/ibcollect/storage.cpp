@@ -1,0 +1,59 @@
+#include "ibcollect/storage.hpp"
+
+#include "core/output_file.hpp"
+
+namespace diag::cli {
+
+// Without a history, a textfile's totals are kept beside it.
+Storage::Storage(Files files)
+    : files_(std::move(files)), path_(files_.history.value_or(files_.textfile ? *files_.textfile + ".state" : "")) {
+    if (files_.textfile) textfile_lock_ = lock_beside(*files_.textfile).or_throw();
+    const Result<void> opened = open();
+    if (!opened && (!files_.others_wait || opened.error().cause == Cause::busy)) fail(opened.error());
+}
+
+Result<void> Storage::open() {
+    return capture([&] {
+        if (files_.history) {
+            Recorder::check(path_).or_throw();
+            lock_ = FileDescriptor();  // first, since closing any descriptor of a file drops the lock on it
+            lock_ = lock_beside(path_).or_throw();
+        }
+        recorder_ =
+            Recorder::open(path_, files_.history ? Recorder::Keep::history : Recorder::Keep::accounts_only).or_throw();
+    });
+}
+
+void Storage::follow_if_moved() {
+    if (!recorder_ || path_.empty() || !recorder_->has_moved()) return;
+    const Result<void> settled = recorder_->settle();
+    moved = Error{Cause::inconsistent,
+                  path_ + " was moved or removed, so the samples go on in a new file there" +
+                      (settled ? "" : "; the old one lacks its last samples: " + settled.error().message)};
+    recorder_.reset();
+    is_behind = true;
+}
+
+Recorder::Booked Storage::record(const Sample& sample, milliseconds remember,
+                                 const std::function<Recorder::Floor()>& published) {
+    follow_if_moved();
+    const Result<void> opened = recorder_ ? Result<void>() : open();
+    auto booked = opened ? recorder_->record(sample, is_behind ? published() : nullptr, remember) : opened.error();
+    is_behind = !booked || !booked->stored;
+    if (booked) return std::move(*booked);
+
+    recorder_.reset();
+    if (!files_.others_wait) fail(booked.error());
+    for (const std::string& path :
+         {files_.history && files_.textfile ? *files_.textfile + ".state" : "", std::string()}) {
+        if (!spare_) {
+            if (auto spare = Recorder::open(path, Recorder::Keep::accounts_only)) spare_ = std::move(*spare);
+        }
+        auto instead = spare_ ? spare_->record(sample, published(), remember) : booked.error();
+        if (instead) return {std::move(instead->totals), booked.error(), std::move(instead->vanished)};
+        spare_.reset();
+    }
+    fail(booked.error());
+}
+
+}  // namespace diag::cli

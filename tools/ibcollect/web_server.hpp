@@ -1,0 +1,32 @@
+// Serves finished documents over HTTP, on a thread of its own. A request can reach nothing else.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "ibcollect/spool.hpp"
+
+struct MHD_Daemon;
+
+namespace diag::cli {
+
+class WebServer {
+public:
+    struct Document {
+        const char* type;
+        std::shared_ptr<const Spool> content{};  // none before the first sample
+    };
+
+    // `where` is PORT, ADDRESS:PORT or [ADDRESS]:PORT. Throws ThrownError.
+    WebServer(const std::string& where, std::map<std::string, Document> by_path);
+
+    void publish(const std::string& path, std::shared_ptr<const Spool> content);
+    [[nodiscard]] Document find(const std::string& path) const;  // without a type if there is none
+
+private:
+    mutable std::mutex mutex_;
+    std::map<std::string, Document> documents_;
+    std::shared_ptr<MHD_Daemon> daemon_;  // last, so that its thread ends first
+};
+
+}  // namespace diag::cli

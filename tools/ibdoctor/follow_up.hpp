@@ -1,0 +1,22 @@
+// The morning after: findings that are set aside, and what is new since an earlier run.
+#pragma once
+
+#include "cli/verdict.hpp"
+
+namespace diag::cli {
+
+void add_acknowledgement(Tool& tool, const Diagnosis& diagnosis, std::string_view id);
+void remove_acknowledgement(Tool& tool, std::string_view id);
+void list_acknowledgements(Tool& tool);
+
+struct EarlierFinding {
+    std::string id{}, check{}, evidence{};
+    Severity severity = Severity::note;
+};
+std::vector<EarlierFinding> load_earlier_findings(const std::string& path);
+// Drops the findings that were there, unless they have become more severe. Returns those that have cleared, which
+// needs a complete look by the same check.
+std::vector<EarlierFinding> keep_only_new(Diagnosis& diagnosis, std::vector<EarlierFinding> earlier, bool is_complete);
+void print_cleared(Tool& tool, const std::vector<EarlierFinding>& cleared);
+
+}  // namespace diag::cli
