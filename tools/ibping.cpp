@@ -27,7 +27,7 @@ void serve(Tool& tool, std::uint32_t oui) {
     const std::string name = host_name() + (getdomainname(domain.data(), domain.size() - 1) == 0 && domain[0] != 0
                                                 ? "." + std::string(domain.data())
                                                 : "");
-    tool.log.verbose("answering as " + name);
+    if (tool.args.has("verbose")) tool.log.notice("answering as " + name);
     for (StopSignals signals; !signals.stopped();) {
         const auto outcome = answer_ping(transport, name, Clock::now() + milliseconds(200));
         if (!outcome && outcome.error().cause != Cause::timeout) fail(outcome.error());

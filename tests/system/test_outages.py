@@ -73,7 +73,7 @@ def test_a_total_does_not_drop_while_the_disk_is_full(guest):
     run = guest.run(
         f"""mkdir -p small {port}/counters; mount -t tmpfs -o size=1m tmpfs small; echo '4: ACTIVE' >{port}/state
             sample() {{ echo $1 >{port}/counters/symbol_error; ibcollect --sysfs-root fake --db small/h.db --textfile t
-                        grep -E '^(rdma_symbol_error|.*store_errors)' t | cut -d' ' -f2 | xargs; }}
+                        grep -E '^(rdma_symbol_error|infiniband_exporter_store)' t | cut -d' ' -f2 | xargs; }}
             sample 10; cat /dev/zero >small/filler; sample 90; sample 3; rm small/filler; sample 3; sample 4"""
     )
     stored, totals = zip(*(map(int, line.split()) for line in run.out.splitlines()))

@@ -9,6 +9,7 @@ import pytest
 
 from lab import ROOT, execute, wait_until
 from monitoring import fetch, free_port, prometheus, running, series, service
+from shapes import EDR, Host
 from test_collect import HOST, LEAF, LEAF_GUID
 from test_doctor import BROWSER
 
@@ -23,7 +24,8 @@ def last_run(process):
 
 def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest, sysfs, tmp_path):
     # Soft-RoCE counts neither bytes nor congestion, so a made-up mlx5 port stands beside it.
-    sysfs.port("mlx5_0", link_layer="Ethernet", counters__port_xmit_data=9, hw_counters__np_cnp_sent=1)
+    Host(sysfs.root).adapter("mlx5_0", EDR, roce=True).count(np_cnp_sent=1)
+    sysfs.port("mlx5_0", link_layer="Ethernet", counters__port_xmit_data=9)
     (tmp_path / "metrics").write_text(guest.run("ibcollect --textfile guest.prom && cat guest.prom").ok().out)
     files = free_port()
     with (
@@ -114,11 +116,13 @@ def test_findings_become_metrics_and_acknowledgements_hold(fresh):
 
 def test_the_live_page_reloads_itself(tree, tmp_path):
     with service("--fabric --interval 1s", tree) as process:
-        flags = [*BROWSER, f"--user-data-dir={tmp_path}", "--virtual-time-budget=7000", "--dump-dom"]
-        flags += [f"--log-net-log={tmp_path}/net.json", f"http://127.0.0.1:{process.port}/"]
-        dom = subprocess.run(flags, capture_output=True, text=True, timeout=120).stdout
-    assert re.search(r"<title>ibdoctor: .* in 20 switches, 32 adapters", dom) and dom.count('class="switch') == 20
-    assert (tmp_path / "net.json").read_text().count("GET / HTTP/1.1") >= 2
+        log = tmp_path / "requests.json"
+        flags = [*BROWSER, f"--user-data-dir={tmp_path}/profile"]
+        url = f"http://127.0.0.1:{process.port}/"
+        dom = subprocess.run([*flags, "--dump-dom", url], capture_output=True, text=True, timeout=120).stdout
+        assert re.search(r"<title>ibdoctor: .* in 20 switches, 32 adapters", dom) and dom.count('class="switch') == 20
+        with running([*flags, "--remote-debugging-port=0", f"--log-net-log={log}", url], stderr=subprocess.DEVNULL):
+            wait_until(lambda: log.exists() and log.read_text().count("GET / HTTP/1.1") >= 2, "a reload", 60)
 
 
 def test_the_shipped_unit_has_a_command_that_works(fresh):
