@@ -7,11 +7,12 @@ build=${BUILD_DIR:-$root/build}
 
 build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-dev libboost-program-options-dev
   libspdlog-dev libfmt-dev nlohmann-json3-dev libsqlite3-dev librdmacm-dev libmnl-dev libncurses-dev
-  libmicrohttpd-dev libzstd-dev)
+  libmicrohttpd-dev libzstd-dev liblldpctl-dev)
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
-  graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium)
+  graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium
+  ethtool lldpd)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
 as_root() {
@@ -32,7 +33,7 @@ need_packages() {
   echo "Installing: ${missing[*]}" >&2
   # Debian starts these as services when they are installed. A real fabric must not get a second subnet manager.
   for package in "${missing[@]}"; do
-    [[ $package =~ ^(opensm|prometheus.*)$ && -d /run/systemd/system ]] || continue
+    [[ $package =~ ^(opensm|lldpd|prometheus.*)$ && -d /run/systemd/system ]] || continue
     echo "Masking $package.service: only its program is needed" >&2
     as_root systemctl mask "$package.service"
   done

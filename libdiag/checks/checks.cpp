@@ -11,23 +11,38 @@ bool has_port_info(const Topology& topology) {
                                [&](const Node& node) { return std::ranges::any_of(node.ports, is_read); });
 }
 
-bool is_about_a_fabric(Need need) {
-    return need != Need::counters && need != Need::driver_counters && need != Need::host && need != Need::own_limits;
-}
+bool is_about_a_fabric(Need need) { return need < Need::counters; }
 
 // Why the check cannot run. Empty if it can.
 Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric) {
     const auto unless = [](bool met, Hint reason) { return met ? Hint() : std::move(reason); };
     const auto any_port = [&](const auto& test) { return std::ranges::any_of(snapshot.activity, test); };
+    const auto any_host_port = [&](const auto& test) {
+        return snapshot.host && std::ranges::any_of(snapshot.host->ports, test);
+    };
     switch (need) {
         case Need::host: return unless(snapshot.host.has_value(), "this host is not in scope");
         case Need::own_limits:
             return unless(snapshot.host && snapshot.host->limit_known,
                           snapshot.host ? "this shell's limits are not in scope" : "this host is not in scope");
+        case Need::roce:
+            return unless(any_host_port([](const HostPort& each) { return each.roce.has_value(); }),
+                          snapshot.host ? "this host has no RoCE port" : "this host is not in scope");
+        case Need::gpus:
+            return unless(any_host_port([](const HostPort& each) { return each.gpu.has_value(); }),
+                          snapshot.host ? "this host has no GPU" : "this host is not in scope");
+        case Need::pause_counters:
+            return unless(any_port([](const Activity& each) {
+                              return std::ranges::any_of(each.from_history ? each.driver_growth : each.port.driver,
+                                                         counts_flow_control, &NamedCounter::name);
+                          }),
+                          "no port counts pauses");
         case Need::counters:
-            return unless(
-                any_port([](const Activity& each) { return each.from_history || !each.port.counters.empty(); }),
-                "no counters were read");
+            return unless(any_port([](const Activity& each) {
+                              return each.from_history || !each.port.counters.empty() ||
+                                     std::ranges::count(each.port.driver, "eth_link_downs", &NamedCounter::name) != 0;
+                          }),
+                          "no counters were read");
         case Need::driver_counters:
             return unless(
                 any_port([](const Activity& each) { return !each.port.driver.empty() || !each.driver_growth.empty(); }),
@@ -148,7 +163,8 @@ std::vector<PortRef> CheckInput::cables() const {
 
 std::vector<CheckFamily> check_families() {
     return {{"subnet", subnet_checks()}, {"links", link_checks()},      {"counters", counter_checks()},
-            {"routing", route_checks()}, {"cabling", cabling_checks()}, {"host", host_checks()}};
+            {"routing", route_checks()}, {"cabling", cabling_checks()}, {"host", host_checks()},
+            {"roce", roce_checks()}};
 }
 
 std::size_t Diagnosis::count(Severity severity) const {

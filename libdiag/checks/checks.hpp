@@ -18,6 +18,7 @@ struct Tuning {
     std::optional<std::uint64_t> ports{};
     std::optional<std::uint64_t> rate_gbps{};
     std::vector<RoleRule> roles{};
+    std::uint64_t paused_percent = 5;
 };
 
 using Findings = std::vector<Finding>;
@@ -50,7 +51,7 @@ struct CheckInput {
     [[nodiscard]] std::vector<PortRef> cables() const;
 };
 
-// What a check cannot do without.
+// What a check cannot do without. Those before `counters` are about a fabric.
 enum class Need : std::uint8_t {
     port_info,
     links,
@@ -64,7 +65,10 @@ enum class Need : std::uint8_t {
     counters,
     driver_counters,
     host,
-    own_limits
+    own_limits,
+    roce,
+    pause_counters,
+    gpus
 };
 
 struct Check {
@@ -84,6 +88,10 @@ Findings congestion(const CheckInput& input);  // in congestion_check.cpp, for t
 Findings driver_errors(const CheckInput& input);
 Findings retransmissions(const CheckInput& input);
 Findings notifications(const CheckInput& input);
+// In pause_checks.cpp, for the family of RoCE.
+Findings time_paused(const CheckInput& input);
+Findings pause_storms(const CheckInput& input);
+Findings lossless_discards(const CheckInput& input);
 std::span<const Check> route_checks();
 std::span<const Check> cabling_checks();
 // In pattern_checks.cpp, for that family.
@@ -92,6 +100,9 @@ Findings stray_cables(const CheckInput& input);
 std::span<const Check> host_checks();
 // In pcie_checks.cpp, for that family.
 Findings pcie_links(const CheckInput& input);
+Findings pcie_errors(const CheckInput& input);
+Findings gpu_redirection(const CheckInput& input);
+std::span<const Check> roce_checks();
 Place place_of(const CheckInput& input, const HostPort& each);
 
 struct CheckFamily {

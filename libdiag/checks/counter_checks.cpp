@@ -12,12 +12,17 @@ std::string where(const Activity& each) {
     return fmt::format("at \"{}\" port {}", each.port.facts.name, each.port.id.number);
 }
 
+std::uint64_t carrier_losses(const Activity& each) {
+    const auto found = std::ranges::find(each.driver_growth, "eth_link_downs", &NamedCounter::name);
+    return found == each.driver_growth.end() ? 0 : found->value;
+}
+
 std::uint64_t growth_in(const Activity& each, CounterRole role) {
     std::uint64_t sum = 0;
     for (const CounterSpec& spec : all_counters()) {
         if (spec.role == role) sum += each.grown(spec.id);
     }
-    return role == flap ? std::max(sum, each.times_down) : sum;
+    return role == flap ? std::max({sum, each.times_down, carrier_losses(each)}) : sum;
 }
 
 // The largest growth that one look at one end shows.
@@ -36,6 +41,10 @@ void add_growth(const WatchedCable& cable, CounterRole role, Finding& finding, s
             if (spec.role != role || each->grown(spec.id) == 0) continue;
             words.push_back(fmt::format("{} +{}", spec.stock_name, each->grown(spec.id)));
             counts.push_back(growth_of(*each, spec.name, each->grown(spec.id)));
+        }
+        if (role == flap && carrier_losses(*each) > each->grown(Counter::link_downed)) {
+            words.push_back("the carrier was lost " + counted(carrier_losses(*each), "time"));
+            counts.push_back(growth_of(*each, "eth_link_downs", carrier_losses(*each)));
         }
         if (role == flap && each->times_down > each->grown(Counter::link_downed)) {
             words.push_back("the link was seen down " + counted(each->times_down, "time"));

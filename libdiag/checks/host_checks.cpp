@@ -32,7 +32,8 @@ Finding naming_its_port(Finding finding) {
 
 Finding not_active(const CheckInput& input, const HostPort& each, Severity severity, const std::string& tally) {
     const bool has_link = each.port.is_up() && each.port.has_subnet();
-    const char* without_link = each.switched_off ? "disabled" : "down";
+    std::string without_link = each.switched_off ? "disabled" : "down";
+    if (each.roce && each.roce->settings.down_reason) without_link += " (" + *each.roce->settings.down_reason + ")";
     return naming_its_port(
         {severity,
          {place_of(input, each)},
@@ -205,11 +206,13 @@ Findings stuck_devices(const CheckInput& input) {
     return findings;
 }
 
-constexpr std::array<Check, 9> checks{{
+constexpr std::array<Check, 11> checks{{
     {"device-unreadable", Need::host, stuck_devices},
     {"port-down", Need::host, ports_down},
     {"port-slow", Need::host, ports_slow},
     {"pcie-link", Need::host, pcie_links},
+    {"pcie-errors", Need::host, pcie_errors},
+    {"gpu-acs", Need::gpus, gpu_redirection},
     {"bond-degraded", Need::host, bonds},
     {"roce-gid", Need::host, roce_gids},
     {"roce-mtu", Need::host, roce_mtu},

@@ -76,6 +76,56 @@ std::optional<Finding> judge(const CheckInput& input, const HostPort& each, cons
 
 }  // namespace
 
+Findings pcie_errors(const CheckInput& input) {
+    Findings findings;
+    std::set<std::string> told;
+    for (const HostPort& each : input.snapshot.host->ports) {
+        if (!each.pci) continue;
+        std::vector<PciLink> ends{*each.pci};
+        ends.insert(ends.end(), each.pci_above.begin(), each.pci_above.end());
+        for (const PciLink& end : ends) {
+            if (end.corrected + end.nonfatal + end.fatal == 0 || !told.insert(end.address).second) continue;
+            // A bridge also counts what the kernel asks of empty slots at boot.
+            const bool is_own = &end == ends.data();
+            findings.push_back(
+                {.severity = end.fatal != 0 || (is_own && end.nonfatal != 0) ? Severity::warning : Severity::note,
+                 .places = {place_of(input, each)},
+                 .evidence = fmt::format(
+                     "{} has counted PCIe errors since the boot, where a sound link has none: {} fatal, {} not fatal "
+                     "and {} corrected",
+                     is_own ? each.port.device : fmt::format("above {}, the bridge {}", each.port.device, end.address),
+                     end.fatal, end.nonfatal, end.corrected),
+                 .next_step = "Look for AER in dmesg; if they go on, reseat the card or its riser",
+                 .facts = compared(0, end.corrected + end.nonfatal + end.fatal, "errors"),
+                 .names_place = true,
+                 .subject = input.snapshot.host_name + " " + end.address});
+        }
+    }
+    return findings;
+}
+
+// It is one setting of the BIOS or the kernel, so it is one finding.
+Findings gpu_redirection(const CheckInput& input) {
+    const HostSnapshot& host = *input.snapshot.host;
+    std::vector<Place> places;
+    std::string first;
+    for (std::size_t at = 0; at < host.ports.size(); ++at) {
+        const HostPort& each = host.ports[at];
+        if (input.roles[at] != PortRole::rail || !each.gpu || each.gpu->redirecting.empty()) continue;
+        places.push_back(with_figure(place_of(input, each), "at the bridge " + each.gpu->redirecting[0]));
+        if (first.empty())
+            first = fmt::format("the bridge {} sends the traffic between {} and the GPU {}", each.gpu->redirecting[0],
+                                each.port.device, each.gpu->address);
+    }
+    if (places.empty()) return {};
+    return {{.severity = host.is_virtual_machine ? Severity::note : Severity::warning,
+             .places = places,
+             .evidence = "ACS is on, so " + first + " by way of the processor, instead of directly",
+             .next_step = host.is_virtual_machine ? "Nothing: a virtual machine needs ACS"
+                                                  : "Turn ACS off in the BIOS, or with pci=disable_acs_redir",
+             .names_place = true}};
+}
+
 Findings pcie_links(const CheckInput& input) {
     std::map<std::string, Finding> by_link;
     const std::vector<HostPort>& ports = input.snapshot.host->ports;

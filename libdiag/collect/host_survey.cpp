@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <net/if.h>
 
+#include "collect/roce_survey.hpp"
 #include "counters/sysfs_source.hpp"
 #include "host/machine.hpp"
 #include "mad/umad_transport.hpp"
@@ -51,7 +52,8 @@ HostPort first_facts(const LocalPort& port, const LocalDevice& device) {
             .model = device.model.value_or(""),
             .board = device.board_id.value_or(""),
             .system_image_guid = device.system_image_guid.value_or(Guid{}),
-            .representor = port.technology == Technology::roce && port.number > 1 && device.ports.size() > 2};
+            .representor = port.technology == Technology::roce && port.number > 1 && device.ports.size() > 2,
+            .firmware = device.firmware.value_or("")};
 }
 
 }  // namespace
@@ -93,6 +95,8 @@ Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
         // A saved sysfs tree says nothing about this machine's device nodes.
         if (!usable && (sysfs.options().root == "/sys" || !entry.port.gsi)) entry.no_mads = usable.error();
     }
+    add_roce(host, sysfs);
+    add_gpus(host, sysfs);
     return host;
 }
 

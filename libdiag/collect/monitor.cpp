@@ -1,4 +1,5 @@
 #include "collect/monitor.hpp"
+#include "counters/ethernet_counters.hpp"
 
 #include <cmath>
 
@@ -21,6 +22,13 @@ void update(PortFigures& figures, const Activity& activity) {
     set(Figure::retransmissions, driver_rate(counts_retransmissions));
     set(Figure::notifications, driver_rate(counts_congestion));
     set(Figure::drops, driver_rate([](std::string_view name) { return name == netdev_drops; }));
+    for (const auto& [figure, name] :
+         {std::pair{Figure::paused, "eth_rx_paused_usec"}, {Figure::pausing, "eth_tx_paused_usec"}}) {
+        const auto is_one = [wanted = name](const NamedCounter& counter) { return counter.name.starts_with(wanted); };
+        const bool is_known = activity.seconds > 0 && std::ranges::any_of(activity.port.driver, is_one);
+        set(figure, is_known ? std::optional(longest_pause(activity.driver_growth, name, activity.seconds).share)
+                             : std::nullopt);
+    }
     const auto busier = std::max(figures[Figure::transmit], figures[Figure::receive]);
     const double gbps = activity.port.facts.rate_gbps;
     set(Figure::share, busier && gbps > 0 ? std::optional(*busier * 8 / (gbps * 1e9)) : std::nullopt);
@@ -50,7 +58,9 @@ std::string_view name_of(Figure figure) {
                                                                "new_errors",
                                                                "retransmissions_per_second",
                                                                "congestion_notifications_per_second",
-                                                               "netdev_drops_per_second"};
+                                                               "netdev_drops_per_second",
+                                                               "share_of_time_paused",
+                                                               "share_of_time_pausing"};
     return names.at(static_cast<std::size_t>(figure));
 }
 

@@ -17,9 +17,11 @@ enum class Figure : std::uint8_t {
     errors,
     retransmissions,
     notifications,
-    drops
+    drops,
+    paused,
+    pausing
 };
-inline constexpr std::size_t figure_count = 10;
+inline constexpr std::size_t figure_count = 12;
 
 // Its name in JSON.
 std::string_view name_of(Figure figure);

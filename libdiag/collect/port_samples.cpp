@@ -6,6 +6,8 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "counters/activity.hpp"
+#include "counters/ethernet_counters.hpp"
+#include "host/ethernet.hpp"
 #include "host/machine.hpp"
 
 namespace diag {
@@ -31,6 +33,33 @@ PortSample describe_local(const LocalPort& port, const LocalDevice& device, cons
     }
     entry.local = std::make_shared<LocalPort>(port);
     return entry;
+}
+
+// A bond has the sums of its members.
+void add_ethernet(std::span<PortSample> ports, const Sysfs& sysfs, std::vector<Problem>& problems) {
+    const Directory net = sysfs.class_directory("net");
+    std::vector<std::string> netdevs;
+    std::vector<PortSample*> owners;
+    for (PortSample& port : ports) {
+        if (port.local->technology != Technology::roce || port.netdev.empty() || port.outcome != Outcome::read)
+            continue;
+        std::ranges::move(lowest_devices(net, port.netdev), std::back_inserter(netdevs));
+        owners.resize(netdevs.size(), &port);
+    }
+    const auto devices = EthernetDevice::record(
+        sysfs, netdevs, [](const EthernetDevice& device) { static_cast<void>(device.statistics()); });
+    for (std::size_t at = 0; at < devices.size(); ++at) {
+        if (!devices[at]) {
+            problems.push_back({Part::local, devices[at].error(), {}, owners[at]->facts.name, owners[at]->id.number});
+            continue;
+        }
+        Statistics statistics = devices[at]->statistics();
+        // Alone, it would let a port without any counter of errors pass for one that is watched.
+        const auto downs = (net / netdevs[at]).number("carrier_down_count");
+        if (downs && (owners[at]->has_counters() || !statistics.empty()))
+            statistics.emplace_back("carrier_down_count", *downs);
+        add_ethernet_counters(statistics, owners[at]->driver);
+    }
 }
 
 PortSample describe_fabric(const Topology& topology, PortRef at, const NameMap& names) {
@@ -140,6 +169,7 @@ Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& ho
             sample.problems.push_back({Part::local, readings[at].error(), {}, entry.facts.name, port.number});
         }
     }
+    add_ethernet(std::span(sample.ports).last(ports->size()), sysfs, sample.problems);
     sample.local_source = source;
     return {};
 }

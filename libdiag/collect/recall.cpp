@@ -66,7 +66,9 @@ Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span
                                  .from_history = true};
             return past.try_emplace({port.id, port.facts.peer_guid, port.facts.peer_port}, fresh).first->second;
         };
-        for (const ErrorGrowth& growth : history.errors().or_throw()) {
+        std::vector<ErrorGrowth> grown = history.errors().or_throw();
+        std::ranges::move(history.errors(History::Kind::flow_control).or_throw(), std::back_inserter(grown));
+        for (const ErrorGrowth& growth : grown) {
             const auto counter = find_counter(growth.counter);
             if (counter) entry_for(growth.port).growth.at(static_cast<std::size_t>(*counter)) = Growth{growth.amount};
             if (!counter && growth.amount != 0)

@@ -41,6 +41,13 @@ Result<void> derive(Snapshot& snapshot) {
     });
 }
 
+std::optional<unsigned> RocePort::priority_of(unsigned tos) const {
+    const auto entry = std::ranges::find(settings.dscp, tos >> 2, &DscpEntry::dscp);
+    if (entry != settings.dscp.end()) return entry->priority;
+    // Without a tag, a packet has no priority for the switch to trust.
+    return settings.trusts_dscp == false && !has_vlan ? std::optional(0U) : std::nullopt;
+}
+
 bool HostSnapshot::has_own_link(const LocalPort& port) const {
     const auto is_physical = [](const HostPort& each) {
         return each.port.has_subnet() && !each.port.management && !each.port.virtual_function;

@@ -7,7 +7,9 @@
 #include "fabric/hosts.hpp"
 #include "fabric/route/routing.hpp"
 #include "host/bond.hpp"
+#include "host/ethernet.hpp"
 #include "host/gid_table.hpp"
+#include "host/gpu.hpp"
 #include "host/pci.hpp"
 
 namespace diag {
@@ -50,6 +52,26 @@ struct FabricSnapshot {
     [[nodiscard]] std::optional<std::pair<const Topology*, PortRef>> behind(PortRef at) const;
 };
 
+// A number, and who says so: a variable, a file or a driver.
+struct Choice {
+    std::string source{};
+    unsigned value = 0;
+};
+
+struct RocePort {
+    EthernetSettings settings{};
+    IpSettings ip{};
+    std::optional<LldpNeighbour> neighbour{};
+    std::vector<std::string> physical{};  // the network devices under it
+    std::vector<Choice> classes{};        // each TOS that its traffic is known to get
+    std::optional<unsigned> ecn{};        // a bit for each priority that both marks and reacts
+    bool has_vlan = false;
+    bool faces_this_host = false;  // its cable leads to another of our devices
+
+    // None if that is not known.
+    [[nodiscard]] std::optional<unsigned> priority_of(unsigned tos) const;
+};
+
 struct HostPort {
     LocalPort port{};
     std::string model{};
@@ -66,6 +88,9 @@ struct HostPort {
     bool switched_off = false;
     bool was_used = false;  // its counters show that it has had a link
     std::optional<Bond> bond{};
+    std::string firmware{};
+    std::optional<RocePort> roce{};
+    std::optional<NearestGpu> gpu{};
 };
 
 struct HostSnapshot {
@@ -74,6 +99,8 @@ struct HostSnapshot {
     std::optional<std::uint64_t> locked_memory{};  // none: no limit
     bool limit_binds = false;                      // it is a job's own, not root's
     bool limit_known = false;
+    std::vector<Choice> gid_indexes{};  // that a job started from here would use
+    bool is_virtual_machine = false;
 
     // Whether its link is worth reading: virtual functions share their card's.
     [[nodiscard]] bool has_own_link(const LocalPort& port) const;

@@ -67,6 +67,9 @@ void describe(auto& field, Is<PciLink> auto& link) {
     field("top_speed_gts", link.top_speed);
     field("lanes", link.lanes);
     field("top_lanes", link.top_lanes);
+    field("corrected_errors", link.corrected);
+    field("nonfatal_errors", link.nonfatal);
+    field("fatal_errors", link.fatal);
 }
 
 void describe(auto& field, Is<GidEntry> auto& entry) {
@@ -87,6 +90,22 @@ void describe(auto& field, Is<Bond> auto& bond) {
     field("members", bond.members);
 }
 
+void describe(auto& field, Is<Choice> auto& choice) {
+    field("source", choice.source);
+    field("value", choice.value);
+}
+
+void describe(auto& field, Is<RocePort> auto& roce) {
+    field("settings", roce.settings);
+    field("ip", roce.ip);
+    field("neighbour", roce.neighbour);
+    field("physical", roce.physical);
+    field("classes", roce.classes);
+    field("ecn_mask", roce.ecn);
+    field("has_vlan", roce.has_vlan);
+    field("faces_this_host", roce.faces_this_host);
+}
+
 void describe(auto& field, Is<HostPort> auto& entry) {
     field("local_port", entry.port);
     field("model", entry.model);
@@ -103,6 +122,9 @@ void describe(auto& field, Is<HostPort> auto& entry) {
     field("switched_off", entry.switched_off);
     field("was_used", entry.was_used);
     field("bond", entry.bond);
+    field("firmware", entry.firmware);
+    field("roce", entry.roce);
+    field("gpu", entry.gpu);
 }
 
 void describe(auto& field, Is<HostSnapshot> auto& host) {
@@ -111,6 +133,8 @@ void describe(auto& field, Is<HostSnapshot> auto& host) {
     field("locked_memory_bytes", host.locked_memory);
     field("limit_binds", host.limit_binds);
     field("limit_known", host.limit_known);
+    field("gid_indexes", host.gid_indexes);
+    field("is_virtual_machine", host.is_virtual_machine);
 }
 
 void describe(auto& field, Is<PortId> auto& id) {

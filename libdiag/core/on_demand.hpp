@@ -8,10 +8,10 @@ namespace diag {
 // It fails if the library is not installed, so call it where `capture` is in force.
 void* library_symbol(const char* library, const char* name);
 
-#define ON_DEMAND(library, function)                                                                           \
-    ([] {                                                                                                      \
-        static const auto found = reinterpret_cast<decltype(&(function))>(library_symbol(library, #function)); \
-        return found;                                                                                          \
+#define ON_DEMAND(library, function)                                                                             \
+    ([] {                                                                                                        \
+        static const auto symbol_ = reinterpret_cast<decltype(&(function))>(library_symbol(library, #function)); \
+        return symbol_;                                                                                          \
     }())
 
 #define VERBS(function) ON_DEMAND("libibverbs.so.1", function)

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "counters/ethernet_counters.hpp"
 
 namespace diag {
 namespace {
@@ -146,6 +147,14 @@ constexpr auto rxe = std::to_array<Row>({
     {{traffic, none, 64, events}, "rdma_sends rdma_recvs"},
     {{routine, none, 64, events}, "ack_deferred"},
 });
+// Every driver's Ethernet counters have these names here, and those by priority end in _prioN besides.
+constexpr auto ethernet = std::to_array<Row>({
+    {{error, corruption, 64, packets}, "eth_crc_errors eth_symbol_errors eth_fec_uncorrected"},
+    {{flow_control, none, 64, ticks}, "eth_rx_paused_usec eth_tx_paused_usec"},
+    {{flow_control, none, 64, events}, "eth_pause_storms eth_rx_discards"},
+    {{DriverCounter::Kind::flap, none, 64, events}, "eth_link_downs"},
+    {{routine, none, 64, events}, "eth_rx_pauses eth_tx_pauses eth_fec_corrected eth_too_long"},
+});
 // clang-format on
 
 struct Table {
@@ -163,6 +172,7 @@ constexpr auto tables = std::to_array<Table>({
     {Driver::erdma, "erdma", "erdma", erdma},
     {Driver::efa, "efa", "efa", efa},
     {Driver::rxe, "rxe", "", rxe},
+    {Driver::unknown, "", "", ethernet},
 });
 
 using Index = std::map<std::pair<std::string_view, Driver>, const DriverCounter*>;
@@ -207,6 +217,7 @@ Driver driver_of(std::string_view module, const std::vector<NamedCounter>& count
 }
 
 const DriverCounter* find_driver_counter(std::string_view name, Driver driver) {
+    name = split_priority(name).first;
     auto found = by_name().find({name, driver});
     if (found == by_name().end()) found = by_name().lower_bound({name, Driver::unknown});
     return found != by_name().end() && found->first.first == name ? found->second : nullptr;
@@ -218,7 +229,8 @@ std::optional<Counter> counter_for_driver_name(std::string_view name) {
 }
 
 bool counts_trouble(std::string_view name) {
-    return is_of_kind(name, error) || (is_of_kind(name, loss) && find_driver_counter(name)->sign != by_design);
+    return is_of_kind(name, error) || is_of_kind(name, DriverCounter::Kind::flap) ||
+           (is_of_kind(name, loss) && find_driver_counter(name)->sign != by_design);
 }
 
 bool counts_retransmissions(std::string_view name) {
@@ -226,6 +238,7 @@ bool counts_retransmissions(std::string_view name) {
 }
 
 bool counts_congestion(std::string_view name) { return is_of_kind(name, congestion); }
+bool counts_flow_control(std::string_view name) { return is_of_kind(name, flow_control); }
 bool is_gauge(std::string_view name) { return is_of_kind(name, gauge); }
 
 std::vector<NamedCounter> troubles_among(const std::vector<NamedCounter>& counters) {

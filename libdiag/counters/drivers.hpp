@@ -21,7 +21,16 @@ struct NamedCounter {
 };
 
 struct DriverCounter {
-    enum class Kind : std::uint8_t { error, loss, congestion, traffic, routine, gauge };
+    enum class Kind : std::uint8_t {
+        error,
+        loss,
+        congestion,
+        traffic,
+        routine,
+        gauge,
+        flow_control,  // pauses, and Ethernet discards, which a lossy fabric has by design
+        flap
+    };
     // What an error or a loss points to.
     enum class Sign : std::uint8_t {
         none,
@@ -54,6 +63,7 @@ std::optional<Counter> counter_for_driver_name(std::string_view name);
 bool counts_trouble(std::string_view name);  // errors, and losses that are not by design
 bool counts_retransmissions(std::string_view name);
 bool counts_congestion(std::string_view name);
+bool counts_flow_control(std::string_view name);
 bool is_gauge(std::string_view name);
 
 // Those that have counted trouble, beyond the routine counts that they include.

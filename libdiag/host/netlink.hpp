@@ -22,6 +22,10 @@ public:
     [[nodiscard]] std::optional<Bytes> bytes(unsigned type) const;
     [[nodiscard]] std::optional<std::uint64_t> number(unsigned type) const;  // of 1, 2, 4 or 8 bytes
     [[nodiscard]] std::optional<std::string> text(unsigned type) const;
+    [[nodiscard]] NetlinkAttributes nest(unsigned type) const {
+        return NetlinkAttributes(bytes(type).value_or(Bytes()));
+    }
+    [[nodiscard]] const std::vector<std::pair<unsigned, Bytes>>& all() const { return all_; }
     // The entries of the table that `type` holds.
     [[nodiscard]] std::vector<NetlinkAttributes> entries(unsigned type) const;
 

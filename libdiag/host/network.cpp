@@ -93,7 +93,13 @@ std::vector<Interface> read_interfaces() {
         auto found = std::ranges::find(interfaces, name, &Interface::name);
         if (found == interfaces.end()) found = interfaces.insert(found, {name});
         if (entry->ifa_addr == nullptr) continue;
-        if (const auto address = address_in(entry->ifa_addr)) found->addresses.push_back(*address);
+        if (const auto address = address_in(entry->ifa_addr)) {
+            const Gid mask = (entry->ifa_netmask == nullptr ? address : address_in(entry->ifa_netmask)).value_or(Gid{});
+            found->addresses.push_back(*address);
+            found->prefix_bits.push_back(
+                static_cast<unsigned>(std::popcount(mask.prefix()) + std::popcount(mask.guid().value)) +
+                (address->is_ipv4() ? 80 : 0));
+        }
         if (entry->ifa_addr->sa_family != AF_PACKET) continue;
         // An IPoIB address runs past the end of sockaddr_ll, and the C library leaves room for that.
         const auto* start = reinterpret_cast<const std::uint8_t*>(entry->ifa_addr) + offsetof(sockaddr_ll, sll_addr);

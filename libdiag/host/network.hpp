@@ -25,6 +25,7 @@ struct Interface {
     std::string name;
     LinkAddress link_address{};
     std::vector<IpAddress> addresses{};
+    std::vector<unsigned> prefix_bits{};  // of each, in its IPv6 or mapped form
 };
 
 std::vector<Interface> read_interfaces();

@@ -17,8 +17,13 @@ PciLink link_in(const Directory& function, std::string address) {
         return value > 0 && value < 1e4 ? value : 0;
     };
     const auto lanes = [&](const char* name) { return static_cast<unsigned>(function.number(name).value_or(0)); };
-    return {std::move(address), speed("current_link_speed"), speed("max_link_speed"), lanes("current_link_width"),
-            lanes("max_link_width")};
+    const auto errors = [&](const char* name) {  // the total is on the last line
+        const std::string text = function.text(name).value_or("");
+        return parse_decimal(text.substr(text.rfind(' ') + 1)).value_or(0);
+    };
+    return {std::move(address),          speed("current_link_speed"), speed("max_link_speed"),
+            lanes("current_link_width"), lanes("max_link_width"),     errors("aer_dev_correctable"),
+            errors("aer_dev_nonfatal"),  errors("aer_dev_fatal")};
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ struct PciLink {
     std::string address{};
     double speed = 0, top_speed = 0;  // in GT/s
     unsigned lanes = 0, top_lanes = 0;
+    std::uint64_t corrected = 0, nonfatal = 0, fatal = 0;  // errors since the boot
 
     [[nodiscard]] bool known() const { return speed > 0 && lanes > 0 && lanes <= 32 && top_lanes <= 32; }
 };

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "core/archive.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "host/thread_reader.hpp"
@@ -24,6 +25,7 @@ std::optional<std::string> Directory::fetch_directly(Kind kind, const std::strin
     }
     auto content = read_file(path, mebibyte);
     if (!content) return std::nullopt;
+    if (kind == Kind::hex) return to_hex({reinterpret_cast<const std::uint8_t*>(content->data()), content->size()});
     if (kind == Kind::binary) std::ranges::replace(*content, '\0', ' ');
     return content->substr(0, content->find('\0'));
 }
@@ -42,6 +44,10 @@ std::optional<std::string> Directory::text(std::string_view name) const {
 }
 
 std::optional<std::string> Directory::binary(std::string_view name) const { return fetch_(Kind::binary, below(name)); }
+
+std::vector<std::uint8_t> Directory::bytes(std::string_view name) const {
+    return from_hex(fetch_(Kind::hex, below(name)).value_or("")).value_or(std::vector<std::uint8_t>());
+}
 
 std::optional<std::uint64_t> Directory::number(std::string_view name) const {
     const std::string content = text(name).value_or("");

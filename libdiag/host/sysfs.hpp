@@ -15,7 +15,7 @@ namespace diag {
 // The files below one directory. Whatever cannot be read is absent.
 class Directory {
 public:
-    enum class Kind : char { file = 'f', binary = 'b', listing = 'l', real_path = 'p' };
+    enum class Kind : char { file = 'f', binary = 'b', hex = 'h', listing = 'l', real_path = 'p' };
     using Source = std::optional<std::string> (*)(Kind kind, const std::string& path);
     using Fetch = std::function<std::optional<std::string>(Kind kind, const std::string& path)>;
 
@@ -31,6 +31,7 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
     [[nodiscard]] std::vector<std::string> names() const;                          // in natural order
     [[nodiscard]] std::optional<std::string> binary(std::string_view name) const;  // with blanks for its zero bytes
+    [[nodiscard]] std::vector<std::uint8_t> bytes(std::string_view name) const;
     [[nodiscard]] std::string real_path() const { return fetch_(Kind::real_path, path_).value_or(""); }
     // Another directory, read under the same protection.
     [[nodiscard]] Directory elsewhere(std::string path) const { return {fetch_, std::move(path)}; }

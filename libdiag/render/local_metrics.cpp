@@ -3,6 +3,7 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "counters/ethernet_counters.hpp"
 #include "render/metric_series.hpp"
 
 namespace diag {
@@ -27,6 +28,19 @@ void write_driver_sums(MetricWriter& out, std::span<const Series> all) {
         return known != nullptr && !known->standard &&
                (known->sign == DriverCounter::Sign::corruption || known->sign == DriverCounter::Sign::adapter);
     });
+}
+
+void write_pauses(MetricWriter& out, std::span<const Series> all) {
+    out.family("rdma_port_paused_seconds_total", "Time paused by the network (rx), and by this host (tx)");
+    for (const Series& series : all) {
+        for (std::size_t at = 0; series.was_read() && at < series.totals->driver.size(); ++at) {
+            const auto [name, priority] = split_priority(series.port->driver[at].name);
+            if (name != "eth_rx_paused_usec" && name != "eth_tx_paused_usec") continue;
+            out.add(with_label(with_label(series.labels, "direction", name.substr(4, 2)), "priority",
+                               priority ? std::to_string(*priority) : "all"),
+                    static_cast<double>(series.totals->driver[at]) / 1e6);
+        }
+    }
 }
 
 void write_devices(MetricWriter& out, std::span<const Series> all) {
@@ -95,6 +109,7 @@ void write_local(MetricWriter& out, std::span<const Series> all) {
                 one);
     }
     write_driver_sums(out, all);
+    write_pauses(out, all);
     write_devices(out, all);
     write_health(out, "rdma", all, false);
 }

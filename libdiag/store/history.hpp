@@ -70,8 +70,9 @@ public:
     Result<std::vector<Traffic>> traffic();                     // one for each port that has two samples
     Result<std::vector<Traffic>> series(const PortId& wanted);  // one for each pair of its samples
     Result<std::vector<std::pair<WallTime, std::uint64_t>>> error_series(const PortId& wanted);  // new errors by sample
-    Result<std::vector<ErrorGrowth>> errors();                                                   // worst first
-    Result<std::vector<HistoryEvent>> events();                                                  // in order of time
+    enum class Kind : std::uint8_t { errors, flow_control };
+    Result<std::vector<ErrorGrowth>> errors(Kind wanted = Kind::errors);  // worst first
+    Result<std::vector<HistoryEvent>> events();                           // in order of time
 
 private:
     using Run = StoredRun;

@@ -56,14 +56,16 @@ Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(co
     });
 }
 
-Result<std::vector<ErrorGrowth>> History::errors() {
+Result<std::vector<ErrorGrowth>> History::errors(Kind wanted) {
     if (runs_.empty()) return std::vector<ErrorGrowth>();
     return reading([&] {
         // By cable too: errors from before a swap belong to the old one.
         std::map<std::tuple<std::int64_t, std::int64_t, Guid, PortNumber>, ErrorGrowth> found;
         const auto entry_for = [&](std::int64_t row, std::int64_t counter, std::int64_t run) -> ErrorGrowth* {
             const auto port = ports_.find(row);
-            if (port == ports_.end() || !port->second.matters_at(run) || !counts_errors(counter)) return nullptr;
+            const bool is_wanted =
+                wanted == Kind::errors ? counts_errors(counter) : counts_flow_control(counter_names_[counter]);
+            if (port == ports_.end() || !port->second.matters_at(run) || !is_wanted) return nullptr;
             const PortFacts& facts = port->second.link_at(run).facts;
             const auto [entry, is_new] = found.try_emplace({row, counter, facts.peer_guid, facts.peer_port});
             if (is_new) entry->second = {{port->second.id, facts}, counter_names_[counter]};

@@ -19,7 +19,8 @@ Keeping keeping_of(const CounterSpec& spec) {
 Keeping keeping_of(const NamedCounter& counter, const PortSample& port) {
     const auto standard = counter_for_driver_name(counter.name);
     if (standard && port.counters[*standard]) return Keeping::total_only;
-    return counts_trouble(counter.name) ? Keeping::each_growth : Keeping::now_and_then;
+    return counts_trouble(counter.name) || counts_flow_control(counter.name) ? Keeping::each_growth
+                                                                             : Keeping::now_and_then;
 }
 
 class Booking {

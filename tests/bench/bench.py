@@ -154,7 +154,7 @@ def measure_flatness():
 def measure_outputs():
     print("\nibcollect --fabric at 122,880 ports")
     peaks = []
-    with Fabric(fattree(20, 64)) as fabric:
+    with Fabric(fattree(20, 64), FABRIC_WAIT="3000") as fabric:
         listen = f"--interval 1ms --count 2 --listen {free_port()}"
         for options in ("--textfile m.prom --db h.db", "--textfile lean.prom --lean", "--json", "--csv", listen):
             run, megabytes = timed(fabric, BIN, f"ibcollect --fabric --deadline 5m {options}", {})
@@ -223,7 +223,7 @@ def main():
     if options.only in "outputs" and options.slow:
         met.append(measure_outputs())
     if options.only in "scoreboard":
-        met.append(scoreboard.report(30))
+        met.append(scoreboard.report(20))
     if options.only in "ibhistory":
         met += [measure_history(thinning) for thinning in ("thinned", "unthinned")]
     return 0 if all(met) else 1

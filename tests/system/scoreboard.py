@@ -1,4 +1,5 @@
 """Seeded hosts and fabrics of many shapes, healthy or with one planted fault, and how ibdoctor judges them."""
+import json
 import random
 import shutil
 import tempfile
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import execute
-from shapes import (EDR, GBE25, GEN4, GEN5, HDR, NDR, Host, director_tree, managed, rail_tree, set_link, write,
+from shapes import (EDR, GBE25, GEN4, GEN5, HDR, NDR, Host, director_tree, managed, rail_tree, set_acs, set_link, write,
                     xdr_tree)
 
 
@@ -17,12 +18,13 @@ class Case:
     check: str = None  # that must find the fault; none for a healthy one
     place: str = None  # a name at its first place
     also: tuple = ()  # checks that may report the same place
+    environment: dict = None
 
 
 class Site:
     """A host with rails, and a random choice of all else that real hosts have."""
 
-    def __init__(self, chance, directory, roce=None, least_rails=1, bond=False):
+    def __init__(self, chance, directory, roce=None, least_rails=1, bond=False, switched=False):
         self.host = host = Host(directory / "sys")
         self.roce = chance.random() < 0.5 if roce is None else roce
         self.rate = chance.choice([NDR, HDR])
@@ -31,7 +33,7 @@ class Site:
         chance.shuffle(names)
         slot = GEN5 if self.rate == NDR else chance.choice([GEN4, GEN5])
         self.link = (slot[0], 16, 32, 16)  # a Gen5 card, perhaps in a Gen4 slot
-        bridges = [slot] * chance.choice([1, 3])
+        bridges = [slot] * (3 if switched else chance.choice([1, 3]))
         self.rails = [host.adapter(names.pop(), self.rate, self.roce, link=self.link, bridges=bridges)
                       for _ in range(count)]
         if self.rate == NDR and chance.random() < 0.5:
@@ -109,6 +111,92 @@ def driver_errors(chance, directory):
     return Case(site.options, "driver-errors", site.victim.name)
 
 
+class RoceSite(Site):
+    """Lossless or lossy by design, with a GPU beside each rail if they are behind PCIe switches."""
+
+    def __init__(self, chance, directory, lossless=True):
+        super().__init__(chance, directory, roce=True, least_rails=4, switched=True)
+        self.priority = chance.choice([3, 5])
+        self.job = {"NCCL_IB_TC": str(32 * self.priority + chance.choice([0, 2, 10])), "NCCL_IB_GID_INDEX": "1"}
+        dscp = [{"dscp": dscp, "priority": dscp // 8} for dscp in range(64)]
+        self.settings = {"pfc_mask": lossless << self.priority, "trusts_dscp": True, "dscp": dscp}
+        for number, rail in enumerate(self.rails):
+            self.tell(rail, "settings.json", self.settings)
+            self.tell(rail, "ip.json", self.ip(rail, f"10.{number}.0.1"))
+            self.tell(rail, "neighbour.json", {"name": "leaf", "port": "e1", "max_frame_bytes": 9216})
+            self.host.gpu_beside(rail)
+
+    @staticmethod
+    def ip(rail, address):
+        return {"address": address, "prefix_bits": 120, "reply_leaves_by": rail.netdev, "arp_ignore": 0, "arp_filter": 0}
+
+    def tell(self, rail, name, content):
+        write(self.host.root / "ethernet" / rail.netdev, {name: json.dumps(content)})
+
+    def count(self, **amounts):
+        for step in (0, 1):
+            lines = "\n".join(f"{name.replace('N', str(self.priority))}: {it * step}" for name, it in amounts.items())
+            write(self.host.root / "ethernet" / self.victim.netdev, {"statistics": lines})
+            if step == 0:
+                execute("ibdoctor " + self.options)
+
+    def case(self, check=None):
+        return Case(self.options, check, self.victim.name, environment=self.job)
+
+
+def healthy_roce(chance, directory):
+    site = RoceSite(chance, directory, lossless=chance.random() < 0.5)
+    site.count(rx_prioN_pause=900, rx_prioN_pause_duration=20, rx_prio0_discards=70, rx_corrected_bits_phy=10**6)
+    return site.case()
+
+
+def roce_fault(check, plant):
+    def make(chance, directory):
+        site = RoceSite(chance, directory)
+        plant(site, chance)
+        return site.case(check)
+
+    make.__name__ = check
+    return make
+
+
+def move_gid(site, chance):
+    write(site.victim.port, {"gids/1": "::", "gids/3": "::ffff:10.9.9.9", "gid_attrs/types/3": "RoCE v2"})
+    if chance.random() < 0.5:
+        del site.job["NCCL_IB_GID_INDEX"]
+
+
+def settings(**changes):
+    return lambda site, _: site.tell(site.victim, "settings.json", {**site.settings, **changes})
+
+
+def counting(*names):
+    return lambda site, chance: site.count(**{chance.choice(names): 10**7})
+
+
+ROCE_FAULTS = {
+    "job-gid": move_gid,
+    "lossless-class": lambda site, _: write(site.victim.device, {"tc/1/traffic_class": "Global tclass=32"}),
+    "rails-differ": lambda site, chance: chance.choice([
+        lambda: settings(pfc_mask=0)(site, chance),
+        lambda: write(site.victim.device, {"fw_ver": "28.39.1002"}),
+        lambda: write(site.host.net / site.victim.netdev, {"mtu": 4200}),
+    ])(),
+    "switch-mtu": lambda site, _: site.tell(site.victim, "neighbour.json", {"name": "leaf", "max_frame_bytes": 1518}),
+    "rail-routes": lambda site, _: site.tell(
+        site.victim, "ip.json", {**site.ip(site.victim, "10.77.0.1"), "reply_leaves_by": "eth99"}
+    ),
+    "firmware-health": settings(health=[{"name": "fw_fatal", "in_error": True, "errors": 1}]),
+    "time-paused": counting("rx_prioN_pause_duration", "pfc_priN_tx_duration_us", "tx_pripause_N_1us_count"),
+    "pause-storm": counting("tx_pause_storm_error_events", "continuous_pause_events"),
+    "lossless-discards": counting("rx_prioN_discards"),
+    "driver-errors": counting("rx_crc_errors_phy", "rx_fec_uncorrectable_blocks", "frames_rx_bad_fcs"),
+    "link-flap": counting("carrier_down_count"),
+    "pcie-errors": lambda site, _: write(site.victim.pci, {"aer_dev_fatal": "DLP 2\nTOTAL_ERR_FATAL 2"}),
+    "gpu-acs": lambda site, _: set_acs(site.victim.pci.parent, redirects=True),
+}
+
+
 def any_tree(chance, **fixed):
     shape = {"racks": chance.randint(4, 6), "rails": chance.choice([1, 2, 4]), "hosts": chance.randint(4, 9),
              "spines": chance.choice([2, 3, 4]), "storage": chance.choice([0, 0, 1]), "on_spines": chance.randrange(3),
@@ -177,6 +265,8 @@ def cables_swapped(chance, directory):
 HEALTHY = [healthy_host, healthy_host, healthy_host, job_ended, healthy_fabric, healthy_fabric, healthy_fabric]
 FAULTY = [rail_down, rail_slow, rail_gone, pcie_narrow, bond_member_down, driver_errors, uplink_missing, link_slow,
           adapter_missing, plane_lost, cables_swapped]
+HEALTHY += [healthy_roce] * 3
+FAULTY += [roce_fault(*each) for each in ROCE_FAULTS.items()]
 KINDS = HEALTHY + FAULTY
 
 
@@ -206,7 +296,7 @@ def cases(seeds):
 def play(seeds):
     wrong = []
     for title, case, _ in cases(seeds):
-        run = execute("ibdoctor --json " + case.options)
+        run = execute("ibdoctor --json " + case.options, env=case.environment)
         assert run.json["complete"], f"{title}: {run.err}"
         wrong += [(kind, f"{title}: {words}") for kind, words in mistakes(case, run.json["findings"])]
     return wrong

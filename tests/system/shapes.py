@@ -21,6 +21,14 @@ def set_link(function, figures):
     write(function, {name: f"{it}.0 GT/s PCIe" if "speed" in name else it for name, it in zip(names, figures or ())})
 
 
+def set_acs(bridge, redirects):
+    """A configuration space whose second extended capability is ACS."""
+    config = bytearray(4096)
+    config[0x100:0x104] = (0x148 << 20 | 0x10001).to_bytes(4, "little")
+    config[0x148:0x150] = bytes([0x0D, 0, 1, 0, 0x1F, 0, 0x1D if redirects else 0x01, 0])
+    write(bridge, {"config": bytes(config)})
+
+
 @dataclass
 class Adapter:
     name: str
@@ -99,6 +107,17 @@ class Host:
             (self.net / member / "master").symlink_to(f"../{netdev}")
             (self.net / netdev / f"lower_{member}").symlink_to(f"../{member}")
         return made
+
+    def gpu_beside(self, adapter):
+        """On another port of the PCIe switch that the adapter is on. The root port above them redirects, as usual."""
+        port = adapter.pci.parent.with_name(adapter.pci.parent.name[:-4] + "1f.0")
+        gpu = port / adapter.pci.name.replace("0000:8", "0000:c")
+        write(gpu, {"class": "0x030200", "vendor": "0x10de"})
+        for bridge in (port, adapter.pci.parent, port.parent.parent):
+            set_acs(bridge, redirects=bridge == port.parent.parent)
+        (self.root / "bus/pci/devices").mkdir(parents=True, exist_ok=True)
+        (self.root / "bus/pci/devices" / gpu.name).symlink_to(gpu)
+        return gpu
 
     def set_member(self, member, state):
         write(self.net / member, {"operstate": state, "carrier": int(state == "up"), "bonding_slave/mii_status": state})

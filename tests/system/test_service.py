@@ -9,7 +9,7 @@ import pytest
 
 from lab import ROOT, execute, wait_until
 from monitoring import fetch, free_port, prometheus, running, series, service
-from shapes import EDR, Host
+from shapes import EDR, Host, write
 from test_collect import HOST, LEAF, LEAF_GUID
 from test_doctor import BROWSER
 
@@ -23,9 +23,10 @@ def last_run(process):
 
 
 def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest, sysfs, tmp_path):
-    # Soft-RoCE counts neither bytes nor congestion, so a made-up mlx5 port stands beside it.
+    # Soft-RoCE counts no bytes, congestion or pauses, so a made-up mlx5 port stands beside it.
     Host(sysfs.root).adapter("mlx5_0", EDR, roce=True).count(np_cnp_sent=1)
     sysfs.port("mlx5_0", link_layer="Ethernet", counters__port_xmit_data=9)
+    write(sysfs.root / "ethernet/eth1", {"statistics": "rx_prio3_pause_duration: 5"})
     (tmp_path / "metrics").write_text(guest.run("ibcollect --textfile guest.prom && cat guest.prom").ok().out)
     files = free_port()
     with (
@@ -52,7 +53,7 @@ def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest,
         assert len(queries) > 20
         values = {"switch": "pod00-leaf00", "host": "node00001", "__rate_interval": "1m"}
         for query in queries:
-            port = local.port if re.search("xmit_data|congestion", query) else files
+            port = local.port if re.search("xmit_data|congestion|paused", query) else files
             filled = re.sub(r"\$(\w+)", lambda name: values.get(name[1], f"127.0.0.1:{port}"), query)
             wait_until(lambda: ask("query", query=filled).get("result"), "data for " + filled, 20)
         for metric, label in re.findall(r"label_values\((\w+), (\w+)\)", json.dumps(dashboard)):

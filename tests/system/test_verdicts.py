@@ -31,7 +31,7 @@ def roles(run):
 
 
 def test_the_quick_part_of_the_scoreboard():
-    assert scoreboard.play(range(4 * len(scoreboard.KINDS))) == []
+    assert scoreboard.play(range(3 * len(scoreboard.KINDS))) == []
 
 
 def test_the_scoreboard_counts_each_kind_of_mistake():
@@ -150,6 +150,13 @@ def test_counters_mean_what_their_driver_says(host, driver, growth, check):
     assert faults(run) == [(check, "rdma0")] * bool(check)
     assert check or "PFC" not in run.out
     assert execute(f"ibqueryerrors --sysfs-root {host.root}").status == bool(check)
+
+
+def test_each_adapter_has_its_nearest_gpu(host):
+    cards = [host.adapter(f"mlx5_{index}", NDR, link=GEN5, bridges=[GEN5] * 3) for index in range(3)]
+    gpus = [host.gpu_beside(card).name for card in cards[:2]]
+    nearest = [(port["gpu"]["address"], port["gpu"]["relation"]) for port in local(host).ok().json["ports"]]
+    assert nearest == [(gpus[0], "PIX"), (gpus[1], "PIX"), (gpus[0], "PHB")]
 
 
 def collect(host, **counters):

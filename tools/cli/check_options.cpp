@@ -43,6 +43,7 @@ Options check_options() {
                {Option::ours, "critical-flaps", "N", "this many flaps are critical (3)"},
                {Option::ours, "wait-ticks", "N", "this many PortXmitWait ticks a second are congestion (1000000)"},
                {Option::ours, "notifications", "N", "and so are this many RoCE notifications a second (1000)"},
+               {Option::ours, "paused-percent", "N", "warn if a RoCE port is paused for this share of the time (5)"},
                {Option::ours, "locked-memory", "MIB", "report a locked-memory limit below this (1024)"},
            } +
            host_options();
@@ -86,6 +87,7 @@ Tuning tuning_of(const CommandLine& args) {
                                       {"critical-flaps", &tuning.critical_flaps},
                                       {"wait-ticks", &tuning.wait_ticks_per_second},
                                       {"notifications", &tuning.notifications_per_second},
+                                      {"paused-percent", &tuning.paused_percent},
                                       {"locked-memory", &tuning.locked_memory_mib}})
         *value = args.number(name, 1, UINT64_MAX).value_or(*value);
     return tuning;

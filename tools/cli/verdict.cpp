@@ -19,6 +19,7 @@ Value::List port_records(const HostSnapshot& host, const Diagnosis& diagnosis) {
         records.emplace_back(Record{{"device", each.port.device},
                                     {"role", name_of(diagnosis.roles.at(records.size()))},
                                     {"netdev", unless_empty(each.netdev)},
+                                    {"gpu", pack(each.gpu)},
                                     {"bond", each.bond ? Value(each.bond->name) : Value()}} +
                              diag::record_of(each.port));
     }

@@ -66,6 +66,12 @@ void print_roles(const Tool& tool, const HostSnapshot& host, const std::vector<P
         ports.resize(std::min(most, ports.size()));
         tool.print("{}: {}{}.\n", titles.at(static_cast<std::size_t>(role)), printable(join(ports, ", ")), rest);
     }
+    std::vector<std::string> gpus;
+    for (const HostPort& each : host.ports) {
+        if (each.gpu && roles.at(static_cast<std::size_t>(&each - host.ports.data())) == PortRole::rail)
+            gpus.push_back(fmt::format("{} {} ({})", each.port.device, each.gpu->address, each.gpu->relation));
+    }
+    if (!gpus.empty()) tool.print("Nearest GPUs: {}.\n", printable(join(gpus, ", ")));
 }
 
 // It will be pasted into a command line.

@@ -19,16 +19,17 @@ struct ViewKind {
     View (*make)(History&, std::size_t);
     std::size_t rows;  // by default, on a terminal
 };
-// The overview is all but the last.
-constexpr std::array<ViewKind, 5> views{{{"errors", "error_growth", "Errors that grew", errors_view, 50},
+// The overview has the first four.
+constexpr std::array<ViewKind, 6> views{{{"errors", "error_growth", "Errors that grew", errors_view, 50},
                                          {"events", "events", "Events", events_view, 200},
                                          {"busy", "busy", "Busiest ports", busy_view, 20},
                                          {"congested", "congested", "Most congested ports", congested_view, 20},
+                                         {"pauses", "pauses", "", pauses_view, 50},
                                          {"port", "intervals", "", port_view, 20}}};
 
 ToolSpec spec() {
     return {"ibhistory",
-            "[errors|events|busy|congested|port] [NODE [PORT]]",
+            "[errors|events|busy|congested|pauses|port] [NODE [PORT]]",
             "Shows what ibcollect has recorded. NODE is a name, a pattern, a GUID or a local device.",
             new_tool,
             {{Option::ours, "db", "FILE", "read this history"},
@@ -72,7 +73,7 @@ void ibhistory(Tool& tool) {
     if (args.has("until")) tool.add("until", filter.until);
     tool.add("samples", history.run_count());
     const unsigned samples = history.samples_of_a_port().or_throw();
-    for (const ViewKind& kind : overview ? std::span(views).first(views.size() - 1) : std::span(named, 1)) {
+    for (const ViewKind& kind : overview ? std::span(views).first(4) : std::span(named, 1)) {
         const std::size_t by_default = overview ? 10 : kind.rows;
         const std::size_t rows = top.value_or(tool.json() || args.has("csv") ? 0 : by_default);
         View view = kind.make(history, rows == 0 ? SIZE_MAX : rows);

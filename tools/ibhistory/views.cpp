@@ -189,20 +189,27 @@ View congested_view(History& history, std::size_t most) {
     return view;
 }
 
-View errors_view(History& history, std::size_t most) {
-    const std::vector<ErrorGrowth> all = history.errors().or_throw();
+static View growth_view(const std::vector<ErrorGrowth>& all, std::size_t most, const char* if_empty) {
     const Table table({"PORT", "GUID", "COUNTER", ">GREW BY", "LAST", "CABLED TO"});
-    return view_of(std::span(all).first(std::min(most, all.size())), all.size(), table, "No error counter grew.",
-                   [](const ErrorGrowth& growth) {
-                       const std::string amount =
-                           fmt::format("{}{}", growth.saturated || growth.reset ? ">=" : "", growth.amount);
-                       return std::vector{near_end(growth.port),
-                                          guid_text(growth.port),
-                                          growth.counter + (growth.saturated ? " (saturated)" : ""),
-                                          growth.amount == 0 ? "unknown" : amount,
-                                          growth.last ? to_local_string(*growth.last) : "",
-                                          far_end(growth.port.facts)};
-                   });
+    return view_of(
+        std::span(all).first(std::min(most, all.size())), all.size(), table, if_empty, [](const ErrorGrowth& growth) {
+            const std::string amount = fmt::format("{}{}", growth.saturated || growth.reset ? ">=" : "", growth.amount);
+            return std::vector{near_end(growth.port),
+                               guid_text(growth.port),
+                               growth.counter + (growth.saturated ? " (saturated)" : ""),
+                               growth.amount == 0 ? "unknown" : amount,
+                               growth.last ? to_local_string(*growth.last) : "",
+                               far_end(growth.port.facts)};
+        });
+}
+
+View errors_view(History& history, std::size_t most) {
+    return growth_view(history.errors().or_throw(), most, "No error counter grew.");
+}
+
+View pauses_view(History& history, std::size_t most) {
+    return growth_view(history.errors(History::Kind::flow_control).or_throw(), most,
+                       "No RoCE port that counts pauses or discards had any.");
 }
 
 View events_view(History& history, std::size_t most) {

@@ -16,6 +16,7 @@ struct View {
 View busy_view(History& history, std::size_t most);
 View congested_view(History& history, std::size_t most);
 View errors_view(History& history, std::size_t most);
+View pauses_view(History& history, std::size_t most);
 View events_view(History& history, std::size_t most);
 
 // The history must have been narrowed to one port.

@@ -20,7 +20,8 @@ std::string end_name(const std::string& name, PortNumber port, std::size_t width
 std::string figure_text(const PortFigures& figures, Figure figure) {
     const auto value = figures[figure];
     if (!value) return "";
-    if (figure == Figure::share) return fmt::format("{:.0f}%", *value * 100);
+    if (figure == Figure::share || figure == Figure::paused || figure == Figure::pausing)
+        return fmt::format("{:.0f}%", *value * 100);
     if (figure == Figure::errors) return fmt::format("{:.0f}", *value);
     if (figure == Figure::transmit || figure == Figure::receive) return with_prefix(*value, "B/s");
     const bool in_packets = figure == Figure::transmit_packets || figure == Figure::receive_packets;
@@ -90,7 +91,7 @@ std::vector<const PortFigures*> TopView::rows() const {
     }
     std::vector<Figure> keys{Figure::transmit, Figure::receive, Figure::transmit_packets, Figure::receive_packets};
     if (sort == "share") keys = {Figure::share};
-    if (sort == "wait") keys = {Figure::wait, Figure::notifications};
+    if (sort == "wait") keys = {Figure::wait, Figure::notifications, Figure::paused, Figure::pausing};
     if (sort == "errors") keys = {Figure::errors, Figure::retransmissions, Figure::drops};
     std::ranges::stable_sort(found, std::greater(), [&](const PortFigures* row) {
         double sum = 0;
@@ -118,7 +119,9 @@ std::vector<std::string> TopView::table(std::span<const PortFigures* const> rows
                                           {">ERRORS", Figure::errors},
                                           {">RESENT/s", Figure::retransmissions},
                                           {">CNP/s", Figure::notifications},
-                                          {">DROP/s", Figure::drops}}) {
+                                          {">DROP/s", Figure::drops},
+                                          {">PAUSED", Figure::paused},
+                                          {">PAUSING", Figure::pausing}}) {
         const auto has_it = [&, wanted = figure](const auto& entry) { return entry.second[wanted].has_value(); };
         if (figure != Figure::errors && std::ranges::none_of(monitor_.ports(), has_it)) continue;
         headings.emplace_back(heading);

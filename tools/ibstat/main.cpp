@@ -1,18 +1,23 @@
 #include "cli/tool.hpp"
 #include "core/text.hpp"
+#include "ibstat/roce_view.hpp"
 #include "render/records.hpp"
 
 namespace diag::cli {
 namespace {
 
 ToolSpec spec() {
-    return {"ibstat",
-            "[DEVICE [PORT]]",
-            "Shows this machine's RDMA devices and their ports.",
-            stock_program,
-            {{Option::stock, "list_of_cas,l", "", "list the devices' names"},
-             {Option::stock, "short,s", "", "show devices without their ports"},
-             {Option::stock, "port_list,p", "", "list the ports' GUIDs"}}};
+    return {
+        "ibstat",
+        "[DEVICE [PORT]]",
+        "Shows this machine's RDMA devices and their ports.",
+        stock_program,
+        {{Option::stock, "list_of_cas,l", "", "list the devices' names"},
+         {Option::stock, "short,s", "", "show devices without their ports"},
+         {Option::stock, "port_list,p", "", "list the ports' GUIDs"},
+         {Option::ours, "roce", "", "show each RoCE port's addresses, lossless class, pauses and switch port"},
+         {Option::ours, "lldp-listen", "TIME", "with --roce, listen this long for the switches, which needs root"},
+         {Option::ours, "lldp-file", "FILE", "with --roce, take the switches from this output of lldpctl -f json"}}};
 }
 
 template <std::size_t N, class Enum>
@@ -53,6 +58,9 @@ void print_device(const Tool& tool, const LocalDevice& device) {
 void ibstat(Tool& tool) {
     const CommandLine& args = tool.args;
     const std::string only = args.operands.empty() ? "" : args.operands[0];
+    if (args.has("roce")) return show_roce(tool, only);
+    if (args.has("lldp-listen") || args.has("lldp-file"))
+        fail({Cause::usage, "--lldp-listen and --lldp-file need --roce"});
     const auto names = device_names(tool.sysfs());
     if (!names && only.empty()) {
         tool.report(names.error());

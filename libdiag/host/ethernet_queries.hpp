@@ -1,0 +1,12 @@
+// The kernel's interfaces behind EthernetDevice. None needs privileges, and each can block.
+#pragma once
+
+#include "host/ethernet.hpp"
+
+namespace diag {
+
+EthernetSettings query_settings(const std::string& netdev);
+IpSettings query_ip(const std::string& netdev);
+std::string query_statistics(const std::string& netdev);  // a line of "name: value" for each
+
+}  // namespace diag
