@@ -113,8 +113,8 @@ Findings lossless_class(const CheckInput& input) {
                 source, *each, Severity::warning,
                 fmt::format("TOS {} from {} lands on priority {}{}, but PFC is only {}", tos, source, *priority,
                             by_dscp ? "" : " because the port ignores DSCP", mask_text(*settings.pfc)),
-                by_dscp ? "Use a TOS whose DSCP leads to the lossless priority: ibstat --roce shows them"
-                        : "Make the port trust DSCP");
+                by_dscp ? Hint{"Use a TOS whose DSCP leads to the lossless priority", Advice::choose_lossless_class}
+                        : Hint{"Make the port trust DSCP"});
         }
     }
     return std::move(complaints).all();
@@ -162,7 +162,7 @@ Findings rails_differ(const CheckInput& input) {
                 complaints.add(name, *each, Severity::warning,
                                fmt::format("its {} is {}, but {} on {}", name, own, rival->first,
                                            counted(rival->second, "other rail")),
-                               "Set all rails alike: ibstat --roce shows each");
+                               {"Set all rails alike", Advice::set_rails_alike});
         }
     }
     return std::move(complaints).all();

@@ -89,6 +89,8 @@ Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
         if (entry.gids) {
             const auto gids = read_gid_table(sysfs, entry.port);
             entry.gids = gids ? std::optional(*gids) : std::nullopt;
+            if (!gids && std::ranges::count(host.unreadable, gids.error()) == 0)
+                host.unreadable.push_back(gids.error());
         }
         if (!host.has_own_link(entry.port) || !entry.port.is_up()) continue;
         const Result<void> usable = UmadTransport(entry.port).enable(MadClass::performance);

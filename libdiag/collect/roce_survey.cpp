@@ -102,6 +102,7 @@ void add_roce(HostSnapshot& host, Sysfs& sysfs) {
         if (!physical) note(host, physical.error());
         if (!physical) continue;
         each->roce->settings = physical->settings();
+        if (each->port.is_up()) each->roce->settings.down_reason.reset();
         each->roce->neighbour = physical->neighbour();
     }
 }

@@ -51,6 +51,8 @@ enum class Advice : std::uint8_t {
     name_management_port,
     name_by_node,
     check_rail,
+    choose_lossless_class,
+    set_rails_alike,
 };
 
 }  // namespace diag

@@ -183,7 +183,7 @@ Result<std::map<std::string, LldpNeighbour>> parse_lldpctl_json(std::string_view
     if (!document) return document.error();
     const Value* lldp = document->find("lldp");
     if (lldp == nullptr || lldp->as<Record>() == nullptr)
-        return Error{Cause::bad_input, "it is not the output of lldpctl -f json"};
+        return Error{Cause::bad_input, "it is not lldpctl's output in its format json"};
     std::map<std::string, LldpNeighbour> all;
     for (const Value& item : one_or_many(lldp->find("interface"))) {
         if (item.as<Record>() == nullptr) continue;

@@ -34,8 +34,8 @@ Connection open_connection(const std::string& path, int flags) {
         plain_path = uri + "?immutable=1";
     }
     sqlite3* opened = nullptr;
-    const int outcome = SQLITE(sqlite3_open_v2)(path.empty() ? ":memory:" : plain_path.c_str(), &opened,
-                                                SQLITE_OPEN_NOMUTEX | flags, nullptr);
+    const int outcome =
+        SQLITE(sqlite3_open_v2)(path.empty() ? "" : plain_path.c_str(), &opened, SQLITE_OPEN_NOMUTEX | flags, nullptr);
     Connection connection(opened, SQLITE(sqlite3_close_v2));
     if (outcome != SQLITE_OK) fail(system_error(path, SQLITE(sqlite3_system_errno)(opened)));
     return connection;

@@ -76,7 +76,7 @@ public:
     enum class Access : std::uint8_t { read, write };
 
     // For writing, a missing or empty file is created. A foreign or newer one is refused untouched. The empty path
-    // is a database in memory.
+    // is a temporary one, which leaves the memory only when it has grown large.
     Database(const std::string& path, const Schema& schema, Access access);
 
     void execute(const std::string& sql);

@@ -136,6 +136,7 @@ public:
     }
 
     void write(Recorder::Keep keep) {
+        if (keep == Recorder::Keep::nothing) return;
         database_.prepare("UPDATE progress SET last_run = ?, time_ms = ?, clock_ms = ?, boot_id = ?, since_boot_ms = ?")
             .with(run_.id, run_.time_ms, run_.clock_ms, sample_.boot_id, sample_.since_boot.count())
             .run();

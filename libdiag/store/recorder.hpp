@@ -16,12 +16,13 @@ public:
     enum class Keep : std::uint8_t {
         history,
         accounts_only,  // just enough to keep totals continuous
+        nothing,        // for a single sample that is only printed
     };
 
     // Refuses a file that `open` would refuse, and leaves no trace.
     static Result<void> check(const std::string& path) { return check_header(path, history_schema); }
 
-    // The empty path keeps the accounts in memory.
+    // The empty path keeps the accounts for as long as the recorder lives.
     static Result<Recorder> open(const std::string& path, Keep keep);
 
     struct Booked {

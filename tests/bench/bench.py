@@ -129,6 +129,7 @@ def measure_harm(fabric):
 
 def measure_service(fabric):
     """A repeated sample with all that is served of it: the time of 11 samples on end, less that of one."""
+
     def seconds(count):
         return fabric.ours(f"ibcollect --fabric --interval 1ms --count {count} --listen {free_port()}").ok().seconds
 
@@ -160,7 +161,9 @@ def measure_outputs():
             run, megabytes = timed(fabric, BIN, f"ibcollect --fabric --deadline 5m {options}", {})
             print(f"  {run.ok().seconds:5.1f} s {megabytes:6.1f} MB  {options}", flush=True)
             peaks.append(megabytes)
-        print("  " + ", ".join(f"{it.name}: {it.stat().st_size / 1e6:.0f} MB" for it in fabric.directory.glob("*.prom")))
+        print(
+            "  " + ", ".join(f"{it.name}: {it.stat().st_size / 1e6:.0f} MB" for it in fabric.directory.glob("*.prom"))
+        )
     return max(peaks) < 250
 
 

@@ -8,8 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab import execute
-from shapes import (EDR, GBE25, GEN4, GEN5, HDR, NDR, Host, director_tree, managed, rail_tree, set_acs, set_link, write,
-                    xdr_tree)
+from shapes import (
+    EDR,
+    GBE25,
+    GEN4,
+    GEN5,
+    HDR,
+    NDR,
+    Host,
+    director_tree,
+    managed,
+    rail_tree,
+    set_acs,
+    set_link,
+    write,
+    xdr_tree,
+)
 
 
 @dataclass
@@ -34,8 +48,9 @@ class Site:
         slot = GEN5 if self.rate == NDR else chance.choice([GEN4, GEN5])
         self.link = (slot[0], 16, 32, 16)  # a Gen5 card, perhaps in a Gen4 slot
         bridges = [slot] * (3 if switched else chance.choice([1, 3]))
-        self.rails = [host.adapter(names.pop(), self.rate, self.roce, link=self.link, bridges=bridges)
-                      for _ in range(count)]
+        self.rails = [
+            host.adapter(names.pop(), self.rate, self.roce, link=self.link, bridges=bridges) for _ in range(count)
+        ]
         if self.rate == NDR and chance.random() < 0.5:
             host.nvlink_bridge([names.pop() for _ in range(chance.choice([2, 4]))])
         if bond or chance.random() < 0.3:
@@ -107,7 +122,9 @@ def bond_member_down(chance, directory):
 
 def driver_errors(chance, directory):
     site = Site(chance, directory)
-    site.grow(**{chance.choice(["rx_icrc_encapsulated", "req_transport_retries_exceeded"]): chance.randrange(1, 10**5)})
+    site.grow(
+        **{chance.choice(["rx_icrc_encapsulated", "req_transport_retries_exceeded"]): chance.randrange(1, 10**5)}
+    )
     return Case(site.options, "driver-errors", site.victim.name)
 
 
@@ -128,7 +145,13 @@ class RoceSite(Site):
 
     @staticmethod
     def ip(rail, address):
-        return {"address": address, "prefix_bits": 120, "reply_leaves_by": rail.netdev, "arp_ignore": 0, "arp_filter": 0}
+        return {
+            "address": address,
+            "prefix_bits": 120,
+            "reply_leaves_by": rail.netdev,
+            "arp_ignore": 0,
+            "arp_filter": 0,
+        }
 
     def tell(self, rail, name, content):
         write(self.host.root / "ethernet" / rail.netdev, {name: json.dumps(content)})
@@ -177,11 +200,13 @@ def counting(*names):
 ROCE_FAULTS = {
     "job-gid": move_gid,
     "lossless-class": lambda site, _: write(site.victim.device, {"tc/1/traffic_class": "Global tclass=32"}),
-    "rails-differ": lambda site, chance: chance.choice([
-        lambda: settings(pfc_mask=0)(site, chance),
-        lambda: write(site.victim.device, {"fw_ver": "28.39.1002"}),
-        lambda: write(site.host.net / site.victim.netdev, {"mtu": 4200}),
-    ])(),
+    "rails-differ": lambda site, chance: chance.choice(
+        [
+            lambda: settings(pfc_mask=0)(site, chance),
+            lambda: write(site.victim.device, {"fw_ver": "28.39.1002"}),
+            lambda: write(site.host.net / site.victim.netdev, {"mtu": 4200}),
+        ]
+    )(),
     "switch-mtu": lambda site, _: site.tell(site.victim, "neighbour.json", {"name": "leaf", "max_frame_bytes": 1518}),
     "rail-routes": lambda site, _: site.tell(
         site.victim, "ip.json", {**site.ip(site.victim, "10.77.0.1"), "reply_leaves_by": "eth99"}
@@ -198,9 +223,15 @@ ROCE_FAULTS = {
 
 
 def any_tree(chance, **fixed):
-    shape = {"racks": chance.randint(4, 6), "rails": chance.choice([1, 2, 4]), "hosts": chance.randint(4, 9),
-             "spines": chance.choice([2, 3, 4]), "storage": chance.choice([0, 0, 1]), "on_spines": chance.randrange(3),
-             "label": chance.choice([str, managed])}
+    shape = {
+        "racks": chance.randint(4, 6),
+        "rails": chance.choice([1, 2, 4]),
+        "hosts": chance.randint(4, 9),
+        "spines": chance.choice([2, 3, 4]),
+        "storage": chance.choice([0, 0, 1]),
+        "on_spines": chance.randrange(3),
+        "label": chance.choice([str, managed]),
+    }
     return rail_tree(**{**shape, **fixed})
 
 
@@ -210,12 +241,14 @@ def saved(directory, fabric, name="now"):
 
 
 def healthy_fabric(chance, directory):
-    fabric = chance.choice([
-        any_tree(chance),
-        any_tree(chance, racks=chance.randint(1, 3)),
-        director_tree(chance.randint(1, 3), chance.choice([4, 6, 8]), chance.randrange(3), chance.randint(2, 6)),
-        xdr_tree(chance.randint(2, 4), chance.randint(2, 5), chance.randint(1, 2)),
-    ])
+    fabric = chance.choice(
+        [
+            any_tree(chance),
+            any_tree(chance, racks=chance.randint(1, 3)),
+            director_tree(chance.randint(1, 3), chance.choice([4, 6, 8]), chance.randrange(3), chance.randint(2, 6)),
+            xdr_tree(chance.randint(2, 4), chance.randint(2, 5), chance.randint(1, 2)),
+        ]
+    )
     return Case("--load-cache " + saved(directory, fabric))
 
 
@@ -263,8 +296,19 @@ def cables_swapped(chance, directory):
 
 
 HEALTHY = [healthy_host, healthy_host, healthy_host, job_ended, healthy_fabric, healthy_fabric, healthy_fabric]
-FAULTY = [rail_down, rail_slow, rail_gone, pcie_narrow, bond_member_down, driver_errors, uplink_missing, link_slow,
-          adapter_missing, plane_lost, cables_swapped]
+FAULTY = [
+    rail_down,
+    rail_slow,
+    rail_gone,
+    pcie_narrow,
+    bond_member_down,
+    driver_errors,
+    uplink_missing,
+    link_slow,
+    adapter_missing,
+    plane_lost,
+    cables_swapped,
+]
 HEALTHY += [healthy_roce] * 3
 FAULTY += [roce_fault(*each) for each in ROCE_FAULTS.items()]
 KINDS = HEALTHY + FAULTY
@@ -279,8 +323,10 @@ def mistakes(case, findings):
         result.append(("missed faults", case.check))
     for each in right:
         names = [f" {end.get('name', '')} " for end in each["place"]]
-        if each.get("other_places") and case.check != "cable-swapped" or not any(
-            not case.place or f" {case.place} " in name for name in names
+        if (
+            each.get("other_places")
+            and case.check != "cable-swapped"
+            or not any(not case.place or f" {case.place} " in name for name in names)
         ):
             result.append(("wrong places", each["evidence"]))
     return result

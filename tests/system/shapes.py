@@ -52,8 +52,22 @@ class Host:
         self.root, self.cards, self.adapters = Path(root), 0, []
         self.net = self.root / "class/net"
 
-    def adapter(self, name, rate, roce=False, up=True, model=None, board=None, beside=None, parent=None, netdev=None,
-                vpd=None, bridges=(), link=None, driver="mlx5_core"):
+    def adapter(
+        self,
+        name,
+        rate,
+        roce=False,
+        up=True,
+        model=None,
+        board=None,
+        beside=None,
+        parent=None,
+        netdev=None,
+        vpd=None,
+        bridges=(),
+        link=None,
+        driver="mlx5_core",
+    ):
         """One function of a card. It is `beside` another on its card, or a virtual one of `parent`."""
         number = len(self.adapters) + 1
         if twin := beside or parent:
@@ -73,15 +87,43 @@ class Host:
         model = model or MODELS[rate]
         made = Adapter(name, pci, self.root / "class/infiniband" / name, (netdev or f"eth{number}") if roce else None)
         guid = f"0002:c903:0050:{number * 16:04x}"
-        write(made.device, {"node_type": "1: CA", "node_guid": guid, "sys_image_guid": guid, "hca_type": model,
-                            "board_id": board or "MT_00000" + model[2:], "fw_ver": "28.43.1014"})
+        write(
+            made.device,
+            {
+                "node_type": "1: CA",
+                "node_guid": guid,
+                "sys_image_guid": guid,
+                "hca_type": model,
+                "board_id": board or "MT_00000" + model[2:],
+                "fw_ver": "28.43.1014",
+            },
+        )
         (made.device / "device").symlink_to(os.path.relpath(pci, made.device))
-        write(made.port, {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": rate, "lid_mask_count": 0,
-                          "link_layer": "Ethernet" if roce else "InfiniBand", "lid": hex(0 if roce else number),
-                          "sm_lid": hex(not roce), "gids/0": f"fe80:0000:0000:0000:{guid}", "pkeys/0": "0xffff",
-                          "counters/link_downed": 0, "counters/symbol_error": 0, "counters/port_rcv_packets": 9 * up})
-        write(self.root / "class", {f"infiniband_mad/umad{number}/ibdev": name, f"infiniband_mad/umad{number}/port": 1,
-                                    f"infiniband_verbs/uverbs{number}/ibdev": name})
+        write(
+            made.port,
+            {
+                "state": "4: ACTIVE",
+                "phys_state": "5: LinkUp",
+                "rate": rate,
+                "lid_mask_count": 0,
+                "link_layer": "Ethernet" if roce else "InfiniBand",
+                "lid": hex(0 if roce else number),
+                "sm_lid": hex(not roce),
+                "gids/0": f"fe80:0000:0000:0000:{guid}",
+                "pkeys/0": "0xffff",
+                "counters/link_downed": 0,
+                "counters/symbol_error": 0,
+                "counters/port_rcv_packets": 9 * up,
+            },
+        )
+        write(
+            self.root / "class",
+            {
+                f"infiniband_mad/umad{number}/ibdev": name,
+                f"infiniband_mad/umad{number}/port": 1,
+                f"infiniband_verbs/uverbs{number}/ibdev": name,
+            },
+        )
         if roce:
             write(self.net / made.netdev, {"mtu": 9000, "operstate": "up" if up else "down", "flags": "0x1003"})
             for index in range(2 if up else 1):

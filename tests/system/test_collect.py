@@ -232,7 +232,10 @@ def test_prometheus_takes_the_outputs(sysfs):
     assert len(re.findall("^rdma_sdmaint10_32", served, re.M)) == 2
     subprocess.run(["promtool", "check", "rules", ROOT / "etc/alerts.yml"], check=True)
     used = set(re.findall(r"\b(?:infiniband|rdma)_\w+", (ROOT / "etc/alerts.yml").read_text()))
-    assert {name for name in used if "\n" + name + "{" not in served} == {"infiniband_port_saturated", "infiniband_findings"}
+    assert {name for name in used if "\n" + name + "{" not in served} == {
+        "infiniband_port_saturated",
+        "infiniband_findings",
+    }
 
 
 def test_roce_samples_differ_by_what_the_kernel_counted(guest):

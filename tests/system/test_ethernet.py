@@ -60,7 +60,7 @@ def test_one_screen(stub):
 
 
 def doctor(stub, before="", only="roce"):
-    return stub.run(f"{before} ibdoctor --local --json --state state --only {only}")
+    return stub.run(f"{before} ibdoctor --local --json --deadline 5m --state state --only {only}")
 
 
 def test_the_jobs_gid_and_class(stub):
@@ -73,7 +73,7 @@ def test_the_jobs_gid_and_class(stub):
 
 
 def test_pauses_reach_every_tool(stub):
-    stub.run("ibdoctor --local --state state --window 1ms; ibcollect --db h.db")
+    stub.run("ibdoctor --local --deadline 5m --state state --window 1ms; ibcollect --db h.db")
     stub.run(f"printf '{STATISTICS.format(92500000)}' >/proc/ethstub/statistics").ok()
     run = doctor(stub, only="roce,counters")
     assert [each[0] for each in warnings(run)] == ["time-paused"] and "the network paused priority 3" in run.out
@@ -86,7 +86,9 @@ def test_pauses_reach_every_tool(stub):
 
 
 def test_why_a_link_is_down_and_its_flaps(stub):
-    run = doctor(stub, "ibdoctor --local --state state >&2; ip link set stub0 carrier off; sleep 1.5;", "port-down")
+    run = doctor(
+        stub, "ibdoctor --local --deadline 5m --state state >&2; ip link set stub0 carrier off; sleep 1.5;", "port-down"
+    )
     assert "rxe9 port 1 is down (no cable)" in run.out and "(No cable" in stub.run("ethtool stub0").out
     run = doctor(stub, "ip link set stub0 carrier on; sleep 1.5;", "counters")
     assert [each[0] for each in warnings(run)] == ["link-flap"]

@@ -59,7 +59,19 @@ def test_the_installed_headers_stand_alone():
     for path in sources(LIBRARY / "include"):
         foreign = set(re.findall(r"^#include <(.*[./].*)>", path.read_text(), re.M)) - {"infiniband/verbs.h"}
         assert not foreign and "coroutine" not in path.read_text(), path
-        output("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-include", path, "-xc++", "-", input="")
+        output(
+            "g++",
+            "-std=c++17",
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-fsyntax-only",
+            "-include",
+            path,
+            "-xc++",
+            "-",
+            input="",
+        )
 
 
 def test_the_library_names_no_option_and_no_tool():

@@ -66,7 +66,8 @@ def test_a_name_that_slurm_gets_is_accepted_by_the_other_tools(on, label):
 
 
 @pytest.mark.parametrize(
-    "command, meant", [("ibtopo drain laef10", "leaf10"), ("ibtopo where gpu01", "gpu1"), ("iblinkinfo --node spin1", "spine1")]
+    "command, meant",
+    [("ibtopo drain laef10", "leaf10"), ("ibtopo where gpu01", "gpu1"), ("iblinkinfo --node spin1", "spine1")],
 )
 def test_a_near_miss_gets_a_suggestion(on, command, meant):
     run = on(rail_tree(2, 1, 3, 1, label=managed), command)
@@ -81,8 +82,17 @@ def test_a_name_in_place_of_a_lid_points_to_the_option(tree, tool):
 
 @pytest.mark.parametrize(
     "name",
-    ["MT4123 ConnectX6   Mellanox Technologies", "QLogic Infiniband HCA", "Intel(R) Omni-Path HFI", "mlx5_0",
-     "NVIDIA BlueField-3", "Broadcom NetXtreme-C/E RoCE Driver HCA", "ALL mlx5_0", "all HCA-1", "-rf mlx5_0"],
+    [
+        "MT4123 ConnectX6   Mellanox Technologies",
+        "QLogic Infiniband HCA",
+        "Intel(R) Omni-Path HFI",
+        "mlx5_0",
+        "NVIDIA BlueField-3",
+        "Broadcom NetXtreme-C/E RoCE Driver HCA",
+        "ALL mlx5_0",
+        "all HCA-1",
+        "-rf mlx5_0",
+    ],
 )
 def test_a_factory_or_dangerous_name_is_no_host(on, name):
     fabric = rail_tree(2, 1, 2, 1)

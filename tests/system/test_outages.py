@@ -24,7 +24,9 @@ def local(sysfs, tmp_path):
 
     def run(errors, more="", **options):
         sysfs.port("mlx5_0", counters__symbol_error=errors)
-        done = execute(f"ibcollect --sysfs-root {sysfs.root} --db h.db --textfile m.prom {more}", cwd=tmp_path, **options)
+        done = execute(
+            f"ibcollect --sysfs-root {sysfs.root} --db h.db --textfile m.prom {more}", cwd=tmp_path, **options
+        )
         return done, series((tmp_path / "m.prom").read_text())
 
     return run

@@ -137,7 +137,9 @@ def test_garbled_blocks_are_read_again(pod):
 
 def keys_of(fabric, kind):
     guids = [
-        port["guid"] for node in fabric.ours("ibnetdiscover --json").json["nodes"] for port in node["ports"][:1]
+        port["guid"]
+        for node in fabric.ours("ibnetdiscover --json").json["nodes"]
+        for port in node["ports"][:1]
         if kind in (node["type"], "all")
     ]
     return {int(guid, 16): 0x5EC2E7000 + number for number, guid in enumerate(guids)}

@@ -15,7 +15,9 @@ from test_doctor import BROWSER
 
 
 def findings(process):
-    return [each for each in json.loads(fetch(process.port, "/findings.json"))["findings"] if each["severity"] != "note"]
+    return [
+        each for each in json.loads(fetch(process.port, "/findings.json"))["findings"] if each["severity"] != "note"
+    ]
 
 
 def last_run(process):
@@ -32,7 +34,11 @@ def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest,
     with (
         service("--fabric --interval 300ms -t 100", fresh) as fabric,
         service(f"--interval 300ms --sysfs-root {sysfs.root}") as local,
-        running([sys.executable, "-m", "http.server", "-b", "127.0.0.1", str(files)], cwd=tmp_path, stderr=subprocess.DEVNULL),
+        running(
+            [sys.executable, "-m", "http.server", "-b", "127.0.0.1", str(files)],
+            cwd=tmp_path,
+            stderr=subprocess.DEVNULL,
+        ),
         prometheus(tmp_path, [fabric.port, local.port, files]) as ask,
     ):
         wait_until(lambda: ask("query", query="infiniband:cable").get("result"), "Prometheus to scrape")
@@ -80,6 +86,7 @@ def test_a_request_sends_no_mad_and_a_sample_no_second_table(fresh):
 def test_it_is_read_only_on_loopback_and_no_client_holds_it_up(sysfs):
     sysfs.port("mlx5_0", counters__symbol_error=0)
     with service(f"--interval 20ms --sysfs-root {sysfs.root}") as process:
+
         def status(request):
             with socket.create_connection(("127.0.0.1", process.port)) as client:
                 client.sendall(request)

@@ -113,7 +113,9 @@ def test_each_pcie_link_is_judged_by_its_weaker_end(host, rate, link, bridges, w
     assert not words or words in run.json["findings"][0]["evidence"]
 
 
-@pytest.mark.parametrize("members, rails", [(("eth0", "eth1"), 0), (("ens1f0", "ens1f1", "ens2f0"), 0), (("a", "b"), 4)])
+@pytest.mark.parametrize(
+    "members, rails", [(("eth0", "eth1"), 0), (("ens1f0", "ens1f1", "ens2f0"), 0), (("a", "b"), 4)]
+)
 def test_a_bond_with_a_dead_member(host, members, rails):
     host.bond("mlx5_bond_0", EDR, members)
     for index in range(rails):
@@ -231,7 +233,9 @@ def test_another_tree_leaves_this_hosts_state_alone(guest):
            echo 99999 >tree/class/infiniband/rxe0/ports/1/hw_counters/send_err
            ibdoctor --local --window 1ms --sysfs-root tree >&2
            cmp before /var/lib/fabric-diags/ibdoctor.json && ulimit -l 64 &&
-           """ + Guest.AS_USER + "ibdoctor --local --window 1ms --sysfs-root tree --json"
+           """
+        + Guest.AS_USER
+        + "ibdoctor --local --window 1ms --sysfs-root tree --json"
     )
     assert "locked-memory" in [each["check"] for each in run.json["not_checked"]]
 

@@ -125,28 +125,30 @@ TEST_CASE("a clock that steps changes no rate and expires nothing") {
 }
 
 TEST_CASE("a wrong clock after a restart costs no history, and dates nothing in the future") {
-Collection collection;
-const auto count = [&](std::uint64_t step) {
-collection.set(Counter::symbol_errors, step, 16);
-collection.set(Counter::xmit_data, step * 6000);
-collection.record();
-};
-for (std::uint64_t step = 0; step < 5; ++step) count(step);
-collection.sample.boot_id = "second";
-collection.sample.since_boot = {};
-collection.sample.time += days(365);
-for (std::uint64_t step = 5; step < 10; ++step) count(step);
-CHECK(collection.history().run_count() == 10);
+    Collection collection;
+    const auto count = [&](std::uint64_t step) {
+        collection.set(Counter::symbol_errors, step, 16);
+        collection.set(Counter::xmit_data, step * 6000);
+        collection.record();
+    };
+    for (std::uint64_t step = 0; step < 5; ++step) count(step);
+    collection.sample.boot_id = "second";
+    collection.sample.since_boot = {};
+    collection.sample.time += days(365);
+    for (std::uint64_t step = 5; step < 10; ++step) count(step);
+    CHECK(collection.history().run_count() == 10);
 
-const bool is_set_right = GENERATE(false, true);
-collection.sample.time -= days(365);
-const WallTime now = collection.sample.time + minutes(1);
-if (is_set_right) count(9);
-const auto last_day = [&](WallTime moment) { return must(History::open(collection.path, {.since = moment - days(1), .now = moment})); };
-CHECK(must(last_day(now).errors()).at(0).amount == 9);
-CHECK(must(last_day(now).errors()).at(0).last <= now);
-CHECK(must(last_day(now).traffic()).at(0).seconds <= 600);
-CHECK(must(last_day(now + days(2)).errors()).empty());
+    const bool is_set_right = GENERATE(false, true);
+    collection.sample.time -= days(365);
+    const WallTime now = collection.sample.time + minutes(1);
+    if (is_set_right) count(9);
+    const auto last_day = [&](WallTime moment) {
+        return must(History::open(collection.path, {.since = moment - days(1), .now = moment}));
+    };
+    CHECK(must(last_day(now).errors()).at(0).amount == 9);
+    CHECK(must(last_day(now).errors()).at(0).last <= now);
+    CHECK(must(last_day(now).traffic()).at(0).seconds <= 600);
+    CHECK(must(last_day(now + days(2)).errors()).empty());
 }
 
 TEST_CASE("thinning keeps totals and error events, and the history ends at its age") {

@@ -9,89 +9,95 @@ namespace {
 
 // Nodes below 100 are switches.
 struct Loads {
-std::deque<std::pair<PortId, PortFacts>> ports;
-std::vector<PortLoad> loads;
+    std::deque<std::pair<PortId, PortFacts>> ports;
+    std::vector<PortLoad> loads;
 
-void add(std::uint64_t from, std::uint64_t to, double wait, double share = 0) {
-const auto& [id, facts] = ports.emplace_back(PortId{.guid = {from}, .number = static_cast<PortNumber>(ports.size() + 1)}, PortFacts{.node_type = from < 100 ? NodeType::switch_node : NodeType::adapter, .peer_guid = {to}});
-loads.push_back({&id, &facts, wait, share});
-}
+    void add(std::uint64_t from, std::uint64_t to, double wait, double share = 0) {
+        const auto& [id, facts] = ports.emplace_back(
+            PortId{.guid = {from}, .number = static_cast<PortNumber>(ports.size() + 1)},
+            PortFacts{.node_type = from < 100 ? NodeType::switch_node : NodeType::adapter, .peer_guid = {to}});
+        loads.push_back({&id, &facts, wait, share});
+    }
 };
 
 }  // namespace
 
 TEST_CASE("waiting is followed to a slow host or a full link") {
-Loads fabric;
-fabric.add(1, 101, 50, 0.2);
-fabric.add(9, 1, 80);
-fabric.add(2, 9, 90);
-fabric.add(102, 2, 99);
-fabric.add(3, 8, 0, 0.97);
-fabric.add(103, 3, 70);
-fabric.add(8, 4, 0);
-const std::vector<Jam> jams = trace_congestion(fabric.loads, 10);
-REQUIRE(jams.size() == 2);
-CHECK((jams[0].kind == Jam::Root::slow_host && jams[0].root == 0));
-CHECK(jams[0].victims == std::vector<std::size_t>{1, 2, 3});
-CHECK((jams[1].kind == Jam::Root::full_link && jams[1].root == 4 && jams[1].victims.size() == 1));
+    Loads fabric;
+    fabric.add(1, 101, 50, 0.2);
+    fabric.add(9, 1, 80);
+    fabric.add(2, 9, 90);
+    fabric.add(102, 2, 99);
+    fabric.add(3, 8, 0, 0.97);
+    fabric.add(103, 3, 70);
+    fabric.add(8, 4, 0);
+    const std::vector<Jam> jams = trace_congestion(fabric.loads, 10);
+    REQUIRE(jams.size() == 2);
+    CHECK((jams[0].kind == Jam::Root::slow_host && jams[0].root == 0));
+    CHECK(jams[0].victims == std::vector<std::size_t>{1, 2, 3});
+    CHECK((jams[1].kind == Jam::Root::full_link && jams[1].root == 4 && jams[1].victims.size() == 1));
 }
 
 TEST_CASE("every waiting port is in exactly one jam, cycles included") {
-Random random;
-for (int round = 0; round < 200; ++round) {
-Loads fabric;
-for (int port = 0; port < 30; ++port) fabric.add(94 + random.below(9), 94 + random.below(9), static_cast<double>(random.below(20)), static_cast<double>(random.below(11)) / 10);
-std::multiset<std::size_t> members;
-for (const Jam& jam : trace_congestion(fabric.loads, 10)) {
-members.insert(jam.victims.begin(), jam.victims.end());
-members.insert(jam.root);
-}
-for (std::size_t at = 0; at < fabric.loads.size(); ++at) {
-if (fabric.loads[at].wait >= 10) REQUIRE(members.count(at) == 1);
-}
-}
+    Random random;
+    for (int round = 0; round < 200; ++round) {
+        Loads fabric;
+        for (int port = 0; port < 30; ++port)
+            fabric.add(94 + random.below(9), 94 + random.below(9), static_cast<double>(random.below(20)),
+                       static_cast<double>(random.below(11)) / 10);
+        std::multiset<std::size_t> members;
+        for (const Jam& jam : trace_congestion(fabric.loads, 10)) {
+            members.insert(jam.victims.begin(), jam.victims.end());
+            members.insert(jam.root);
+        }
+        for (std::size_t at = 0; at < fabric.loads.size(); ++at) {
+            if (fabric.loads[at].wait >= 10) REQUIRE(members.count(at) == 1);
+        }
+    }
 }
 
 TEST_CASE("an acknowledgement ends when its finding gets worse, and survives its file") {
-Finding finding{Severity::warning, {{{"leaf"}}}, "slow", "", {LinkRate{4, Speed::hdr}, LinkRate{2, Speed::hdr}}};
-const std::string file = to_acknowledgements_file({Acknowledgement::of(finding, {WallTime(seconds(9)), "\"<é"})});
-const Acknowledgement known = must(parse_acknowledgements(file, "f")).at(0);
-CHECK(to_acknowledgements_file({known}) == file);
-CHECK_FALSE(known.is_outgrown_by(finding));
-const int change = GENERATE(0, 1, 2);
-if (change == 0) finding.severity = Severity::critical;
-if (change == 1) finding.places.push_back({{"other"}});
-if (change == 2) finding.facts.actual = LinkRate{1, Speed::hdr};
-CHECK(known.is_outgrown_by(finding));
-Random random;
-for (int round = 0; round < 200; ++round) {
-if (const auto read = parse_acknowledgements(random.mutate(file), "f"); !read) CHECK(read.error().cause == Cause::bad_input);
-}
+    Finding finding{Severity::warning, {{{"leaf"}}}, "slow", "", {LinkRate{4, Speed::hdr}, LinkRate{2, Speed::hdr}}};
+    const std::string file = to_acknowledgements_file({Acknowledgement::of(finding, {WallTime(seconds(9)), "\"<é"})});
+    const Acknowledgement known = must(parse_acknowledgements(file, "f")).at(0);
+    CHECK(to_acknowledgements_file({known}) == file);
+    CHECK_FALSE(known.is_outgrown_by(finding));
+    const int change = GENERATE(0, 1, 2);
+    if (change == 0) finding.severity = Severity::critical;
+    if (change == 1) finding.places.push_back({{"other"}});
+    if (change == 2) finding.facts.actual = LinkRate{1, Speed::hdr};
+    CHECK(known.is_outgrown_by(finding));
+    Random random;
+    for (int round = 0; round < 200; ++round) {
+        if (const auto read = parse_acknowledgements(random.mutate(file), "f"); !read)
+            CHECK(read.error().cause == Cause::bad_input);
+    }
 }
 
 TEST_CASE("streamed JSON is the same as whole JSON") {
-const JsonLayout layout = GENERATE(JsonLayout::indented, JsonLayout::one_line);
-const Value::List items(GENERATE(0U, 1U, 3U), Record{{"a", Value::List{1, "x"}}});
-const Record first{{"inner", Record{{"b", 2}}}};
-std::string text;
-write_json(first, {"items", items.size(), [&](std::size_t at) { return items[at]; }}, layout, [&](std::string_view piece) { text += piece; });
-CHECK(text == to_json(first + Record{{"items", items}}, layout));
+    const JsonLayout layout = GENERATE(JsonLayout::indented, JsonLayout::one_line);
+    const Value::List items(GENERATE(0U, 1U, 3U), Record{{"a", Value::List{1, "x"}}});
+    const Record first{{"inner", Record{{"b", 2}}}};
+    std::string text;
+    write_json(first, {"items", items.size(), [&](std::size_t at) { return items[at]; }}, layout,
+               [&](std::string_view piece) { text += piece; });
+    CHECK(text == to_json(first + Record{{"items", items}}, layout));
 }
 
 TEST_CASE("a spool gives back what it was given") {
-Random random;
-std::string given;
-cli::SpoolWriter writer;
-for (int piece = 0; piece < 300; ++piece) {
-const std::string text = random.bytes(3000);
-writer.write(text);
-given += text;
-}
-cli::SpoolReader reader(writer.finish());
-std::string taken;
-std::array<char, 7777> chunk{};
-while (const std::size_t size = reader.read(chunk)) taken.append(chunk.data(), size);
-CHECK(taken == given);
+    Random random;
+    std::string given;
+    cli::SpoolWriter writer;
+    for (int piece = 0; piece < 300; ++piece) {
+        const std::string text = random.bytes(3000);
+        writer.write(text);
+        given += text;
+    }
+    cli::SpoolReader reader(writer.finish());
+    std::string taken;
+    std::array<char, 7777> chunk{};
+    while (const std::size_t size = reader.read(chunk)) taken.append(chunk.data(), size);
+    CHECK(taken == given);
 }
 
 }  // namespace diag::test

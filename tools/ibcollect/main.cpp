@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <csignal>
 #include <fstream>
 
@@ -77,7 +78,8 @@ void apply_options_file(Tool& tool) {
 
 Storage::Files files_of(Tool& tool) {
     const CommandLine& args = tool.args;
-    Storage::Files files{args.value("db"), args.value("textfile"), args.has("textfile") || args.has("listen")};
+    Storage::Files files{args.value("db"), args.value("textfile"), args.has("textfile") || args.has("listen"),
+                         args.has("interval")};
     if (!files.history && !files.others_wait && !tool.json() && !args.has("csv")) {
         files.history = state_path_to_write(default_history_name, args.value("host").value_or(""));
         make_parent_directories(*files.history).or_throw();
@@ -123,14 +125,18 @@ public:
 
     void take_sample() {
         sample_and_write();
+        malloc_trim(0);
         if (service_) service_->publish_findings();  // once the sample's memory is free
+        malloc_trim(0);
     }
 
 private:
     void sample_and_write() {
         const Instant deadline = Clock::now() + time_limit_;
         Sample sample = sampler_->take(deadline);
+        malloc_trim(0);
         const Recorder::Booked booked = storage_->record(sample, remember_, [this] { return published_totals(); });
+        malloc_trim(0);  // each step leaves many small blocks, which the large ones of the next cannot use
         std::vector<Result<void>> outputs{booked.stored};
         // Only what is safely stored may be cleared.
         if (booked.stored && args_.has("clear-saturating") && !sample.fabric_source.empty())

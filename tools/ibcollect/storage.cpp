@@ -19,8 +19,9 @@ Result<void> Storage::open() {
             lock_ = FileDescriptor();  // first, since closing any descriptor of a file drops the lock on it
             lock_ = lock_beside(path_).or_throw();
         }
-        recorder_ =
-            Recorder::open(path_, files_.history ? Recorder::Keep::history : Recorder::Keep::accounts_only).or_throw();
+        const auto unless_history =
+            path_.empty() && !files_.samples_again ? Recorder::Keep::nothing : Recorder::Keep::accounts_only;
+        recorder_ = Recorder::open(path_, files_.history ? Recorder::Keep::history : unless_history).or_throw();
     });
 }
 

@@ -11,6 +11,7 @@ public:
     struct Files {
         std::optional<std::string> history, textfile;
         bool others_wait = false;  // for the metrics, so that a broken history must not stop the run
+        bool samples_again = false;
     };
     // Throws ThrownError if another run holds one of them.
     explicit Storage(Files files);

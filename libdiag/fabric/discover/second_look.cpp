@@ -40,7 +40,8 @@ bool has_a_cable_that_is_down(const Node& node) {
 
 Task<bool> has_changed(Engine& engine, const Topology& topology, const std::vector<Silence>& silences) {
     bool changed = std::ranges::any_of(topology.nodes, has_a_cable_that_is_down);
-    // If nothing beyond this port has answered, a long pause would pass for a dead switch: that is worth a second round.
+    // If nothing beyond this port has answered, a long pause would pass for a dead switch: that is worth a second
+    // round.
     const bool patient = topology.nodes.size() == 1;
     co_await for_each_index(silences.size(), 64,
                             [&](std::size_t at) { return look_again(engine, silences[at], patient, changed); });
