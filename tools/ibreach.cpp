@@ -43,8 +43,8 @@ std::string evidence_text(Evidence evidence) {
 }
 
 void print(Tool& tool, const Question& question) {
-    constexpr std::array<const char*, 4> verdicts{"connected", "on the fabric but not answering IP", "not connected",
-                                                  "unknown"};
+    constexpr std::array<const char*, 5> verdicts{"connected", "on the fabric but not answering IP", "not connected",
+                                                  "unknown", "answering IP but not RDMA"};
     const Reach& reach = question.reach;
     const AddressFacts& facts = reach.facts;
     const auto line = [&](std::string_view label, const std::string& text) {
@@ -115,7 +115,8 @@ Record record_of(const Question& question, const NameMap& names) {
         record.push_back({"roce", Record{{"device", roce->first.device},
                                          {"port", roce->first.number},
                                          {"gid_index", roce->second.index},
-                                         {"roce_version", roce->second.roce_version}}});
+                                         {"roce_version", roce->second.roce_version},
+                                         {"round_trip_us", question.round_trip_us}}});
     }
     return record;
 }

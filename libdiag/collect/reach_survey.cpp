@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "fabric/discover/discovery.hpp"
+#include "verbs/sidr.hpp"
 
 namespace diag {
 namespace {
@@ -49,6 +50,39 @@ std::vector<Question> gather(Sysfs& sysfs, const ReachOptions& options) {
     return questions;
 }
 
+// A neighbour entry says nothing of RDMA, so each RoCE peer's kernel is asked.
+void ask_roce_peers(std::vector<Question>& questions) {
+    using Answer = AddressFacts::Answer;
+    using Verdict = Reach::Verdict;
+    std::vector<Question*> asked;
+    std::vector<ProbeWay> ways;
+    for (Question& question : questions) {
+        const AddressFacts& facts = question.reach.facts;
+        if (!facts.roce || facts.own || question.reach.verdict == Verdict::not_connected) continue;
+        asked.push_back(&question);
+        ways.push_back({facts.roce->second.gid, facts.netdev, facts.address});
+    }
+    Pacer pacer(1000);
+    const std::vector<SidrResult> results = ask_kernels(ways, 4, seconds(3), pacer);
+    for (std::size_t at = 0; at < asked.size(); ++at) {
+        Reach& reach = asked[at]->reach;
+        const SidrResult& result = results[at];
+        if (!result.round_trips.empty()) {
+            reach.verdict = Verdict::connected;
+            reach.reason = "its kernel answers over RoCE";
+            asked[at]->round_trip_us =
+                std::chrono::ceil<std::chrono::microseconds>(std::ranges::min(result.round_trips)).count();
+        } else if (reach.facts.answer >= Answer::resolved && result.sent > 0) {
+            reach.verdict = Verdict::not_answering_rdma;
+            reach.reason = "it answers over IP, but not over RoCE: check its RDMA device, and the path to it";
+        } else if (reach.facts.answer >= Answer::resolved) {
+            reach.verdict = Verdict::unknown;
+            reach.reason = "it answers over IP, but RoCE could not be tried: " +
+                           (result.error ? result.error->text() : "the address no longer resolves");
+        }
+    }
+}
+
 // One sweep for each local port that an address is reached through: the rails of a host may be separate subnets.
 void ask_fabric(const PortAccess& access, const NameMap& names, const ReachOptions& options, ReachSurvey& survey) {
     std::vector<Question>& questions = survey.questions;
@@ -88,6 +122,7 @@ void ask_fabric(const PortAccess& access, const NameMap& names, const ReachOptio
 Result<ReachSurvey> survey_reach(const PortAccess& access, const NameMap& names, const ReachOptions& options) {
     return capture([&] {
         ReachSurvey survey{gather(access.sysfs, options)};
+        if (!options.lookup.saved) ask_roce_peers(survey.questions);
         ask_fabric(access, names, options, survey);
         for (const Question& question : survey.questions) {
             if (!question.topology) continue;

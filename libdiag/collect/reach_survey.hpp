@@ -11,6 +11,7 @@ struct Question {
     bool asked = true;                                               // or only learned
     std::vector<std::pair<IpAddress, Reach::Evidence>> addresses{};  // of a GUID
     std::shared_ptr<const Topology> topology{};                      // that `reach` refers to
+    std::optional<std::uint64_t> round_trip_us{};                    // of the fastest answer over RoCE
 };
 
 struct ReachOptions {

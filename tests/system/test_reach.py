@@ -154,7 +154,7 @@ def test_roce(guest):
     run = guest.run("ibreach --json --state roce.db 10.9.0.2 10.9.0.3 192.0.2.2")
     guest.run("rdma link delete rxe2; ip link delete vp0; ip netns delete peer").ok()
     assert [(each["verdict"], each.get("neighbour_state"), each["roce"]["device"]) for each in run.json["results"]] == [
-        ("connected", "reachable", "rxe2"),
+        ("not_answering_rdma", "reachable", "rxe2"),
         ("not_connected", "failed", "rxe2"),
         ("connected", None, "rxe1"),
     ]

@@ -22,6 +22,7 @@ void judge_roce(Reach& reach) {
     if (facts.roce->first.state < PortState::active)
         return conclude(reach, Verdict::not_connected, facts.roce->first.label() + " is down");
     if (facts.own) return conclude(reach, Verdict::connected, "it is this host's own address, on an active port");
+    // This stands only with a saved table. Otherwise the peer's kernel is asked afterwards.
     if (facts.answer >= Answer::resolved)
         return conclude(reach, Verdict::connected, "it answers over IP; whether it speaks RoCE is not tested");
     if (facts.answer == Answer::silent)
@@ -107,8 +108,9 @@ void judge_absent(Reach& reach, const Error& why, const Topology& topology, cons
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-    return std::array<std::string_view, 4>{"connected", "not_answering_ip", "not_connected", "unknown"}.at(
-        static_cast<std::size_t>(verdict));
+    return std::array<std::string_view, 5>{"connected", "not_answering_ip", "not_connected", "unknown",
+                                           "not_answering_rdma"}
+        .at(static_cast<std::size_t>(verdict));
 }
 
 std::string_view name_of(Evidence evidence) {

@@ -20,7 +20,7 @@ struct Sighting {
 };
 
 struct Reach {
-    enum class Verdict : std::uint8_t { connected, not_answering_ip, not_connected, unknown };
+    enum class Verdict : std::uint8_t { connected, not_answering_ip, not_connected, unknown, not_answering_rdma };
     enum class Evidence : std::uint8_t { none, given, own_address, neighbour_table, remembered, link_local_address };
 
     AddressFacts facts;

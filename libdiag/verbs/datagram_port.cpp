@@ -1,0 +1,195 @@
+#include "verbs/datagram_port.hpp"
+
+#include <fcntl.h>
+#include <infiniband/verbs.h>
+
+#include <random>
+
+#include "core/on_demand.hpp"
+
+namespace diag {
+namespace {
+
+constexpr std::uint32_t q_key = 0x4D455348;
+constexpr std::size_t receive_depth = 1024, send_slots = 1024, route_header_size = 40, largest_mtu = 4096;
+constexpr std::size_t max_handles = 4096;
+constexpr std::uint32_t soft_roce_vendor = 0xFFFFFF;
+constexpr std::uint32_t first_source_port = 0xC000, labels = 0x3FFF;
+
+[[noreturn]] void fail_at(std::string_view step, int error_number) {
+    const Error error = system_error(step, error_number);
+    fail(error_number == ENOMEM ? error.with_hint("Check the limit on locked memory") : error);
+}
+
+template <class Object, class Release>
+std::shared_ptr<Object> own(Object* object, Release release, std::string_view step) {
+    if (object == nullptr) fail_at(step, errno);
+    return {object, release};
+}
+
+void check(int status, std::string_view step) {
+    if (status != 0) fail_at(step, status < 0 ? errno : status);
+}
+
+std::shared_ptr<ibv_context> open_device(const std::string& name) {
+    const auto list = own(VERBS(ibv_get_device_list)(nullptr), VERBS(ibv_free_device_list), "listing devices");
+    for (ibv_device** device = list.get(); *device != nullptr; ++device) {
+        if (name == (*device)->name)
+            return own(VERBS(ibv_open_device)(*device), VERBS(ibv_close_device), "opening " + name);
+    }
+    fail({Cause::not_found, "libibverbs does not list " + name, "Check that ibverbs-providers is installed"});
+}
+
+ibv_sge piece(std::span<std::uint8_t> bytes, const ibv_mr& region) {
+    return {reinterpret_cast<std::uintptr_t>(bytes.data()), static_cast<std::uint32_t>(bytes.size()), region.lkey};
+}
+
+}  // namespace
+
+// Only headers matter, so all messages share their padding. That keeps the locked memory small.
+struct DatagramPort::Buffers {
+    std::array<std::array<std::uint8_t, route_header_size + mesh_header_size>, receive_depth> in;
+    std::array<std::array<std::uint8_t, mesh_header_size>, send_slots> out;
+    std::array<std::uint8_t, largest_mtu> padding, discarded;
+};
+
+DatagramPort::DatagramPort(const LocalPort& port, std::size_t flows)
+    : number_(port.number),
+      first_label_(std::random_device()() % labels),
+      buffers_(std::make_shared<Buffers>()),
+      context_(open_device(port.device)),
+      in_use_(send_slots) {
+    ibv_device_attr device{};
+    ibv_port_attr attributes{};
+    check(VERBS(ibv_query_device)(context_.get(), &device), "querying the device");
+    check(VERBS(ibv_query_port)(context_.get(), number_, reinterpret_cast<_compat_ibv_port_attr*>(&attributes)),
+          "querying the port");
+    soft_ = device.vendor_id == soft_roce_vendor;
+    mtu_ = static_cast<std::uint16_t>(std::min(std::size_t{128} << attributes.active_mtu, largest_mtu));
+    pd_ = own(VERBS(ibv_alloc_pd)(context_.get()), VERBS(ibv_dealloc_pd), "allocating a protection domain");
+    region_ = own(VERBS(ibv_reg_mr)(pd_.get(), buffers_.get(), sizeof(Buffers), IBV_ACCESS_LOCAL_WRITE),
+                  VERBS(ibv_dereg_mr), "registering memory");
+    channel_ = own(VERBS(ibv_create_comp_channel)(context_.get()), VERBS(ibv_destroy_comp_channel),
+                   "creating a completion channel");
+    fcntl(channel_->fd, F_SETFL, O_NONBLOCK);
+    cq_ = own(VERBS(ibv_create_cq)(context_.get(), receive_depth + send_slots, nullptr, channel_.get(), 0),
+              VERBS(ibv_destroy_cq), "creating a completion queue");
+    check(ibv_req_notify_cq(cq_.get(), 0), "asking for completions");
+
+    receiver_ = make_qp(1, receive_depth);
+    for (std::size_t slot = 0; slot < receive_depth; ++slot) post_receive(slot);
+    const std::size_t count = soft_ ? flows : 1;
+    send_depth_ = std::min<std::size_t>(send_slots / count, 256);
+    for (std::size_t at = 0; at < count; ++at) {
+        Sender& sender = senders_.emplace_back(Sender{make_qp(send_depth_, 1)});
+        for (std::size_t slot = 0; slot < send_depth_; ++slot) sender.free_slots.push_back((at * send_depth_) + slot);
+    }
+}
+
+std::shared_ptr<ibv_qp> DatagramPort::make_qp(std::size_t sends, std::size_t receives) {
+    ibv_qp_init_attr initial{};
+    initial.send_cq = initial.recv_cq = cq_.get();
+    initial.cap = {static_cast<std::uint32_t>(sends), static_cast<std::uint32_t>(receives), 2, 2, 0};
+    initial.qp_type = IBV_QPT_UD;
+    initial.sq_sig_all = 1;
+    auto qp = own(VERBS(ibv_create_qp)(pd_.get(), &initial), VERBS(ibv_destroy_qp), "creating a UD queue pair");
+    ibv_qp_attr wanted{};
+    wanted.port_num = number_;
+    wanted.qkey = q_key;
+    for (const auto& [state, mask] :
+         {std::pair<ibv_qp_state, int>{IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY},
+          {IBV_QPS_RTR, 0},
+          {IBV_QPS_RTS, IBV_QP_SQ_PSN}}) {
+        wanted.qp_state = state;
+        check(VERBS(ibv_modify_qp)(qp.get(), &wanted, IBV_QP_STATE | mask), "starting a UD queue pair");
+    }
+    return qp;
+}
+
+void DatagramPort::post_receive(std::size_t slot) {
+    std::array pieces{piece(buffers_->in.at(slot), *region_), piece(buffers_->discarded, *region_)};
+    ibv_recv_wr request{send_slots + slot, nullptr, pieces.data(), 2};
+    ibv_recv_wr* bad = nullptr;
+    check(ibv_post_recv(receiver_.get(), &request, &bad), "posting a receive");
+}
+
+std::uint32_t DatagramPort::qp_number() const { return receiver_->qp_num; }
+int DatagramPort::fd() const { return channel_->fd; }
+
+// A label of 14 bits becomes the low bits of the port. 0 would leave the choice to the driver.
+std::uint32_t DatagramPort::label_of(std::size_t flow) const {
+    return soft_ ? 0 : 1 + ((first_label_ + (static_cast<std::uint32_t>(flow) * 61)) % labels);
+}
+
+std::uint16_t DatagramPort::source_port(std::size_t flow) const {
+    // The top 14 bits of the kernel's multiplicative hash.
+    const std::uint32_t low = soft_ ? senders_[flow % senders_.size()].qp->qp_num * 0x61C88647U >> 18 : label_of(flow);
+    return static_cast<std::uint16_t>(first_source_port | low);
+}
+
+std::shared_ptr<ibv_ah> DatagramPort::handle_for(const Destination& to, std::size_t flow) {
+    if (handles_.size() == max_handles) handles_.clear();
+    auto& handle = handles_[{to.address, to.gid_index, to.traffic_class, label_of(flow)}];
+    if (handle) return handle;
+    ibv_ah_attr attributes{};
+    attributes.is_global = 1;
+    attributes.port_num = number_;
+    std::ranges::copy(to.address.bytes, attributes.grh.dgid.raw);
+    attributes.grh.flow_label = label_of(flow);
+    attributes.grh.sgid_index = static_cast<std::uint8_t>(to.gid_index);
+    attributes.grh.hop_limit = 64;
+    attributes.grh.traffic_class = to.traffic_class;
+    return handle = own(VERBS(ibv_create_ah)(pd_.get(), &attributes), VERBS(ibv_destroy_ah),
+                        "finding the way to " + ip_address_of(to.address));
+}
+
+bool DatagramPort::send(const MeshPacket& packet, std::size_t size, const Destination& to) {
+    Sender& sender = senders_[packet.flow % senders_.size()];
+    if (sender.free_slots.empty()) return false;
+    const std::size_t slot = sender.free_slots.back();
+    in_use_[slot] = handle_for(to, packet.flow);
+    copy_from(encode_mesh_packet(packet), 0, buffers_->out.at(slot));
+    const std::size_t padding = std::clamp<std::size_t>(size, mesh_header_size, mtu_) - mesh_header_size;
+    std::array pieces{piece(buffers_->out.at(slot), *region_),
+                      piece(std::span(buffers_->padding).first(padding), *region_)};
+    ibv_send_wr request{};
+    request.wr_id = slot;
+    request.sg_list = pieces.data();
+    request.num_sge = padding == 0 ? 1 : 2;
+    request.opcode = IBV_WR_SEND;
+    request.wr.ud = {in_use_[slot].get(), to.qp, q_key};
+    ibv_send_wr* bad = nullptr;
+    check(ibv_post_send(sender.qp.get(), &request, &bad), "posting a send");
+    sender.free_slots.pop_back();
+    return true;
+}
+
+DatagramPort::Completions DatagramPort::take() {
+    ibv_cq* cq = nullptr;
+    void* context = nullptr;
+    if (VERBS(ibv_get_cq_event)(channel_.get(), &cq, &context) == 0) {
+        VERBS(ibv_ack_cq_events)(cq, 1);
+        check(ibv_req_notify_cq(cq, 0), "asking for completions");
+    }
+    Completions done;
+    std::vector<std::size_t> emptied;
+    for (ibv_wc completion{}; ibv_poll_cq(cq_.get(), 1, &completion) > 0;) {
+        if (completion.status != IBV_WC_SUCCESS)
+            fail({Cause::io, std::string("a datagram failed: ") + VERBS(ibv_wc_status_str)(completion.status)});
+        const std::size_t slot = completion.wr_id;
+        if (slot < send_slots) {
+            senders_[slot / send_depth_].free_slots.push_back(slot);
+            if (auto packet = decode_mesh_packet(buffers_->out.at(slot))) done.sent.push_back(std::move(*packet));
+            continue;
+        }
+        const Bytes bytes = buffers_->in.at(emptied.emplace_back(slot - send_slots));
+        if (completion.byte_len < bytes.size()) continue;
+        if (auto packet = decode_mesh_packet(bytes.subspan(route_header_size)))
+            done.received.push_back(std::move(*packet));
+    }
+    if (emptied.size() > receive_depth / 2) ++overruns_;
+    for (const std::size_t slot : emptied) post_receive(slot);
+    return done;
+}
+
+}  // namespace diag

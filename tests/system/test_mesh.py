@@ -1,0 +1,147 @@
+"""ibmesh: merges of made-up results, and probes across a routed fabric in the guest."""
+import itertools
+import json
+import subprocess
+
+import pytest
+
+from clos import FAULTS, HOSTS, Clos, job_results, spine_address, suspects
+from lab import execute
+
+PLANTED = [("adapter", "10.1.0.8"), ("switch", "10.200.0.3")]
+OTHERS = f"{HOSTS[12]} {HOSTS[21]} {HOSTS[22]}"
+
+
+def merge(text, options="--json"):
+    return execute(f"ibmesh --merge {options}", input=text.encode())
+
+
+@pytest.fixture(scope="module")
+def job():
+    return list(job_results(40, 2, dead=(7, 1), bad_spine=(0, 3)))
+
+
+def test_a_merge_of_mixed_and_labelled_lines(job):
+    labelled = ([f"{task:2}: {line}\r\n" for line in text.splitlines()] for task, text in enumerate(job))
+    mixed = "".join(itertools.chain(*itertools.zip_longest(*labelled, fillvalue="")))
+    run = merge("\ufeffsrun: job 7 queued and waiting for resources\r\n" + mixed)
+    assert (run.status, run.json["complete"], len(run.json["pairs"])) == (1, True, 40 * 2 * 8)
+    assert sorted(suspects(run, "kind", "address")) == PLANTED
+    assert merge(run.out + job[0]).json["suspects"] == run.json["suspects"]
+
+
+def test_a_damaged_result_spoils_only_itself(job):
+    failed = json.dumps({"schema": 1, "host": "gpu9\x1b[2J", "errors": [{"message": "no rail"}]})
+    run = merge(job[0][:900] + "\n" + "".join(job[1:]) + failed)
+    assert sorted(suspects(run, "kind", "address")) == PLANTED and len(run.json["errors"]) == 2
+    assert "line 1: it is cut short" in run.err and "no rail" in run.err and "\x1b" not in run.err
+
+
+@pytest.mark.parametrize("text", ["", "notes\n", "{}", '{"schema": 1, "pairs": []}', '{"schema": 1, "pairs": [7]}'])
+def test_no_evidence_is_no_verdict(text):
+    run = merge(text)
+    assert (run.status, run.json["errors"][0]["cause"]) == (2, "bad_input")
+
+
+def test_the_matrix_and_the_textfile(job, tmp_path):
+    small = merge("".join(job_results(10, 1, dead=(2, 0), bad_spine=(9, 0))), "").out
+    assert [line.count("X") for line in small.splitlines()[1:4]] == [1, 1, 8]
+    assert "adapter gpu0002 mlx5_0 (10.0.0.3): nothing answers" in small
+    assert "RAIL" in merge("".join(job), f"--textfile {tmp_path}/mesh.prom").out
+    metrics = (tmp_path / "mesh.prom").read_text()
+    assert 'infiniband_mesh_suspect_pairs{kind="switch",place="10.200.0.3",symptom="loss"}' in metrics
+    subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+
+
+@pytest.fixture(scope="module")
+def clos():
+    with Clos() as running:
+        yield running
+
+
+def states(run):
+    return [pair["state"] for pair in run.json["pairs"]]
+
+
+def test_an_ordinary_user_needs_nothing_on_the_peer(clos):
+    counters = "cd /sys/class/infiniband/rh21/ports/1/cm_rx_msgs; cat sidr_req req"
+    before = clos.run(counters).ok().out.split()
+    run = clos.probe(f"{HOSTS[21]} 2001:db8:2:1::2").ok()
+    assert [(pair["small"], "flows" in pair) for pair in run.json["pairs"]] == [({"sent": 16, "lost": 0}, False)] * 2
+    assert clos.run(counters).out.split() == [str(int(before[0]) + 32), "0"]
+
+
+def test_a_healthy_fabric_has_no_suspect(clos):
+    with clos.responders(12, 21):
+        run = clos.probe(f"{HOSTS[12]} 2001:db8:2:1::2 --count 4").ok()
+    assert run.json["suspects"] == []
+    for pair in run.json["pairs"]:
+        assert (pair["full"], pair["echoes"]["lost"], pair["to"]["mtu_bytes"]) == ({"sent": 128, "lost": 0}, 0, 4096)
+
+
+@pytest.mark.parametrize("spine, fault", list(enumerate(FAULTS, 1)))
+def test_the_bad_spine_is_named(clos, spine, fault):
+    with clos.responders(21), clos.fault(fault, spine):
+        run = clos.probe(HOSTS[21])
+    assert suspects(run, "kind", "address", "symptom") == [("switch", spine_address(spine), FAULTS[fault][2])]
+    assert run.status == 1
+
+
+def test_a_bad_spine_over_ipv6(clos):
+    with clos.responders(21), clos.fault("total loss", 3):
+        assert suspects(clos.probe("--count 2 2001:db8:2:1::2"), "kind", "address") == [("switch", "2001:db8:f:31::2")]
+
+
+def test_a_job_finds_a_spine_from_both_sides(clos):
+    both_ways = "tc -n spine2 qdisc add dev leaf1 root netem loss 30%", "tc -n spine2 qdisc del dev leaf1 root"
+    with clos.fault("30% loss", 2), clos.changed(*both_ways):
+        run = clos.run(
+            f"""for host in 11 21; do
+                  ibmesh -C rh$host --serve --json --gather 3s {HOSTS[11]},{HOSTS[21]} | sed "s/^/h$host: /" >$host &
+                done; wait; cat 11 21 | ibmesh --merge --json"""
+        )
+    assert sorted(suspects(run, "kind", "address")) == [("switch", spine_address(2, leaf)) for leaf in (1, 2)]
+
+
+def test_a_name_leads_to_the_rails_of_its_host(clos):
+    with clos.responders(21), clos.changed("echo 127.0.0.9 far7 >>/etc/hosts", ":"):
+        (pair,) = clos.probe("--flows 4 far[7-7]").ok().json["pairs"]
+    assert (pair["to"]["host"], pair["to"]["device"], pair["to"]["address"]) == ("far7", "rh21", HOSTS[21])
+
+
+def test_the_rate_is_kept_and_the_responder_ends(clos):
+    run = clos.run(f"TIMEFORMAT=%R; time ibmesh -C rh11 --rate 8 {HOSTS[12]}").ok()
+    assert float(run.err) >= 2
+    assert clos.run("timeout 60 ibmesh -C rh21 --serve --for 200ms --json").ok().json["probes_answered"] == 0
+
+
+def test_the_responder_answers_with_no_more_than_it_got(clos):
+    (clos.shared / "ask.py").write_text(
+        f"""import socket
+udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+udp.settimeout(30)
+for session, size in enumerate((32, 1199, 1200)):
+    udp.sendto((b"MESH\\1".ljust(15, b"\\0") + bytes([session])).ljust(size, b"\\0"), ("127.0.0.1", 18525))
+answer = udp.recv(9000)
+print(answer[15], len(answer) <= 1200)"""
+    )
+    with clos.responders(21):
+        assert clos.run("/usr/bin/python3 -S out/ask.py").ok().out == "2 True\n"
+
+
+def test_no_route_and_no_neighbour(clos):
+    assert states(clos.run("ibmesh --json -C rxe0 192.0.2.9 203.0.113.200")) == ["no_neighbour", "no_route"]
+
+
+def test_a_dead_adapter(clos):
+    with clos.changed("rdma link delete rh21", "rdma link add rh21 type rxe netdev h21"):
+        run = clos.probe(f"{HOSTS[12]} {HOSTS[21]}")
+    assert (run.status, states(run)) == (1, ["ok", "ip_only"])
+    assert suspects(run, "kind", "address", "symptom") == [("adapter", HOSTS[21], "ip_only")]
+
+
+def test_a_pulled_cable(clos):
+    with clos.changed("ip -n leaf2 link set h2 down", "ip -n leaf2 link set h2 up"):
+        far, near = clos.probe(OTHERS), clos.probe(HOSTS[11], source=22)
+    assert suspects(far, "kind", "address") == [("adapter", HOSTS[22])]
+    assert suspects(near, "kind", "device", "symptom") == [("adapter", "rh22", "port_down")]

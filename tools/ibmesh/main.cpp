@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+
+#include <future>
+
+#include "checks/port_roles.hpp"
+#include "cli/host_options.hpp"
+#include "cli/stop_signals.hpp"
+#include "collect/host_survey.hpp"
+#include "collect/mesh_survey.hpp"
+#include "core/text.hpp"
+#include "host/machine.hpp"
+#include "ibmesh/report.hpp"
+#include "verbs/flow_probe.hpp"
+
+namespace diag::cli {
+namespace {
+
+constexpr milliseconds serving_step{100};
+
+ToolSpec spec() {
+    const Options own{
+        {Option::ours, "Ca,C", "DEVICE", "use this local device, and not every rail; may be repeated"},
+        {Option::ours, "Port,P", "N", "use only this port of each device"},
+        {Option::ours, "serve", "", "answer probes; with peers, probe them as well"},
+        {Option::ours, "for", "TIME", "answer for at most this long (10m)"},
+        {Option::ours, "gather", "TIME", "how far apart a job's hosts may start (10s)"},
+        {Option::ours, "merge", "", "join the JSON results in the files, or on standard input"},
+        {Option::ours, "flows", "N", "flows to each responder (64)"},
+        {Option::ours, "count", "N", "small probes in each flow (8)"},
+        {Option::ours, "rate", "N", "send at most N packets a second (2000)"},
+        {Option::ours, "sample", "N", "if this host is among the peers, probe only N of them (8)"},
+        {Option::ours, "tclass", "N", "the traffic class ($NCCL_IB_TC, $UCX_IB_TRAFFIC_CLASS, or 0)"},
+        {Option::ours, "udp-port", "N", fmt::format("where responders are found ({})", default_mesh_port)},
+        {Option::ours, "wait", "TIME", "how long an answer may take (3s)"},
+        {Option::ours, "textfile", "FILE", "write Prometheus metrics for node_exporter"},
+    };
+    return {"ibmesh", "PEER... | --serve [PEER...] | --merge [FILE...]",
+            "Probes RoCE paths between hosts, and names the adapter, rail or switch at fault.", new_tool, own};
+}
+
+std::vector<Rail> chosen_rails(Tool& tool) {
+    const HostSnapshot host = survey_host(tool.sysfs(), {}).or_throw();
+    const std::vector<PortRole> roles = roles_of(host, std::nullopt, {});
+    const std::vector<std::string> devices = tool.args.values("Ca");
+    const auto port_number = tool.args.number("Port", 1, max_port_number);
+    const auto is_roce = [&](std::size_t at) { return host.ports[at].port.technology == Technology::roce; };
+    // Beside InfiniBand rails, whoever runs this means the RoCE ports.
+    bool has_rails = false;
+    for (std::size_t at = 0; at < roles.size(); ++at) has_rails |= is_roce(at) && roles[at] == PortRole::rail;
+
+    std::vector<Rail> rails;
+    std::uint8_t next_rail = 0, next_other = 128;
+    for (std::size_t at = 0; at < roles.size(); ++at) {
+        if (!is_roce(at)) continue;
+        const LocalPort& port = host.ports[at].port;
+        const bool is_rail = has_rails ? roles[at] == PortRole::rail : port.state >= PortState::active;
+        const std::uint8_t number = is_rail ? next_rail++ : next_other++;
+        const bool wanted = devices.empty() ? is_rail : std::ranges::count(devices, port.device) != 0;
+        if (wanted && port_number.value_or(port.number) == port.number)
+            rails.push_back(read_rail(tool.sysfs(), port, number).or_throw());
+    }
+    for (const std::string& device : devices) {
+        if (std::ranges::none_of(rails, [&](const Rail& rail) { return rail.port.device == device; }))
+            fail({Cause::not_found, quote(device) + " is no RoCE device here, or lacks that port",
+                  "ibstat lists the devices"});
+    }
+    if (rails.empty())
+        fail({Cause::not_found, "this host has no RoCE port to use", "On InfiniBand, use ibping or ibtracert"});
+    if (devices.empty()) {
+        for (const Error& error : host.unreadable) tool.report(error);
+    }
+    return rails;
+}
+
+// A host list has no colons, so IPv6 addresses go round its parser.
+std::vector<std::string> peers_in(const std::vector<std::string>& operands) {
+    std::vector<std::string> peers, lists;
+    for (const std::string& operand : operands) {
+        if (operand.starts_with('@') || operand.find(':') == std::string::npos) {
+            lists.push_back(operand);
+            continue;
+        }
+        for (const std::string_view word : split(operand, ',')) {
+            if (!parse_gid(word)) fail({Cause::usage, quote(word) + " is no address, name or host list"});
+            if (std::ranges::count(peers, word) == 0) peers.emplace_back(word);
+        }
+    }
+    if (!lists.empty()) std::ranges::move(host_names(lists), std::back_inserter(peers));
+    return peers;
+}
+
+std::uint8_t traffic_class(const CommandLine& args) {
+    if (const auto given = args.number("tclass", 0, 255)) return static_cast<std::uint8_t>(*given);
+    for (const char* name : {"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"}) {
+        const char* text = std::getenv(name);
+        // Both libraries also take words for "choose one".
+        if (const auto number = parse_number(text != nullptr ? text : ""); number && *number <= 255)
+            return static_cast<std::uint8_t>(*number);
+    }
+    return 0;
+}
+
+MeshOptions mesh_options(const CommandLine& args) {
+    MeshOptions options{host_name(), peers_in(args.operands)};
+    options.sample = args.number("sample", 2, 100'000).value_or(options.sample);
+    options.flows = args.number("flows", 1, max_mesh_flows).value_or(options.flows);
+    options.count = static_cast<unsigned>(args.number("count", 2, max_small_probes).value_or(options.count));
+    options.packets_per_second = args.number("rate", 1, 100'000).value_or(options.packets_per_second);
+    options.traffic_class = traffic_class(args);
+    options.udp_port = static_cast<std::uint16_t>(args.number("udp-port", 1, 65535).value_or(options.udp_port));
+    options.wait = args.duration("wait").value_or(options.wait);
+    if (args.has("serve")) options.gather = args.duration("gather").value_or(seconds(10));
+    return options;
+}
+
+Instant serving_end(const CommandLine& args) { return Clock::now() + args.duration("for").value_or(seconds(600)); }
+
+void serve(Tool& tool, const std::vector<Rail>& rails, const MeshOptions& options) {
+    const Instant end = serving_end(tool.args);
+    StopSignals signals;
+    Responder responder(rails, options.host, options.udp_port);
+    for (const Error& error : responder.errors()) tool.report(error);
+    tool.print("Answering on UDP port {} and {} until {}.\n", options.udp_port, counted(rails.size(), "rail"),
+               to_local_string(wall_now() + std::chrono::duration_cast<milliseconds>(end - Clock::now())));
+    if (!Tool::flush()) return;
+    while (Clock::now() < end && !signals.stopped()) responder.serve_until(std::min(end, Clock::now() + serving_step));
+    tool.print("Answered {}.\n", counted(responder.probes(), "probe"));
+    tool.add("probes_answered", responder.probes());
+}
+
+// With no controller, a host knows that the others are done only by their silence.
+Mesh serve_and_probe(Tool& tool, const std::vector<Rail>& rails, const MeshOptions& options) {
+    const Instant end = serving_end(tool.args);
+    std::optional<Responder> responder;
+    // A host that cannot answer can still say why.
+    const auto started = capture([&] { responder.emplace(rails, options.host, options.udp_port); });
+    std::vector<Error> errors = started ? responder->errors() : std::vector{started.error()};
+    auto probing = std::async(std::launch::async, [&] { return survey_mesh(rails, options); });
+    const Duration linger = *options.gather + 2 * options.wait;
+    for (Instant heard = Clock::now(); responder && Clock::now() < end;) {
+        const auto called = capture([&] { return responder->serve_until(Clock::now() + serving_step); });
+        if (!called) errors.push_back(called.error());
+        if (!called) break;
+        if (*called) heard = Clock::now();
+        if (Clock::now() > heard + linger && probing.wait_for(seconds(0)) == std::future_status::ready) break;
+    }
+    responder.reset();
+    Mesh mesh = probing.get().or_throw();
+    mesh.errors.insert(mesh.errors.end(), errors.begin(), errors.end());
+    return mesh;
+}
+
+Mesh merge(std::vector<std::string> paths) {
+    if (paths.empty()) paths.emplace_back("-");
+    Mesh all;
+    for (const std::string& path : paths) {
+        const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_mesh_file_size).or_throw();
+        // A host that died leaves an empty file, and the others' results matter all the more.
+        auto mesh = parse_mesh(content);
+        const std::string name = path == "-" ? "standard input" : path;
+        if (!mesh) all.errors.push_back(mesh.error().in(name));
+        if (!mesh) continue;
+        std::ranges::move(mesh->pairs, std::back_inserter(all.pairs));
+        for (const Error& error : mesh->errors) all.errors.push_back(error.in(name));
+    }
+    if (all.pairs.empty())
+        fail(all.errors.empty() ? Error{Cause::bad_input, "the results hold no pairs"} : all.errors[0]);
+    drop_repeats(all.pairs);
+    return all;
+}
+
+void ibmesh(Tool& tool) {
+    const CommandLine& args = tool.args;
+    if (args.has("merge") && args.has("serve")) fail({Cause::usage, "--merge and --serve do not go together"});
+    if (args.has("merge")) return report_mesh(tool, merge(args.operands), true);
+    if (args.operands.empty() && !args.has("serve")) fail({Cause::usage, "name a peer, or give --serve or --merge"});
+    const MeshOptions options = mesh_options(args);
+    const std::vector<Rail> rails = chosen_rails(tool);
+    tool.add("host", options.host);
+    if (options.peers.empty()) return serve(tool, rails, options);
+    tool.add("traffic_class", options.traffic_class);
+    tool.add("max_packets_per_second", options.packets_per_second);
+    tool.print("Probing from {} in traffic class {}, with at most {} packets a second.\n",
+               counted(rails.size(), "rail"), options.traffic_class, options.packets_per_second);
+    if (!Tool::flush()) return;
+    report_mesh(tool,
+                args.has("serve") ? serve_and_probe(tool, rails, options) : survey_mesh(rails, options).or_throw(),
+                false);
+}
+
+}  // namespace
+}  // namespace diag::cli
+
+int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::ibmesh); }
