@@ -325,7 +325,7 @@ private:
                              found.size() > 1 ? ", and in " + counted(found.size() - 1, "more pair") : "",
                              what_happens(example),
                              example.flows ? "probe from both ends, and from more hosts"
-                                           : "probe more peers, with responders on them")});
+                                           : "probe more peers, from more hosts, with responders running")});
         }
     }
 

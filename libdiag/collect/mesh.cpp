@@ -40,8 +40,13 @@ struct Stream {
     }
 };
 
+std::string_view without_indent(std::string_view line) {
+    while (!line.empty() && (line[0] == ' ' || line[0] == '\t')) line.remove_prefix(1);
+    return line;
+}
+
 std::string_view take_label(std::string_view& line) {
-    const std::string_view rest = trim(line);
+    const std::string_view rest = without_indent(line);
     const std::size_t colon = rest.substr(0, max_host_name).find(':');
     if (rest.starts_with('"') || colon == std::string_view::npos || !is_host_name(rest.substr(0, colon))) return {};
     line = rest.substr(colon + 1);
@@ -96,7 +101,11 @@ std::string MeshEnd::label() const {
 }
 
 Result<Mesh> parse_mesh(std::string_view content) {
-    const std::string text = normalize_text(content);
+    // A large job's output is tens of megabytes, and seldom needs a converted copy.
+    const bool plain =
+        content.find('\r') == std::string_view::npos && content.substr(0, 1).find_first_of("\xEF\xFE\xFF") != 0;
+    const std::string converted = plain ? std::string() : normalize_text(content);
+    const std::string_view text = plain ? content : converted;
     Mesh mesh;
     std::map<std::string_view, Stream> streams;
     std::size_t number = 0, results = 0;
@@ -106,7 +115,7 @@ Result<Mesh> parse_mesh(std::string_view content) {
     const Error cut_short{Cause::bad_input, "it is cut short", "Have each line labelled with its host or task"};
     for (std::size_t at = 0; at < text.size();) {
         const std::size_t end = std::min(text.find('\n', at), text.size());
-        std::string_view line = std::string_view(text).substr(at, end - at);
+        std::string_view line = text.substr(at, end - at);
         at = end + 1;
         ++number;
         const std::string_view label = take_label(line);
@@ -117,7 +126,7 @@ Result<Mesh> parse_mesh(std::string_view content) {
             stream = {};
         }
         // Between results, whatever the launcher or the shell has said is passed over.
-        while (!(line = trim(line)).empty() && (stream.depth > 0 || line.starts_with('{'))) {
+        while (!(line = without_indent(line)).empty() && (stream.depth > 0 || line.starts_with('{'))) {
             if (stream.depth == 0) stream.first_line = number;
             if (!stream.take(line)) break;
             const auto added = capture([&] { add_result(mesh, stream.text, label); });

@@ -1,6 +1,7 @@
 #include "collect/mesh_survey.hpp"
 
 #include <bit>
+#include <cmath>
 #include <random>
 
 #include "core/text.hpp"
@@ -19,7 +20,7 @@ constexpr unsigned traces_per_rail = 4;  // switches ration their ICMP answers
 std::optional<double> median_us(std::vector<Duration> times) {
     if (times.empty()) return std::nullopt;
     std::ranges::sort(times);
-    return static_cast<double>(std::chrono::nanoseconds(times[times.size() / 2]).count() / 100) / 10;
+    return std::round(std::chrono::duration<double, std::micro>(times[times.size() / 2]).count() * 10) / 10;
 }
 
 Losses losses_in(std::uint32_t sent, std::uint32_t arrived) {

@@ -30,12 +30,20 @@ def measure_faults():
             found = suspects(clos.probe(HOSTS[21]), "kind", "address", "symptom")
         return found == [("switch", spine_address(spine), FAULTS[fault][2])]
 
-    met = True
-    with Clos() as clos, clos.responders(21):
-        for fault in ("healthy", *FAULTS):
-            right = sum(is_found(fault, 1 + run % 3) for run in range(RUNS))
-            print(f"ibmesh on three spines, {fault}: right in {right} of {RUNS} runs", flush=True)
-            met &= right == RUNS
+    def blames_an_adapter(spine):
+        """The kernel's probe takes one path, which may be the dead one."""
+        with clos.fault("total loss", spine):
+            return ("adapter",) in suspects(clos.probe(f"{HOSTS[12]} {HOSTS[21]} {HOSTS[22]}"), "kind")
+
+    with Clos() as clos:
+        wrong = sum(blames_an_adapter(spine) for spine in (1, 2, 3))
+        print(f"ibmesh without responders, a dead spine: an adapter is blamed in {wrong} of 3 runs", flush=True)
+        met = wrong == 0
+        with clos.responders(21):
+            for fault in ("healthy", *FAULTS):
+                right = sum(is_found(fault, 1 + run % 3) for run in range(RUNS))
+                print(f"ibmesh on three spines, {fault}: right in {right} of {RUNS} runs", flush=True)
+                met &= right == RUNS
     return met
 
 

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from lab import LAB, Guest
 
 HOSTS = {name: f"198.51.100.{64 * (name // 10) + 4 * (name % 10) + 2}" for name in (11, 12, 21, 22)}
+QUEUE = "tc -n spineS qdisc {} dev leaf2 root"
 # For each: how to cause it at spine S, how to undo it, and ibmesh's word for it.
 FAULTS = {
-    "total loss": ("tc -n spineS qdisc add dev leaf2 root netem loss 100%", "tc -n spineS qdisc del dev leaf2 root", "loss"),
-    "30% loss": ("tc -n spineS qdisc add dev leaf2 root netem loss 30%", "tc -n spineS qdisc del dev leaf2 root", "loss"),
+    "total loss": (QUEUE.format("add") + " netem loss 100%", QUEUE.format("del"), "loss"),
+    "30% loss": (QUEUE.format("add") + " netem loss 30%", QUEUE.format("del"), "loss"),
     "small MTU": ("ip -n leaf2 link set spineS mtu 1500", "ip -n leaf2 link set spineS mtu 9000", "mtu"),
 }
 
@@ -63,7 +64,8 @@ def job_results(hosts, rails, dead, bad_spine):
         return {"host": f"gpu{host:04}", "device": f"mlx5_{rail}", "address": address, "rail": rail, "mtu_bytes": 4096}
 
     def counts(flows, failed):
-        return {"flows": losses(flows, failed), "small": losses(8 * flows, 2 * failed), "full": losses(4 * flows, failed)}
+        small, full = losses(8 * flows, 2 * failed), losses(4 * flows, failed)
+        return {"flows": losses(flows, failed), "small": small, "full": full}
 
     def pair(source, target, rail):
         ends = {"from": end(source, rail), "to": end(target, rail)}

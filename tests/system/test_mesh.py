@@ -9,7 +9,6 @@ from clos import FAULTS, HOSTS, Clos, job_results, spine_address, suspects
 from lab import execute
 
 PLANTED = [("adapter", "10.1.0.8"), ("switch", "10.200.0.3")]
-OTHERS = f"{HOSTS[12]} {HOSTS[21]} {HOSTS[22]}"
 
 
 def merge(text, options="--json"):
@@ -71,6 +70,17 @@ def test_an_ordinary_user_needs_nothing_on_the_peer(clos):
     assert clos.run(counters).out.split() == [str(int(before[0]) + 32), "0"]
 
 
+def test_ibreach_asks_the_kernel_of_the_peer(clos):
+    # Every host of the fabric is this one, so ibreach must not see its own addresses.
+    hiding = "int getifaddrs(void) { return -1; }"
+    subprocess.run(["gcc", "-shared", "-xc", "-", "-o", clos.shared / "hide.so"], input=hiding, text=True, check=True)
+    rule = f"to {HOSTS[21]} iif lo lookup 111 pref 900"
+    with clos.changed(f"ip rule add {rule}", f"ip rule del {rule}"):
+        run = clos.run(f"LD_PRELOAD=out/hide.so ibreach --json --state reach.db {HOSTS[21]}").ok()
+    (found,) = run.json["results"]
+    assert (found["reason"], found["roce"]["device"]) == ("its kernel answers over RoCE", "rh11")
+
+
 def test_a_healthy_fabric_has_no_suspect(clos):
     with clos.responders(12, 21):
         run = clos.probe(f"{HOSTS[12]} 2001:db8:2:1::2 --count 4").ok()
@@ -117,7 +127,7 @@ def test_the_rate_is_kept_and_the_responder_ends(clos):
 
 def test_the_responder_answers_with_no_more_than_it_got(clos):
     (clos.shared / "ask.py").write_text(
-        f"""import socket
+        """import socket
 udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 udp.settimeout(30)
 for session, size in enumerate((32, 1199, 1200)):
@@ -141,7 +151,7 @@ def test_a_dead_adapter(clos):
 
 
 def test_a_pulled_cable(clos):
-    with clos.changed("ip -n leaf2 link set h2 down", "ip -n leaf2 link set h2 up"):
-        far, near = clos.probe(OTHERS), clos.probe(HOSTS[11], source=22)
+    with clos.changed("ip link set h22 down", "ip link set h22 up"):
+        far, near = clos.probe(f"{HOSTS[12]} {HOSTS[22]}"), clos.probe(HOSTS[11], source=22)
     assert suspects(far, "kind", "address") == [("adapter", HOSTS[22])]
     assert suspects(near, "kind", "device", "symptom") == [("adapter", "rh22", "port_down")]

@@ -38,37 +38,41 @@ ToolSpec spec() {
             "Probes RoCE paths between hosts, and names the adapter, rail or switch at fault.", new_tool, own};
 }
 
-std::vector<Rail> chosen_rails(Tool& tool) {
+std::vector<LocalPort> usual_ports(Tool& tool) {
     const HostSnapshot host = survey_host(tool.sysfs(), {}).or_throw();
+    for (const Error& error : host.unreadable) tool.report(error);
     const std::vector<PortRole> roles = roles_of(host, std::nullopt, {});
-    const std::vector<std::string> devices = tool.args.values("Ca");
-    const auto port_number = tool.args.number("Port", 1, max_port_number);
-    const auto is_roce = [&](std::size_t at) { return host.ports[at].port.technology == Technology::roce; };
-    // Beside InfiniBand rails, whoever runs this means the RoCE ports.
-    bool has_rails = false;
-    for (std::size_t at = 0; at < roles.size(); ++at) has_rails |= is_roce(at) && roles[at] == PortRole::rail;
-
-    std::vector<Rail> rails;
-    std::uint8_t next_rail = 0, next_other = 128;
+    std::vector<LocalPort> rails, active;
     for (std::size_t at = 0; at < roles.size(); ++at) {
-        if (!is_roce(at)) continue;
         const LocalPort& port = host.ports[at].port;
-        const bool is_rail = has_rails ? roles[at] == PortRole::rail : port.state >= PortState::active;
-        const std::uint8_t number = is_rail ? next_rail++ : next_other++;
-        const bool wanted = devices.empty() ? is_rail : std::ranges::count(devices, port.device) != 0;
-        if (wanted && port_number.value_or(port.number) == port.number)
-            rails.push_back(read_rail(tool.sysfs(), port, number).or_throw());
+        if (port.technology != Technology::roce) continue;
+        if (roles[at] == PortRole::rail) rails.push_back(port);
+        if (port.state >= PortState::active) active.push_back(port);
     }
-    for (const std::string& device : devices) {
-        if (std::ranges::none_of(rails, [&](const Rail& rail) { return rail.port.device == device; }))
-            fail({Cause::not_found, quote(device) + " is no RoCE device here, or lacks that port",
-                  "ibstat lists the devices"});
+    // Beside InfiniBand rails, whoever runs this means the RoCE ports.
+    return rails.empty() ? active : rails;
+}
+
+std::vector<Rail> chosen_rails(Tool& tool) {
+    const auto number = tool.args.number("Port", 1, max_port_number);
+    std::vector<LocalPort> ports = tool.args.has("Ca") ? std::vector<LocalPort>() : usual_ports(tool);
+    for (const std::string& device : tool.args.values("Ca")) {
+        if (std::ranges::count(ports, device, &LocalPort::device) != 0) continue;
+        const std::size_t before = ports.size();
+        for (const LocalPort& port : read_inventory(tool.sysfs(), device).or_throw().data_ports()) {
+            if (port.technology == Technology::roce) ports.push_back(port);
+        }
+        if (ports.size() == before)
+            fail({Cause::unsupported, quote(device) + " has no RoCE port", "On InfiniBand, use ibping"});
+    }
+    std::vector<Rail> rails;
+    for (const LocalPort& port : ports) {
+        if (number.value_or(port.number) == port.number)
+            rails.push_back(read_rail(tool.sysfs(), port, static_cast<std::uint8_t>(rails.size())).or_throw());
     }
     if (rails.empty())
-        fail({Cause::not_found, "this host has no RoCE port to use", "On InfiniBand, use ibping or ibtracert"});
-    if (devices.empty()) {
-        for (const Error& error : host.unreadable) tool.report(error);
-    }
+        fail({Cause::not_found, "this host has no RoCE port to use",
+              "ibstat lists the ports. On InfiniBand, use ibping"});
     return rails;
 }
 
