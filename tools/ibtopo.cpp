@@ -105,7 +105,7 @@ void where(Tool& tool, const Topology& topology, const Hosts& hosts) {
             const Place ends = cable_at(topology, at, tool.names());
             const LinkRate rate = topology.port(at).rate;
             table.add({host->name, ends[0].name, std::to_string(at.port), to_string(ends[0].guid), ends[1].name,
-                       std::to_string(*ends[1].port), rate.known() ? to_string(rate) : ""});
+                       port_text(ends[1].panel, *ends[1].port), rate.known() ? to_string(rate) : ""});
             records.emplace_back(
                 Record{{"host", host->name}, {"adapter", record_of(ends[0])}, {"switch", record_of(ends[1])}} +
                 diag::record_of(rate));

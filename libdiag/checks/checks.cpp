@@ -1,5 +1,6 @@
 #include "checks/checks.hpp"
 
+#include "checks/cable_checks.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -25,6 +26,13 @@ Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric)
         case Need::own_limits:
             return unless(snapshot.host && snapshot.host->limit_known,
                           snapshot.host ? "this shell's limits are not in scope" : "this host is not in scope");
+        case Need::modules:
+        case Need::registers:
+            if (!snapshot.cables) return {"the cables were not read", Advice::read_cables};
+            if (need == Need::registers) return unless(!snapshot.cables->asics.empty(), "no node offers its registers");
+            return unless(
+                std::ranges::any_of(snapshot.cables->ends, [](const CableEnd& end) { return end.module.has_value(); }),
+                "no module could be read");
         case Need::roce:
             return unless(any_host_port([](const HostPort& each) { return each.roce.has_value(); }),
                           snapshot.host ? "this host has no RoCE port" : "this host is not in scope");
@@ -164,7 +172,7 @@ std::vector<PortRef> CheckInput::cables() const {
 std::vector<CheckFamily> check_families() {
     return {{"subnet", subnet_checks()}, {"links", link_checks()},      {"counters", counter_checks()},
             {"routing", route_checks()}, {"cabling", cabling_checks()}, {"host", host_checks()},
-            {"roce", roce_checks()}};
+            {"roce", roce_checks()},     {"optics", cable_checks()}};
 }
 
 std::size_t Diagnosis::count(Severity severity) const {
@@ -207,6 +215,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
     for (const CheckFamily& family : check_families()) std::ranges::for_each(family.checks, run);
     if (!snapshot.fabrics.empty() && !snapshot.fabrics[0].job.empty())
         narrow_to_job(diagnosis.findings, snapshot.fabrics[0]);
+    if (snapshot.cables) add_serials(diagnosis.findings, snapshot);
     std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
 
     for (const Severity severity : {Severity::warning, Severity::note})

@@ -5,6 +5,7 @@
 
 #include "checks/finding.hpp"
 #include "checks/port_roles.hpp"
+#include "fabric/cable/ber_limits.hpp"
 
 namespace diag {
 
@@ -19,6 +20,7 @@ struct Tuning {
     std::optional<std::uint64_t> rate_gbps{};
     std::vector<RoleRule> roles{};
     std::uint64_t paused_percent = 5;
+    BerLimits ber_limits = default_ber_limits();
 };
 
 using Findings = std::vector<Finding>;
@@ -68,7 +70,9 @@ enum class Need : std::uint8_t {
     own_limits,
     roce,
     pause_counters,
-    gpus
+    gpus,
+    modules,
+    registers
 };
 
 struct Check {
@@ -103,6 +107,7 @@ Findings pcie_links(const CheckInput& input);
 Findings pcie_errors(const CheckInput& input);
 Findings gpu_redirection(const CheckInput& input);
 std::span<const Check> roce_checks();
+std::span<const Check> cable_checks();
 Place place_of(const CheckInput& input, const HostPort& each);
 
 struct CheckFamily {

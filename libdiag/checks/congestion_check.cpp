@@ -20,7 +20,8 @@ std::string wait_text(const Activity& each) {
 }
 
 Finding about_root(Jam::Root kind, const Activity& root, Place cable) {
-    const std::string port = fmt::format("\"{}\" port {}", root.port.facts.name, root.port.id.number);
+    const std::string port =
+        fmt::format("\"{}\" port {}", root.port.facts.name, port_text(root.port.facts.panel, root.port.id.number));
     switch (kind) {
         case Jam::Root::slow_host:
             return {Severity::warning,

@@ -9,7 +9,8 @@ namespace {
 using enum CounterRole;
 
 std::string where(const Activity& each) {
-    return fmt::format("at \"{}\" port {}", each.port.facts.name, each.port.id.number);
+    return fmt::format("at \"{}\" port {}", each.port.facts.name,
+                       port_text(each.port.facts.panel, each.port.id.number));
 }
 
 std::uint64_t carrier_losses(const Activity& each) {
@@ -238,7 +239,8 @@ constexpr std::array<Check, 10> checks{{
 }  // namespace
 
 End end_of(const PortSample& port) {
-    return {port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device};
+    return {port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device, "",
+            port.facts.panel};
 }
 
 std::string period_of(const Activity& each) {
@@ -260,9 +262,11 @@ Place WatchedCable::place() const {
     const PortSample& near = seen[0]->port;
     if (!near.facts.peer_guid) return {end_of(near)};
     const auto far = std::ranges::find_if(seen, [&](const Activity* each) { return each->port.id != near.id; });
-    return {end_of(near), far != seen.end()
-                              ? end_of((*far)->port)
-                              : End{near.facts.peer_name, {}, near.facts.peer_guid, near.facts.peer_port}};
+    return {
+        end_of(near),
+        far != seen.end()
+            ? end_of((*far)->port)
+            : End{near.facts.peer_name, {}, near.facts.peer_guid, near.facts.peer_port, "", "", near.facts.peer_panel}};
 }
 
 std::vector<WatchedCable> watched_cables(const Snapshot& snapshot) {

@@ -18,6 +18,7 @@ End end_of(const Topology& topology, NodeIndex node, const NameMap& names) {
 End end_of(const Topology& topology, PortRef at, const NameMap& names) {
     End end = end_of(topology, at.node, names);
     end.port = at.port;
+    end.panel = panel_of(topology.nodes[at.node]);
     if (const Guid guid = id_of(topology, at).guid) end.guid = guid;
     return end;
 }
@@ -35,7 +36,8 @@ Place with_figure(Place place, std::string figure) {
 
 std::string to_string(const End& end) {
     return fmt::format("\"{}\"{}{}", end.name, end.guid ? " " + to_string(end.guid) : "",
-                       end.port ? fmt::format(" port {}", *end.port) : "");
+                       end.port ? " port " + port_text(end.panel, *end.port) : "") +
+           (end.serial.empty() ? "" : " serial " + end.serial);
 }
 
 std::string to_string(const Place& place) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/snapshot.hpp"
+#include "fabric/panel.hpp"
 
 namespace diag {
 
@@ -17,6 +18,8 @@ struct End {
     std::optional<PortNumber> port{};
     std::string device{};  // if it is local
     std::string figure{};  // at a place's first end: what was seen there, if the finding has several places
+    Panel panel = Panel::unknown;
+    std::string serial{};  // of the module in it, if the cables were read
 };
 
 using Place = std::vector<End>;  // one end, or both of a cable

@@ -72,11 +72,13 @@ PortSample describe_fabric(const Topology& topology, PortRef at, const NameMap& 
     PortSample entry{.id = id_of(topology, at), .rate = port.rate};
     entry.facts = {node.info.type(),    node.guid(), entry.id.guid,
                    names.name_of(node), lid_of(at),  port.rate.data_gbps()};
+    entry.facts.panel = panel_of(node);
     if (port.peer) {
         const Node& peer = topology.nodes[port.peer->node];
         entry.facts.peer_guid = id_of(topology, *port.peer).guid;
         entry.facts.peer_port = port.peer->port;
         entry.facts.peer_name = names.name_of(peer);
+        entry.facts.peer_panel = panel_of(peer);
         entry.peer_type = peer.info.type();
         entry.peer_lid = lid_of(*port.peer);
     }

@@ -120,6 +120,7 @@ Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span
 Result<void> add_timelines(Snapshot& snapshot, History& history, const std::vector<PortId>& ports) {
     constexpr std::size_t most_timelines = 40;
     return capture([&] {
+        auto light = history.weakest_light({ports.begin(), ports.end()}).or_throw();
         for (const PortId& id : ports) {
             if (snapshot.timelines.size() == most_timelines) return;
             const std::vector<Traffic> series = history.series(id).or_throw();
@@ -127,6 +128,7 @@ Result<void> add_timelines(Snapshot& snapshot, History& history, const std::vect
             Timeline timeline{id, steps_of(series)};
             for (const auto& [time, amount] : history.error_series(id).or_throw())
                 timeline.errors.push_back({time, amount});
+            for (const auto& [time, dbm] : light[id]) timeline.light.push_back({time, std::pow(10, dbm / 10)});
             snapshot.timelines.push_back(std::move(timeline));
         }
     });

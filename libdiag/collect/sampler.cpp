@@ -121,6 +121,12 @@ std::vector<Clearing> Sampler::clear_nearly_full(Sample& sample) {
     return session_->run(diag::clear_nearly_full(sample, *session_, memory_.paths));
 }
 
+void Sampler::read_cables(CableSurvey& survey, const VendorKeys& keys, Instant deadline) {
+    session_->engine().set_deadline(deadline);
+    const SubnetScope scope{options_.shard, only_, &memory_.paths};
+    session_->run(add_fabric_cables(survey, *session_, *memory_.topology, scope, keys));
+}
+
 void Sampler::keep_unless_changed(const Sample& sample) {
     if (!session_) return;
     std::uint64_t signs = 0;

@@ -1,6 +1,7 @@
 // Takes samples of the counters of local and fabric ports.
 #pragma once
 
+#include "collect/cable_survey.hpp"
 #include "collect/port_samples.hpp"
 #include "collect/subnet_memory.hpp"
 #include "mad/port_access.hpp"
@@ -40,6 +41,7 @@ public:
     [[nodiscard]] const Topology& topology() const { return *memory_.topology; }
     Result<Session*> session();
     std::vector<Clearing> clear_nearly_full(Sample& sample);
+    void read_cables(CableSurvey& survey, const VendorKeys& keys, Instant deadline);
     // The next sample chooses the port afresh and discovers again: a LID or the subnet manager may have changed.
     void close();
     // In place of `close`: keeps the port and the topology, unless the sample hints at a change or they have grown old.

@@ -24,6 +24,7 @@ Result<void> derive(Snapshot& snapshot) {
     const auto hosts_in = [&](const Topology& topology) {
         return Hosts::group(topology, snapshot.names, snapshot.host_pattern).or_throw();
     };
+    if (snapshot.cables) snapshot.cables->sort();
     return capture([&] {
         for (FabricSnapshot& fabric : snapshot.fabrics) {
             if (!fabric.whole) continue;

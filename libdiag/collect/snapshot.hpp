@@ -4,6 +4,7 @@
 #include <set>
 
 #include "counters/activity.hpp"
+#include "fabric/cable/cable.hpp"
 #include "fabric/hosts.hpp"
 #include "fabric/route/routing.hpp"
 #include "host/bond.hpp"
@@ -117,9 +118,15 @@ struct Timeline {
         std::uint64_t amount = 0;
     };
 
+    struct Light {
+        WallTime time{};
+        double receive_mw = 0;  // on the weakest lane
+    };
+
     PortId port{};
     std::vector<Step> steps{};
     std::vector<Errors> errors{};
+    std::vector<Light> light{};
 };
 
 struct Snapshot {
@@ -134,6 +141,7 @@ struct Snapshot {
     std::vector<Timeline> timelines{};
     std::vector<Problem> gaps{};  // what could not be gathered; each topology has its own besides
     std::string why_no_fabric = "no fabric was read";
+    std::optional<CableSurvey> cables{};
 };
 
 // Works out what follows from the rest: each topology's hosts, and the routes if there are tables.

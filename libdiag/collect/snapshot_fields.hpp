@@ -154,6 +154,8 @@ void describe(auto& field, Is<PortFacts> auto& facts) {
     field("peer_guid", facts.peer_guid);
     field("peer_port", facts.peer_port);
     field("peer_name", facts.peer_name);
+    field("panel", facts.panel);
+    field("peer_panel", facts.peer_panel);
 }
 
 void describe(auto& field, Is<NamedCounter> auto& counter) {
@@ -220,10 +222,16 @@ void describe(auto& field, Is<Timeline::Errors> auto& errors) {
     field("amount", errors.amount);
 }
 
+void describe(auto& field, Is<Timeline::Light> auto& light) {
+    field("time", light.time);
+    field("receive_mw", light.receive_mw);
+}
+
 void describe(auto& field, Is<Timeline> auto& timeline) {
     field("port", timeline.port);
     field("steps", timeline.steps);
     field("errors", timeline.errors);
+    field("light", timeline.light);
 }
 
 void describe(auto& field, Is<Snapshot> auto& snapshot) {
@@ -237,6 +245,7 @@ void describe(auto& field, Is<Snapshot> auto& snapshot) {
     field("counter_problems", snapshot.counter_problems);
     field("timelines", snapshot.timelines);
     field("gaps", snapshot.gaps);
+    field("cables", snapshot.cables);
     field("why_no_fabric", snapshot.why_no_fabric);
 }
 

@@ -81,6 +81,21 @@ private:
             look_at_fabric();
         }
         watch_counters();
+        if (options_.cables) look_at_cables();
+    }
+
+    void look_at_cables() {
+        CableSurvey& cables = snapshot_.cables.emplace();
+        if (snapshot_.host) add_local_cables(cables, sysfs_, *snapshot_.host);
+        for (std::size_t at = 0; at < sessions_.size(); ++at) {
+            const FabricSnapshot& fabric = snapshot_.fabrics[at];
+            if (sessions_[at]->check_routable())
+                sessions_[at]->run(
+                    add_fabric_cables(cables, *sessions_[at], fabric.topology, scope_of(fabric), *options_.cables));
+        }
+        std::ranges::move(
+            problems_of(cables, sessions_.empty() ? nullptr : &snapshot_.fabrics[0].topology, snapshot_.names),
+            std::back_inserter(snapshot_.gaps));
     }
 
     Session& open(const LocalPort& port) {

@@ -1,6 +1,7 @@
 // Takes the snapshot that the checks look at. It sends no Set.
 #pragma once
 
+#include "collect/cable_survey.hpp"
 #include "collect/snapshot.hpp"
 #include "collect/state_file.hpp"
 #include "mad/port_access.hpp"
@@ -34,6 +35,7 @@ struct SurveyOptions {
     std::optional<milliseconds> time_limit{};
     StateFile state{};  // with Scope::host, where each survey leaves its counters for the next
     std::optional<HistorySpan> history{};
+    std::optional<VendorKeys> cables{};  // if they are to be read
 };
 
 // It fails if there is nothing to look at. What is missing besides is among the snapshot's gaps.

@@ -53,6 +53,7 @@ enum class Advice : std::uint8_t {
     check_rail,
     choose_lossless_class,
     set_rails_alike,
+    read_cables,
 };
 
 }  // namespace diag

@@ -7,6 +7,7 @@
 #include "core/time_text.hpp"
 #include "counters/sysfs_source.hpp"
 #include "fabric/name_map.hpp"
+#include "fabric/panel.hpp"
 
 namespace diag {
 
@@ -31,6 +32,7 @@ struct PortFacts {
     Guid peer_guid{};
     PortNumber peer_port = 0;
     std::string peer_name{};
+    Panel panel = Panel::unknown, peer_panel = Panel::unknown;
 
     [[nodiscard]] PortId peer() const { return {.guid = peer_guid, .number = peer_port}; }
     bool operator==(const PortFacts&) const = default;

@@ -8,6 +8,7 @@
 
 #include "core/host_list.hpp"
 #include "core/text.hpp"
+#include "fabric/panel.hpp"
 
 namespace diag {
 namespace {
@@ -119,7 +120,7 @@ bool name_matches(const std::string& typed, const std::string& name) {
 std::string describe_place(const Node& node, std::optional<PortNumber> port, const NameMap& names) {
     const std::string_view kind = node.info.type() == NodeType::adapter ? "adapter" : name_of(node.info.type());
     const std::string place = fmt::format("{} \"{}\" ({})", kind, names.name_of(node), to_string(node.guid()));
-    return port ? fmt::format("{} port {}", place, *port) : place;
+    return port ? fmt::format("{} port {}", place, port_text(panel_of(node), *port)) : place;
 }
 
 Error describe(const Gap& gap, const Topology& topology, const NameMap& names) {

@@ -15,6 +15,8 @@ namespace {
 // From "NETDEV/FILE".
 std::optional<std::string> fetch_answer(Directory::Kind /*kind*/, const std::string& path) {
     const std::string netdev = path.substr(0, path.find('/'));
+    if (path.find("/module-") != std::string::npos)
+        return query_module(netdev, parse_decimal(path.substr(path.rfind('-') + 1)));
     if (path.ends_with("/statistics")) return query_statistics(netdev);
     if (path.ends_with("/settings.json")) return to_json(pack(query_settings(netdev)));
     if (path.ends_with("/ip.json")) return to_json(pack(query_ip(netdev)));
@@ -49,6 +51,11 @@ Statistics EthernetDevice::statistics() const { return parse_statistics(answers_
 
 std::optional<LldpNeighbour> EthernetDevice::neighbour() const {
     return unpacked<LldpNeighbour>(answers_.text("neighbour.json"));
+}
+
+std::vector<std::uint8_t> EthernetDevice::module_memory(std::optional<unsigned> page) const {
+    return from_hex(answers_.text("module-" + (page ? std::to_string(*page) : "lower")).value_or(""))
+        .value_or(std::vector<std::uint8_t>());
 }
 
 std::vector<Result<EthernetDevice>> EthernetDevice::record(const Sysfs& sysfs, const std::vector<std::string>& netdevs,

@@ -51,6 +51,8 @@ public:
     [[nodiscard]] IpSettings ip() const;
     [[nodiscard]] Statistics statistics() const;                   // under the driver's names
     [[nodiscard]] std::optional<LldpNeighbour> neighbour() const;  // that lldpd knows
+    // Half of a page of its module's memory, which needs CAP_NET_ADMIN. Without a page, the lower half.
+    [[nodiscard]] std::vector<std::uint8_t> module_memory(std::optional<unsigned> page) const;
 
     // Runs `reader` for each device, side by side, and returns what replays the answers. Another machine's tree has
     // them as files in ethernet/NETDEV, which docs/formats.md describes.

@@ -52,14 +52,16 @@ void ask_family(const std::string& name, std::uint8_t command, bool dump, const 
             each);
 }
 
-void ask_ethtool(const std::string& netdev, std::uint8_t command, std::uint32_t flags, const Each& each) {
+void ask_ethtool(const std::string& netdev, std::uint8_t command, std::uint32_t flags, const Each& each,
+                 Attributes attributes = {}) {
     struct Number {
         nlattr header;
         std::uint32_t value;
     };
     const std::array<Number, 2> header{{{{sizeof(Number), ETHTOOL_A_HEADER_DEV_INDEX}, if_nametoindex(netdev.c_str())},
                                         {{sizeof(Number), ETHTOOL_A_HEADER_FLAGS}, flags}}};
-    ask_family(ETHTOOL_GENL_NAME, command, false, {{1 | NLA_F_NESTED, bytes_of(header)}}, each);
+    attributes.emplace_back(1 | NLA_F_NESTED, bytes_of(header));
+    ask_family(ETHTOOL_GENL_NAME, command, false, attributes, each);
 }
 
 bool ethtool_ioctl(const std::string& netdev, void* data) {
@@ -184,6 +186,23 @@ IpSettings query_ip(const std::string& netdev) {
             *value = static_cast<unsigned>(std::max(*own, (conf / "all").number(name).value_or(0)));
     }
     return ip;
+}
+
+std::string query_module(const std::string& netdev, std::optional<std::uint32_t> page) {
+    const std::uint32_t offset = page ? 128 : 0;
+    const std::uint32_t length = 128;
+    const auto number = static_cast<std::uint8_t>(page.value_or(0));
+    const std::uint8_t address = 0x50;
+    std::string digits;
+    ask_ethtool(netdev, ETHTOOL_MSG_MODULE_EEPROM_GET, 0,
+                [&](const NetlinkAttributes& answer) {
+                    digits = to_hex(answer.bytes(ETHTOOL_A_MODULE_EEPROM_DATA).value_or(Bytes()));
+                },
+                {{ETHTOOL_A_MODULE_EEPROM_OFFSET, bytes_of(offset)},
+                 {ETHTOOL_A_MODULE_EEPROM_LENGTH, bytes_of(length)},
+                 {ETHTOOL_A_MODULE_EEPROM_PAGE, bytes_of(number)},
+                 {ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, bytes_of(address)}});
+    return digits;
 }
 
 std::string query_statistics(const std::string& netdev) {

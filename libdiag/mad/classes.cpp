@@ -11,7 +11,7 @@ constexpr Field key_after_header{192, 64};
 
 // The first row that has a class counts.
 // clang-format off
-constexpr std::array<MadClassSpec, 10> classes{{
+constexpr std::array<MadClassSpec, 11> classes{{
     // Subnet management, by directed route and by LID.
     {.first = 0x81, .last = 0x81, .payload_offset = 64, .payload_size = 64, .interface = smi,
      .key = &Keys::m_key, .key_field = key_after_header},
@@ -26,6 +26,8 @@ constexpr std::array<MadClassSpec, 10> classes{{
     {.first = 0x06, .last = 0x06, .payload_offset = 64, .payload_size = 192, .rmpp = true},
     // Communication management.
     {.first = 0x07, .last = 0x07, .version = 2},
+    // NVIDIA's, whose firmware takes long over a register.
+    {.first = 0x0A, .last = 0x0A, .window = 1},
     // Vendor classes without an OUI.
     {.first = 0x09, .last = 0x0F},
     // Congestion control. Log data lies between its key and its payload.

@@ -35,9 +35,14 @@ Record record_of(const Facts& facts) {
 }  // namespace
 
 Record record_of(const End& end) {
-    return {{"name", unless_empty(end.name)},          {"guid", unless_zero(end.guid)},
-            {"node_guid", unless_zero(end.node_guid)}, {"port", end.port},
-            {"device", unless_empty(end.device)},      {"figure", unless_empty(end.figure)}};
+    return {{"name", unless_empty(end.name)},
+            {"guid", unless_zero(end.guid)},
+            {"node_guid", unless_zero(end.node_guid)},
+            {"port", end.port},
+            {"label", unless_empty(label_of(end.panel, end.port.value_or(0)))},
+            {"serial", unless_empty(end.serial)},
+            {"device", unless_empty(end.device)},
+            {"figure", unless_empty(end.figure)}};
 }
 
 Record record_of(const Finding& finding) {

@@ -65,7 +65,10 @@ Value::List plots_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
         if (timeline == snapshot.timelines.end()) continue;
         plots.emplace_back(Record{{"title", to_string(end)},
                                   {"steps", Value::list_of(timeline->steps, step_of)},
-                                  {"errors", Value::list_of(timeline->errors, errors_of)}});
+                                  {"errors", Value::list_of(timeline->errors, errors_of)},
+                                  {"light", Value::list_of(timeline->light, [&](const Timeline::Light& light) {
+                                       return Value::List{in_ms(light.time), light.receive_mw};
+                                   })}});
     }
     return plots;
 }

@@ -57,6 +57,44 @@ void write_findings(MetricWriter& out, const Diagnosis& diagnosis) {
         out.add(metric_labels({{"check", key.first}, {"severity", key.second}}), count);
 }
 
+void write_cable_gauges(MetricWriter& out, std::span<const CableGauges> cables, bool local) {
+    const auto each = [&](const char* name, const char* help,
+                          const std::function<void(const CableEnd&, const Module&, const std::string&)>& add) {
+        out.family(fmt::format("{}_cable_{}", local ? "rdma" : "infiniband", name), help);
+        const Module none;
+        for (const CableGauges& cable : cables) {
+            if (cable.port.is_local() == local)
+                add(*cable.told, cable.told->module ? *cable.told->module : none, labels_of(cable.port));
+        }
+    };
+    each("info", "The module in the port", [&](const CableEnd&, const Module& module, const std::string& labels) {
+        if (!module.serial.empty())
+            out.add(with_label(with_label(with_label(labels, "vendor", module.vendor), "part", module.part), "serial",
+                               module.serial),
+                    one);
+    });
+    each("temperature_celsius", "The module's temperature",
+         [&](const CableEnd&, const Module& module, const std::string& labels) {
+             if (module.celsius) out.add(labels, *module.celsius);
+         });
+    for (const auto light : {&Lane::receive_mw, &Lane::transmit_mw}) {
+        each(light == &Lane::receive_mw ? "receive_power_watts" : "transmit_power_watts", "A lane's light",
+             [&](const CableEnd&, const Module& module, const std::string& labels) {
+                 for (std::size_t lane = 0; lane < module.lanes.size(); ++lane) {
+                     if (const auto mw = module.lanes[lane].*light)
+                         out.add(with_label(labels, "lane", std::to_string(lane + 1)), *mw / 1000);
+                 }
+             });
+    }
+    each("error_ratio", "The bit error rate since the port's counters were cleared",
+         [&](const CableEnd& end, const Module&, const std::string& labels) {
+             for (const auto& [kind, rate] :
+                  {std::pair{"raw", end.ber.raw}, {"effective", end.ber.effective}, {"symbol", end.ber.symbol}}) {
+                 if (rate) out.add(with_label(labels, "kind", kind), *rate);
+             }
+         });
+}
+
 // As ports of a sample, so that they keep their names and their cables.
 std::vector<PortSample> stand_ins(const MetricsInput& input) {
     std::map<Guid, const PortFacts*> nodes;
@@ -126,6 +164,7 @@ void write_metrics(MetricWriter& out, const MetricsInput& input) {
     write_fabric_kind(out, {fabric.begin(), adapters.begin()}, input.lean);
     write_fabric_kind(out, {adapters.begin(), all.end()}, input.lean);
     write_health(out, "infiniband", {fabric.begin(), all.end()}, input.lean);
+    for (const bool local : {true, false}) write_cable_gauges(out, input.cables, local);
 }
 
 void PublishedTotals::add_text(std::string_view piece) {

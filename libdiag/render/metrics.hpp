@@ -3,6 +3,7 @@
 
 #include "checks/checks.hpp"
 #include "render/prometheus.hpp"
+#include "store/gauges.hpp"
 #include "store/ledger.hpp"
 
 namespace diag {
@@ -20,6 +21,7 @@ struct MetricsInput {
     bool stored;
     bool lean = false;  // at most 8 series for a healthy port of the fabric
     const Diagnosis* diagnosis = nullptr;
+    std::span<const CableGauges> cables{};
 };
 void write_metrics(MetricWriter& out, const MetricsInput& input);
 

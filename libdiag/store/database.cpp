@@ -72,7 +72,7 @@ void check_marks(const std::string& path, const Schema& schema, std::uint64_t ap
     if (application_id != schema.application_id) {
         fail({Cause::bad_input, fmt::format("{} is not an {}, and was left untouched", path, schema.what)});
     }
-    if (version != schema.version) {
+    if (version == 0 || version > schema.version) {
         fail({Cause::bad_input,
               fmt::format("{} has format version {}, and this program knows version {}; it was left untouched", path,
                           version, schema.version),
@@ -170,11 +170,15 @@ Database::Database(const std::string& path, const Schema& schema, Access access)
         if (!writing) fail({Cause::not_found, path + " is empty"});
         transact([&] {
             execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", schema.application_id,
-                                schema.version, schema.sql));
+                                schema.version, std::string(schema.sql) + schema.to_version_2));
         });
     }
-    check_marks(path, schema, number("PRAGMA application_id"), number("PRAGMA user_version"));
+    version_ = number("PRAGMA user_version");
+    check_marks(path, schema, number("PRAGMA application_id"), version_);
     if (!writing) return;
+    if (version_ < schema.version)
+        transact([&] { execute(fmt::format("{} PRAGMA user_version = {}", schema.to_version_2, schema.version)); });
+    version_ = schema.version;
     SQLITE(sqlite3_db_config)(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     execute(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA "

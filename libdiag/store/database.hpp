@@ -65,7 +65,8 @@ struct Schema {
     const char* what;  // "ibcollect history"
     std::uint32_t application_id;
     std::uint32_t version;
-    const char* sql;
+    const char* sql;  // of version 1
+    const char* to_version_2 = "";
 };
 
 // Refuses a foreign or newer file, without reading it as a database. A missing or empty one passes.
@@ -82,6 +83,8 @@ public:
     void execute(const std::string& sql);
     Statement prepare(const char* sql) { return {handle_.get(), sql}; }
     [[nodiscard]] std::int64_t changes() const;
+    // An older file is brought up to date for writing, and read as it is.
+    [[nodiscard]] std::uint32_t version() const { return version_; }
     // Whether its path now leads to another file, or to none.
     [[nodiscard]] bool has_moved() const;
     // Throws if it was opened without locks, and has been written since.
@@ -104,6 +107,7 @@ private:
     void roll_back();
 
     std::string path_;
+    std::uint32_t version_ = 0;
     std::optional<std::pair<std::int64_t, std::int64_t>> unlocked_at_;  // when it was last written, if it has no locks
 
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;

@@ -82,11 +82,12 @@ WallTime History::time_of(std::int64_t run, WallTime stored) const {
 }
 
 void History::load_ports() {
+    const std::string panels = database_.version() < 2 ? "0, 0" : "panel, peer_panel";
     Statement rows = database_.prepare(
-        "SELECT id, host, device, port.guid, number, first_run, last_run, run, time_ms, node_type, node_guid, "
-        "link.guid,"
-        " name, lid, rate_gbps, peer_guid, peer_port, peer_name FROM port JOIN link ON link.port = id ORDER BY id, "
-        "run");
+        ("SELECT id, host, device, port.guid, number, first_run, last_run, run, time_ms, node_type, node_guid,"
+         " link.guid, name, lid, rate_gbps, peer_guid, peer_port, peer_name, " +
+         panels + " FROM port JOIN link ON link.port = id ORDER BY id, run")
+            .c_str());
     while (rows.next()) {
         StoredPort& port = ports_[rows.integer(0)];
         port.id = {rows.text(1), rows.text(2), rows.guid(3), rows.as<PortNumber>(4)};

@@ -5,6 +5,7 @@
 
 #include "counters/sample.hpp"
 #include "store/database.hpp"
+#include "store/gauges.hpp"
 #include "store/rows.hpp"
 
 namespace diag {
@@ -57,6 +58,18 @@ struct HistoryEvent {
     std::optional<PortFacts> before{};     // for the last three kinds
 };
 
+// A figure of a cable that is getting worse, on the straight line that fits it best.
+struct CableTrend {
+    PortAtTime port;
+    std::string serial{};
+    std::string figure{};            // receive_dbm, transmit_dbm or raw_ber
+    std::optional<unsigned> lane{};  // from 1
+    double first = 0, last = 0;
+    double db_per_day = 0;  // for a bit error rate, ten for each tenfold
+    std::optional<double> limit{};
+    std::optional<WallTime> crossing{};
+};
+
 class History {
 public:
     // It is an error if the filter matches no port.
@@ -72,7 +85,14 @@ public:
     Result<std::vector<std::pair<WallTime, std::uint64_t>>> error_series(const PortId& wanted);  // new errors by sample
     enum class Kind : std::uint8_t { errors, flow_control };
     Result<std::vector<ErrorGrowth>> errors(Kind wanted = Kind::errors);  // worst first
-    Result<std::vector<HistoryEvent>> events();                           // in order of time
+    struct CableTrends {
+        std::size_t judged = 0;               // the ports that have enough readings
+        std::vector<CableTrend> worsening{};  // one for each port, the soonest at its limit first
+    };
+    Result<CableTrends> cable_trends();
+    Result<std::map<PortId, std::vector<std::pair<WallTime, double>>>> weakest_light(
+        const std::set<PortId>& wanted);         // received, in dBm
+    Result<std::vector<HistoryEvent>> events();  // in order of time
 
 private:
     using Run = StoredRun;
@@ -98,6 +118,8 @@ private:
     void load_runs();
     void load_ports();
     void choose_ports();
+    void each_gauge(
+        const std::function<void(std::int64_t port, std::int64_t run, WallTime time, const Statement& row)>& visit);
     // Like `capture`, but it also fails if the file was written meanwhile without locks.
     template <class Body>
     auto reading(const Body& body) {

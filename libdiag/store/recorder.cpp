@@ -64,7 +64,8 @@ Run next_run(Database& database, const Sample& sample) {
 std::uint64_t hash_of(const PortFacts& facts) {
     return stable_hash(fmt::format("{} {} {} {} {} {} {}\n{}", facts.node_guid.value, facts.guid.value, facts.lid.value,
                                    static_cast<int>(facts.rate_gbps * 100), facts.peer_guid.value, facts.peer_port,
-                                   facts.name, facts.peer_name));
+                                   facts.name, facts.peer_name)) +
+           (4 * static_cast<unsigned>(facts.panel)) + static_cast<unsigned>(facts.peer_panel);
 }
 
 // The first sample of an hour outlives the first of ten minutes, which outlives the rest.
@@ -118,7 +119,8 @@ public:
         std::vector<Vanished> gone;
         std::set<PortId> far_ends;
         Statement link = database_.prepare(
-            "SELECT node_type, node_guid, guid, name, lid, rate_gbps, peer_guid, peer_port, peer_name FROM link"
+            "SELECT node_type, node_guid, guid, name, lid, rate_gbps, peer_guid, peer_port, peer_name, panel, "
+            "peer_panel FROM link"
             " WHERE port = ? ORDER BY peer_guid IS NULL, run DESC LIMIT 1");
         for (const auto& [id, known] : known_) {
             const milliseconds age(run_.clock_ms - known.seen_clock_ms);
@@ -248,14 +250,15 @@ private:
 
     void write_links(Recorder::Keep keep) {
         Statement link = database_.prepare(
-            "INSERT INTO link VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ?, nullif(?, 0), ?)");
+            "INSERT INTO link VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ?, nullif(?, 0), ?, ?, ?)");
         Statement forget = database_.prepare("DELETE FROM link WHERE port = ? AND (? OR peer_guid IS NULL)");
         for (const Change& change : changes_) {
             if (!change.has_new_facts) continue;
             const PortFacts& facts = change.port->facts;
             if (keep == Recorder::Keep::accounts_only) forget.with(change.known->row, facts.peer_guid ? 1 : 0).run();
             link.with(change.known->row, run_.id, run_.time_ms, name_of(facts.node_type), facts.node_guid, facts.guid,
-                      facts.name, facts.lid.value, facts.rate_gbps, facts.peer_guid, facts.peer_port, facts.peer_name)
+                      facts.name, facts.lid.value, facts.rate_gbps, facts.peer_guid, facts.peer_port, facts.peer_name,
+                      static_cast<int>(facts.panel), static_cast<int>(facts.peer_panel))
                 .run();
         }
     }
@@ -330,6 +333,20 @@ Result<void> Recorder::record(const std::vector<Clearing>& clearings) {
         }
     };
     return capture([&] { database_.transact(write); });
+}
+
+Result<void> Recorder::record(const std::vector<CableGauges>& cables) {
+    if (keep_ != Keep::history) return {};
+    return capture([&] {
+        const KnownPorts known = load_ports(database_);
+        database_.transact([&] {
+            GaugeWriter writer(database_);
+            for (const CableGauges& cable : cables) {
+                if (const auto port = known.find(cable.port); port != known.end())
+                    writer.write(port->second.row, cable);
+            }
+        });
+    });
 }
 
 Result<void> Recorder::settle() {

@@ -1,6 +1,7 @@
 // Writes samples into a history. A sample is stored whole or not at all.
 #pragma once
 
+#include "store/gauges.hpp"
 #include "store/ledger.hpp"
 #include "store/schema.hpp"
 
@@ -41,6 +42,9 @@ public:
 
     // Counters of the last sample that were cleared after it.
     Result<void> record(const std::vector<Clearing>& clearings);
+
+    // What the cables told after the last sample.
+    Result<void> record(const std::vector<CableGauges>& cables);
 
     // Thins and ends the history as of the last sample. What is left at `deadline` waits for the next call.
     Result<void> tidy(Retention retention, Instant deadline = Instant::max());

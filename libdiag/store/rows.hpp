@@ -7,8 +7,13 @@
 
 namespace diag {
 
-// From the link table's columns node_type to peer_name, which start at `first`.
+// From the link table's columns node_type to peer_panel, which start at `first`.
 inline PortFacts facts_in(const Statement& row, int first) {
+    const auto panel = [&](int column) {
+        return row.integer(column) > 0 && row.integer(column) <= static_cast<int>(last_of(Panel{}))
+                   ? row.as<Panel>(column)
+                   : Panel::unknown;
+    };
     return {parse_node_type(row.text(first)),
             row.guid(first + 1),
             row.guid(first + 2),
@@ -17,7 +22,9 @@ inline PortFacts facts_in(const Statement& row, int first) {
             row.real(first + 5),
             row.guid(first + 6),
             row.as<PortNumber>(first + 7),
-            row.text(first + 8)};
+            row.text(first + 8),
+            panel(first + 9),
+            panel(first + 10)};
 }
 
 struct StoredRun {

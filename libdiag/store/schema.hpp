@@ -18,7 +18,7 @@ inline constexpr const char* restart_event = "restart";
 // The catalogue's counters have their own numbers as IDs. Those of drivers start here.
 inline constexpr std::uint32_t first_driver_counter = 100;
 
-inline constexpr Schema history_schema{"ibcollect history", 0x49424831, 1, R"sql(
+inline constexpr Schema history_schema{"ibcollect history", 0x49424831, 2, R"sql(
 CREATE TABLE progress (
     last_run INTEGER NOT NULL, time_ms INTEGER, clock_ms INTEGER, boot_id TEXT, since_boot_ms INTEGER,
     thinned_once INTEGER NOT NULL, thinned_twice INTEGER NOT NULL);
@@ -66,6 +66,15 @@ CREATE VIEW events AS
     SELECT strftime('%Y-%m-%dT%H:%M:%fZ', time_ms / 1000.0, 'unixepoch') AS time, run, port, kind,
            counter.name AS counter, amount, total
     FROM event LEFT JOIN counter ON counter.id = event.counter;
+)sql",
+                                       R"sql(
+ALTER TABLE link ADD COLUMN panel INTEGER;
+ALTER TABLE link ADD COLUMN peer_panel INTEGER;
+CREATE TABLE module (port INTEGER PRIMARY KEY, serial TEXT NOT NULL);
+CREATE TABLE gauge (
+    run INTEGER NOT NULL, port INTEGER NOT NULL, time_ms INTEGER NOT NULL, serial TEXT, celsius REAL,
+    receive_dbm TEXT, least_receive_dbm REAL, transmit_dbm TEXT, least_transmit_dbm REAL, raw_ber REAL, most_raw_ber REAL,
+    PRIMARY KEY (run, port)) WITHOUT ROWID;
 )sql"};
 
 }  // namespace diag

@@ -30,10 +30,16 @@ public:
             " AND id & 1048575 NOT IN (SELECT id FROM port WHERE last_run = ?1)");
         Statement run = database_.prepare(
             "DELETE FROM run WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM event WHERE run = ?1)"
+            " AND NOT EXISTS (SELECT 1 FROM gauge WHERE run = ?1)"
             " AND NOT EXISTS (SELECT 1 FROM sample WHERE id BETWEEN ?1 << 20 AND (?1 << 20) + 1048575)");
+        // Of the cables' readings, the first of each day stays.
+        Statement gauges = database_.prepare(
+            "DELETE FROM gauge WHERE run = ?1 AND time_ms / 86400000 ="
+            " (SELECT time_ms / 86400000 FROM gauge WHERE run < ?1 ORDER BY run DESC LIMIT 1)");
         Statement mark = database_.prepare(rank == 1 ? "UPDATE progress SET thinned_once = ?"
                                                      : "UPDATE progress SET thinned_twice = ?");
         in_batches(runs_older_than(age, thinned_.at(rank == 1 ? 0 : 1)), [&](std::int64_t id) {
+            if (rank == 2) gauges.with(id).run();
             samples.with(id, rank).run();
             const std::int64_t dropped = database_.changes();
             run.with(id).run();
@@ -86,6 +92,7 @@ private:
     // What still holds stays: a port's latest link, and the start of a saturation that has not ended.
     void drop_old_facts() {
         database_.execute(R"sql(
+            DELETE FROM gauge WHERE run < (SELECT min(id) FROM run);
             DELETE FROM event WHERE run < (SELECT min(id) FROM run) AND (kind != 'saturated' OR EXISTS (
                 SELECT 1 FROM event AS later WHERE later.kind IN ('saturated', 'unstuck') AND later.kind = 'unstuck'
                 AND later.port = event.port AND later.counter = event.counter
@@ -101,6 +108,7 @@ private:
             clock_ms_ - age.count(), clock_ms_);
         if (!database_.prepare(("SELECT 1 FROM " + gone).c_str()).next()) return;
         database_.execute(fmt::format(
+            "DELETE FROM gauge WHERE port IN {0}; DELETE FROM module WHERE port IN {0};"
             "DELETE FROM event WHERE port IN {0}; DELETE FROM link WHERE port IN {0}; DELETE FROM port WHERE id IN {0}",
             gone));
     }

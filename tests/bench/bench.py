@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import mesh
 import scoreboard
 from lab import BIN, BUILD, STOCK, Fabric, execute, fattree, wait_until
 from monitoring import fetch, free_port, service
@@ -139,6 +140,14 @@ def measure_service(fabric):
     return stock / ours >= 10
 
 
+def measure_cables(fabric):
+    with fabric.firmware("registers"):
+        run = fabric.ours("ibcable --csv", WIRE_SERVICE_US=2000).ok()
+    ends = run.out.count(",PART-1,")
+    print(f"\nibcable with 2 ms for each register: {ends} ports in {run.seconds:.1f} s, {run.wire['sets']} Sets")
+    return ends == 12000 and run.seconds < 10 and run.wire["sets"] == 0
+
+
 def measure_flatness():
     def megabytes_after(samples):
         wait_until(lambda: fetch(process.port, "/metrics") and len(output.read_bytes().splitlines()) >= samples, "it")
@@ -219,12 +228,16 @@ def main():
             met.append(measure_dead_agent(fabric))
         if options.only in "service":
             met += [measure_service(fabric), measure_flatness()]
+        if options.only in "ibcable":
+            met.append(measure_cables(fabric))
         if options.only in "harm":
             met.append(measure_harm(fabric))
     if options.only in "scale" and options.slow:
         met.append(measure_scale())
     if options.only in "outputs" and options.slow:
         met.append(measure_outputs())
+    if options.only in "ibmesh" and options.slow:
+        met.append(mesh.measure())
     if options.only in "scoreboard":
         met.append(scoreboard.report(20))
     if options.only in "ibhistory":

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import execute
+from lab import Fabric, execute, fattree
 from shapes import (
     EDR,
     GBE25,
@@ -348,12 +348,42 @@ def play(seeds):
     return wrong
 
 
+CABLE_FAULTS = [  # the check, and what differs at a host's end of its cable or at the host
+    (None, {"raw": (9, 6), "rx": [500, 900, 700, 1000]}, {}),
+    (None, {"copper": True}, {}),
+    ("cable-light", {"rx": [900, 200, 900, 900]}, {}),
+    ("cable-light", {"tx": [90] * 4}, {}),
+    ("cable-ber", {"raw": (4, 5)}, {}),
+    ("overheating", {"celsius": 81}, {}),
+    ("firmware-mismatch", {}, {"release": 900}),
+]
+
+
+def play_cables(fabric, seeds):
+    """On `fattree 2 8`, with firmware of a random kind."""
+    wrong = []
+    for seed in seeds:
+        chance = random.Random(seed)
+        (check, port, node), host = CABLE_FAULTS[seed % len(CABLE_FAULTS)], chance.randrange(32)
+        lid = fabric.lid(hex(0x0002C90300100001 + 16 * host))
+        quirks = {"microwatts": chance.choice(["", "ignored", "refused"]), "busy": chance.random() < 0.3}
+        with fabric.firmware("registers", ports={(lid, 1): port}, nodes={lid: node}, **quirks):
+            findings = fabric.ours("ibdoctor --json --window 1ms --cables --only optics").json["findings"]
+        first_ends = [{**each, "place": each["place"][:1]} for each in findings]
+        case = Case("", check, f"node{host:05}")
+        wrong += [(kind, f"cables, seed {seed}: {words}") for kind, words in mistakes(case, first_ends)]
+    return wrong
+
+
 def report(rounds):
     count = rounds * len(KINDS)
     wrong = play(range(count))
+    with Fabric(fattree(2, 8)) as fabric:
+        wrong += play_cables(fabric, range(rounds * len(CABLE_FAULTS)))
+    count += rounds * len(CABLE_FAULTS)
     tally = Counter(kind for kind, _ in wrong)
     figures = ", ".join(f"{tally[kind]} {kind}" for kind in ("false alarms", "missed faults", "wrong places"))
-    print(f"\nScoreboard of {count} cases, {rounds * len(HEALTHY)} of them healthy: {figures}")
+    print(f"\nScoreboard of {count} cases, {rounds * (len(HEALTHY) + 2)} of them healthy: {figures}")
     for kind, words in wrong:
         print(f"  {kind}: {words}")
     return not wrong

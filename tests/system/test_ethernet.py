@@ -1,6 +1,7 @@
 """The Ethernet side of RoCE on a real kernel: a stub device against dcb, ethtool and devlink, and the real lldpd."""
 import json
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -114,6 +115,59 @@ def test_rails_in_one_subnet(stub):
                 ip route add 198.51.100.0/24 dev two table 9;"""
     assert complaints(mended) == []
     stub.run("rdma link delete rxe8; ip link delete two").ok()
+
+
+def module_memory(form):
+    """Made up, with lit lanes: the lower half, and each page's upper half."""
+    memory = bytearray(128 * 19)
+
+    def put(page, at, content):
+        memory[128 * page + at : 128 * page + at + len(content)] = content
+
+    def words(*values):
+        return struct.pack(f">{len(values)}H", *values)
+
+    limits = [words(high, low, high, low) for high, low in ((34000, 1000), (6000, 1000), (30000, 1500))]
+    if form == "sff8636":
+        put(0, 0, b"\x11\x07")
+        put(0, 22, words(0x22B1, 0, 33915) + bytes(6) + words(7981, 8276, 8123, 8783, *[2893] * 4, *[11083] * 4))
+        put(0, 128, b"\x11")
+        put(0, 148, b"MAKER".ljust(20) + b"PART-1".ljust(28) + b"SERIAL-1".ljust(24) + b"\x0c")
+        put(3, 176, b"".join(limits))
+    else:
+        put(0, 0, b"\x18\x40\0\x06" + bytes(10) + words(0x22B1, 33915))
+        put(0, 85, b"\x02")
+        put(0, 128, b"\x18" + b"MAKER".ljust(19) + b"PART-1".ljust(18) + b"SERIAL-1".ljust(16))
+        put(1, 160, b"\x07")
+        put(2, 176, b"".join(reversed(limits)))
+        put(0x11, 154, words(*[11083] * 4, *[0] * 4, *[2893] * 4, *[0] * 4, 7981, 8276, 8123, 8783))
+    return bytes(memory)
+
+
+def agrees_with_ethtool(stub, memory):
+    (stub.shared / "module").write_bytes(memory)
+    theirs = stub.run("cat out/module >/proc/ethstub/module; ethtool -m stub0").ok().out
+    module = stub.run("ibcable -C rxe9 --json").ok().json["cables"][0]["ends"][0]["module"]
+
+    def shown(label):
+        return re.findall(rf"^\s*{label}[^:]*: (-?[\w.-]+)", theirs, re.M)
+
+    assert [module["part"], module["serial"]] == shown("Vendor PN") + shown("Vendor SN")
+    assert [f"{module['celsius']:.2f}", f"{module['volts']:.4f}"] == shown(r"Module (?:temperature|voltage) (?= |:)")
+    for ours, label, digits in (
+        ("receive_mw", "(?:Rcvr|Receiver) signal", 4),
+        ("transmit_mw", "Transmit avg", 4),
+        ("bias_ma", "Laser tx bias current", 3),
+    ):
+        assert [f"{lane[ours]:.{digits}f}" for lane in module["lanes"]] == shown(label)[: len(module["lanes"])] != []
+    for ours, label in (("limits_receive_mw", "Laser rx power"), ("limits_transmit_mw", "Laser output power")):
+        assert [f"{module[ours][it]:.4f}" for it in ("high", "low")] == shown(label + r" \w+ alarm threshold")
+
+
+@pytest.mark.parametrize("form", ["sff8636", "cmis"])
+def test_a_module_reads_as_ethtool_reads_it(stub, form):
+    agrees_with_ethtool(stub, module_memory(form))
+    assert "not supported" in stub.run(Guest.AS_USER + "ibcable -C rxe9").ok().out
 
 
 def test_the_switch_by_listening_and_from_lldpd(stub):

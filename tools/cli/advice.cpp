@@ -61,6 +61,7 @@ const char* words_for(Advice advice) {
         case choose_lossless_class:
             return "Use a TOS whose DSCP leads to the lossless priority: ibstat --roce shows them";
         case set_rails_alike: return "Set all rails alike: ibstat --roce shows each";
+        case read_cables: return "it needs --cables";
         case check_rail: return "Check its cable and its switch port; if it is no rail, give --ports or --role";
         case give_m_keys: return "Give the key with -y, or OpenSM's guid2mkey file with --m-key-file";
     }

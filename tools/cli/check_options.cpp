@@ -1,5 +1,6 @@
 #include "cli/check_options.hpp"
 
+#include "cli/cable_options.hpp"
 #include "cli/check_help.hpp"
 #include "cli/host_options.hpp"
 #include "cli/options_file.hpp"
@@ -46,7 +47,7 @@ Options check_options() {
                {Option::ours, "paused-percent", "N", "warn if a RoCE port is paused for this share of the time (5)"},
                {Option::ours, "locked-memory", "MIB", "report a locked-memory limit below this (1024)"},
            } +
-           host_options();
+           cable_options() + host_options();
 }
 
 void add_checks_file(const Tool& tool, const char* option, CommandLine& args) {
@@ -81,7 +82,8 @@ CheckChoice choice_of(const CommandLine& args) {
 Tuning tuning_of(const CommandLine& args) {
     Tuning tuning{.ports = args.number("ports", 0, 4096),
                   .rate_gbps = args.number("rate", 1, 100'000),
-                  .roles = role_rules(args)};
+                  .roles = role_rules(args),
+                  .ber_limits = ber_limits(args)};
     for (const auto& [name, value] : {std::pair{"least-errors", &tuning.least_errors},
                                       {"critical-errors", &tuning.critical_errors},
                                       {"critical-flaps", &tuning.critical_flaps},

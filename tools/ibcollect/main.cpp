@@ -8,6 +8,7 @@
 #include "collect/sampler.hpp"
 #include "core/output_file.hpp"
 #include "host/machine.hpp"
+#include "ibcollect/cable_log.hpp"
 #include "ibcollect/sample_output.hpp"
 #include "ibcollect/service.hpp"
 #include "ibcollect/storage.hpp"
@@ -21,25 +22,29 @@ constexpr const char* default_options_path = "/etc/fabric-diags/ibcollect.conf";
 constexpr seconds default_deadline{50};  // within a minute of cron
 
 Options file_options() {
-    return {
-        {Option::ours, "fabric", "", "read every linked port of the subnet"},
-        {Option::ours, "local", "", "read the local ports (the default; with --fabric, both)"},
-        {Option::ours, "shard", "I/N", "with --fabric, read only share I of N of the nodes"},
-        {Option::ours, "db", "FILE", "add the sample to this SQLite history (the default output)"},
-        {Option::ours, "textfile", "FILE", "write Prometheus metrics for node_exporter"},
-        {Option::ours, "lean", "", "write at most 8 series for a healthy port of the fabric"},
-        {Option::ours, "keep-vanished", "TIME", "show a port that has gone as down for this long (7d)"},
-        {Option::ours, "listen", "[ADDRESS:]PORT", "with --interval, serve the metrics, the findings and a page"},
-        {Option::ours, "checks", "FILE", "with --listen, tune the checks as this ibdoctor.conf says"},
-        {Option::ours, "acks", "FILE", "with --listen, take the acknowledgements from FILE"},
-        {Option::ours, "interval", "TIME", "keep sampling this often, until stopped"},
-        {Option::ours, "count", "N", "with --interval, stop after N samples"},
-        {Option::ours, "deadline", "TIME", "keep what a sample has after this long (50s)"},
-        {Option::ours, "clear-saturating", "", "clear the fabric's narrow counters when they are nearly full"},
-        {Option::ours, "thin-after", "TIME", "keep every sample for this long (1d)"},
-        {Option::ours, "retain", "TIME", "end the history at this age (90d)"},
-        {Option::ours, "host", "NAME", "file local ports under this host name"},
-    };
+    return Options{
+               {Option::ours, "fabric", "", "read every linked port of the subnet"},
+               {Option::ours, "local", "", "read the local ports (the default; with --fabric, both)"},
+               {Option::ours, "shard", "I/N", "with --fabric, read only share I of N of the nodes"},
+               {Option::ours, "db", "FILE", "add the sample to this SQLite history (the default output)"},
+               {Option::ours, "textfile", "FILE", "write Prometheus metrics for node_exporter"},
+               {Option::ours, "lean", "", "write at most 8 series for a healthy port of the fabric"},
+               {Option::ours, "keep-vanished", "TIME", "show a port that has gone as down for this long (7d)"},
+               {Option::ours, "listen", "[ADDRESS:]PORT",
+                "with --interval, serve the metrics, the findings and a page"},
+               {Option::ours, "checks", "FILE", "with --listen, tune the checks as this ibdoctor.conf says"},
+               {Option::ours, "acks", "FILE", "with --listen, take the acknowledgements from FILE"},
+               {Option::ours, "interval", "TIME", "keep sampling this often, until stopped"},
+               {Option::ours, "count", "N", "with --interval, stop after N samples"},
+               {Option::ours, "deadline", "TIME", "keep what a sample has after this long (50s)"},
+               {Option::ours, "clear-saturating", "", "clear the fabric's narrow counters when they are nearly full"},
+               {Option::ours, "thin-after", "TIME", "keep every sample for this long (1d)"},
+               {Option::ours, "retain", "TIME", "end the history at this age (90d)"},
+               {Option::ours, "host", "NAME", "file local ports under this host name"},
+               {Option::ours, "cables", "", "also read the optics and bit error rates"},
+               {Option::ours, "cables-every", "TIME", "read them only this often (1h)"},
+           } +
+           cable_options();
 }
 
 ToolSpec spec() {
@@ -110,6 +115,7 @@ public:
         SamplerOptions options{.fabric = scope_.fabric,
                                .shard = Shard::parse(args_.value("shard").value_or("1/1")).or_throw()};
         const PortAccess access = tool.access();
+        ber_limits(args_);
         if (args_.has("listen")) service_.emplace(tool);
         storage_.emplace(files_of(tool));
         if (textfile_) {
@@ -120,6 +126,8 @@ public:
         if (storage_->is_open() && !storage_->path().empty())
             options.memory_path = (textfile_ && !args_.has("db") ? *textfile_ : storage_->path()) + ".subnet";
         if (scope_.local) options.local = {args_.value("host").value_or(host_name()), local_ports_};
+        if (args_.has("cables"))
+            cables_.emplace(tool, storage_->is_open() && !storage_->path().empty() ? storage_->path() + ".cables" : "");
         sampler_.emplace(access, names, std::move(options));
     }
 
@@ -134,21 +142,26 @@ private:
     void sample_and_write() {
         const Instant deadline = Clock::now() + time_limit_;
         Sample sample = sampler_->take(deadline);
+        const bool has_new_cables =
+            cables_ && cables_->refresh(sample, *sampler_, scope_.local ? &local_ports_ : nullptr, deadline);
+        const std::vector<CableGauges> gauges = cables_ ? cables_->gauges_for(sample) : std::vector<CableGauges>();
         malloc_trim(0);
         const Recorder::Booked booked = storage_->record(sample, remember_, [this] { return published_totals(); });
         malloc_trim(0);  // each step leaves many small blocks, which the large ones of the next cannot use
         std::vector<Result<void>> outputs{booked.stored};
+        if (booked.stored && has_new_cables) outputs.push_back(storage_->recorder().record(gauges));
         // Only what is safely stored may be cleared.
         if (booked.stored && args_.has("clear-saturating") && !sample.fabric_source.empty())
             outputs.push_back(storage_->recorder().record(sampler_->clear_nearly_full(sample)));
 
-        MetricsInput metrics{sample,           booked.totals, booked.vanished, scope_, static_cast<bool>(booked.stored),
-                             args_.has("lean")};
+        MetricsInput metrics{
+            sample,  booked.totals, booked.vanished, scope_, static_cast<bool>(booked.stored), args_.has("lean"),
+            nullptr, gauges};
         if (service_) {
             const bool has_fabric = sampler_->has_topology() && !sample.fabric_source.empty();
             metrics.diagnosis =
                 &service_->examine(sample, booked.vanished, has_fabric ? &sampler_->topology() : nullptr,
-                                   scope_.local ? &local_ports_ : nullptr);
+                                   scope_.local ? &local_ports_ : nullptr, cables_ ? &cables_->survey() : nullptr);
             service_->publish_metrics(metrics);
             sampler_->keep_unless_changed(sample);
         } else {
@@ -208,6 +221,7 @@ private:
     std::optional<Service> service_;
     std::optional<Storage> storage_;
     std::optional<Sampler> sampler_;
+    std::optional<CableLog> cables_;
     int least_status_ = 0;
 };
 

@@ -15,18 +15,21 @@ Service::Service(Tool& tool)
       server_(*tool.args.value("listen"), {{"/", {"text/html; charset=utf-8"}},
                                            {"/findings.json", {"application/json"}},
                                            {"/metrics", {"text/plain; version=0.0.4; charset=utf-8"}}}) {
-    if (const auto path = tool.args.value("acks")) checks_.add_default("acks", *path);
+    for (const char* shared : {"acks", "ber-limits"}) {
+        if (const auto path = tool.args.value(shared)) checks_.add_default(shared, *path);
+    }
     add_checks_file(tool, "checks", checks_);
     tuning_of(checks_);  // a bad value stops the start
     choice_of(checks_);
 }
 
 const Diagnosis& Service::examine(const Sample& sample, const std::vector<Vanished>& vanished, const Topology* topology,
-                                  const PortSelector* ports) {
+                                  const PortSelector* ports, const CableSurvey* cables) {
     snapshot_ = {.host_name = host_name(),
                  .names = tool_.names(),
                  .host_pattern = checks_.value("host-pattern").value_or(tool_.config().host_pattern)};
     if (topology != nullptr) snapshot_.fabrics.push_back({*topology});
+    if (cables != nullptr) snapshot_.cables = *cables;
     if (ports != nullptr) {
         if (auto host = survey_host(tool_.sysfs(), *ports)) snapshot_.host = std::move(*host);
     }

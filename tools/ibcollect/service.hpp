@@ -14,7 +14,7 @@ public:
 
     // Runs the checks. `topology` is null if the sample has none, and `ports` if it has no local ones.
     const Diagnosis& examine(const Sample& sample, const std::vector<Vanished>& vanished, const Topology* topology,
-                             const PortSelector* ports);
+                             const PortSelector* ports, const CableSurvey* cables);
     void publish_metrics(const MetricsInput& input);
     void publish_findings();  // of the last `examine`
     void replay_metrics(PublishedTotals& totals) const;

@@ -117,7 +117,8 @@ std::string brief_line(const Diagnosis& diagnosis) {
     std::string where;
     if (!worst.places.empty() && !worst.names_place) {
         const End& end = worst.places[0][0];
-        where = end.device.empty() ? end.name + (end.port ? fmt::format(" port {}", *end.port) : "") : end.device;
+        where =
+            end.device.empty() ? end.name + (end.port ? " port " + port_text(end.panel, *end.port) : "") : end.device;
     }
     std::string line = fmt::format("{} {}: {}{}", worst.severity == Severity::critical ? "CRITICAL" : "WARNING",
                                    worst.check, where.empty() ? "" : where + ": ", worst.evidence);
@@ -158,8 +159,9 @@ void print_job(Tool& tool, const FabricSnapshot& fabric) {
         const bool is_bottleneck = !adaptive && joins_switches(link) && link.out > on_a_host_link;
         shared += is_bottleneck ? 1 : 0;
         if (records.size() < most) {
-            table.add({ends[0].name, std::to_string(*ends[0].port), ends[1].name, std::to_string(*ends[1].port),
-                       to_string(topology.port(link.at).rate), std::to_string(link.out), std::to_string(link.back),
+            table.add({ends[0].name, port_text(ends[0].panel, *ends[0].port), ends[1].name,
+                       port_text(ends[1].panel, *ends[1].port), to_string(topology.port(link.at).rate),
+                       std::to_string(link.out), std::to_string(link.back),
                        is_bottleneck ? "heavily" : std::string(is_shared ? "yes" : "")});
         }
         records.emplace_back(Record{{"from", record_of(ends[0])},

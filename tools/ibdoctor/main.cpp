@@ -1,3 +1,4 @@
+#include "cli/cable_options.hpp"
 #include "cli/check_help.hpp"
 #include "cli/check_options.hpp"
 #include "cli/host_options.hpp"
@@ -21,6 +22,7 @@ ToolSpec spec() {
     const Options own{
         {Option::ours, "local", "", "check only this host and its own links"},
         {Option::ours, "routes", "", "also check the routes between all hosts"},
+        {Option::ours, "cables", "", "also read the optics, bit error rates and firmware"},
         {Option::ours, "hosts", "LIST", "check only these hosts and the links between them"},
         {Option::ours, "expect", "FILE", "compare the cabling with this saved fabric"},
         {Option::ours, "db", "FILE", "also look for errors in this ibcollect history"},
@@ -54,6 +56,7 @@ void check_usage(const CommandLine& args) {
                                      {"local", "expect"},
                                      {"local", "load-cache"},
                                      {"load-cache", "routes"},
+                                     {"load-cache", "cables"},
                                      {"load-cache", "hosts"},
                                      {"ports", "hosts"},
                                      {"ports", "load-cache"},
@@ -95,6 +98,7 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
         parse_moment(args.value("since").value_or("24h"), args.has("since") ? wall_now() : std::min(until, wall_now()))
             .or_throw();
     if (since > until) fail({Cause::usage, "--since is after --until"});
+    if (args.has("cables")) options.cables = vendor_keys(args);
     if (const auto path = args.value("db")) options.history = {*path, since, until};
     if (const auto path = args.value("load-cache")) options.saved = load_topology(*path).or_throw();
     if (const auto path = args.value("expect")) options.expected = load_topology(*path).or_throw();

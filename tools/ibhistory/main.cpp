@@ -20,16 +20,17 @@ struct ViewKind {
     std::size_t rows;  // by default, on a terminal
 };
 // The overview has the first four.
-constexpr std::array<ViewKind, 6> views{{{"errors", "error_growth", "Errors that grew", errors_view, 50},
+constexpr std::array<ViewKind, 7> views{{{"errors", "error_growth", "Errors that grew", errors_view, 50},
                                          {"events", "events", "Events", events_view, 200},
                                          {"busy", "busy", "Busiest ports", busy_view, 20},
                                          {"congested", "congested", "Most congested ports", congested_view, 20},
                                          {"pauses", "pauses", "", pauses_view, 50},
+                                         {"cables", "cables", "", cables_view, 50},
                                          {"port", "intervals", "", port_view, 20}}};
 
 ToolSpec spec() {
     return {"ibhistory",
-            "[errors|events|busy|congested|pauses|port] [NODE [PORT]]",
+            "[errors|events|busy|congested|pauses|cables|port] [NODE [PORT]]",
             "Shows what ibcollect has recorded. NODE is a name, a pattern, a GUID or a local device.",
             new_tool,
             {{Option::ours, "db", "FILE", "read this history"},
@@ -42,13 +43,13 @@ ToolSpec spec() {
              {Option::ours, "csv", "", "print one view as CSV"}}};
 }
 
-HistoryFilter filter_of(const CommandLine& args, std::span<const std::string> operands) {
+HistoryFilter filter_of(const CommandLine& args, std::span<const std::string> operands, std::chrono::days by_default) {
     if (operands.size() > 2) fail({Cause::usage, "too many operands", "Put a name with spaces in quotes"});
     const WallTime now = wall_now();
     HistoryFilter filter{.nodes = args.values("node"), .hosts = chosen_hosts(args)};
     if (const auto until = args.value("until")) filter.until = parse_moment(*until, now).or_throw();
     const auto since = args.value("since");
-    filter.since = since ? parse_moment(*since, now).or_throw() : std::min(now, filter.until) - std::chrono::days(1);
+    filter.since = since ? parse_moment(*since, now).or_throw() : std::min(now, filter.until) - by_default;
     if (filter.since > filter.until) fail({Cause::usage, "--since is after --until"});
     if (!operands.empty()) filter.nodes.push_back(operands[0]);
     if (const auto port = operands.size() > 1 ? operands[1] : args.value("port")) {
@@ -64,7 +65,8 @@ void ibhistory(Tool& tool) {
     const bool overview = named == views.end();
     if (!overview) operands = operands.subspan(1);
     if (args.has("csv") && (overview || tool.json())) fail({Cause::usage, "--csv needs one view, and no --json"});
-    HistoryFilter filter = filter_of(args, operands);
+    HistoryFilter filter =
+        filter_of(args, operands, std::chrono::days(!overview && named->make == cables_view ? 30 : 1));
     filter.facing = overview || named->name != "port";
     const auto top = args.number("top", 0, SIZE_MAX);
     History history = History::open(args.value("db").value_or(default_history_to_read()), filter).or_throw();
@@ -84,6 +86,7 @@ void ibhistory(Tool& tool) {
             tool.write(samples < 2 && view.records.empty() && kind.make == errors_view ? "Not known yet.\n"
                                                                                        : view.text);
         }
+        if (view.lacks) tool.report(*view.lacks);
         tool.add(kind.member, Value::List(std::make_move_iterator(view.records.begin()),
                                           std::make_move_iterator(view.records.end())));
     }

@@ -12,12 +12,14 @@
 namespace diag::cli {
 namespace {
 
-std::string end_name(const std::string& name, Guid guid, PortNumber port) {
-    return fmt::format("{} port {}", name.empty() ? to_string(guid) : name, port);
+std::string end_name(const std::string& name, Guid guid, Panel panel, PortNumber port) {
+    return fmt::format("{} port {}", name.empty() ? to_string(guid) : name, port_text(panel, port));
 }
-std::string near_end(const PortAtTime& port) { return end_name(port.facts.name, port.facts.guid, port.id.number); }
+std::string near_end(const PortAtTime& port) {
+    return end_name(port.facts.name, port.facts.guid, port.facts.panel, port.id.number);
+}
 std::string far_end(const PortFacts& facts) {
-    return facts.peer_guid ? end_name(facts.peer_name, facts.peer_guid, facts.peer_port) : "";
+    return facts.peer_guid ? end_name(facts.peer_name, facts.peer_guid, facts.peer_panel, facts.peer_port) : "";
 }
 std::string guid_text(const PortAtTime& port) { return port.facts.guid ? to_string(port.facts.guid) : ""; }
 
@@ -53,6 +55,7 @@ Record record_of(const ErrorGrowth& growth) {
 std::string detail_of(const HistoryEvent& event) {
     const PortFacts& now = event.port.facts;
     if (event.count) return "the link went down " + counted(*event.count, "time");
+    if (event.kind == "replaced") return "its module has another serial number";
     if (event.kind == "recabled") return "was cabled to " + far_end(*event.before);
     if (event.kind == "lid") return fmt::format("LID {} became {}", event.before->lid.value, now.lid.value);
     if (event.kind == "rate") return fmt::format("{:g} Gb/s became {:g}", event.before->rate_gbps, now.rate_gbps);
@@ -64,6 +67,17 @@ Record record_of(const HistoryEvent& event) {
            Record{{"counters", event.counters.empty() ? Value() : Value::list_of(event.counters)},
                   {"count", event.count},
                   {"detail", unless_empty(detail_of(event))}};
+}
+
+Record record_of(const CableTrend& trend) {
+    return diag::record_of(trend.port.id, trend.port.facts) + Record{{"serial", unless_empty(trend.serial)},
+                                                                     {"figure", trend.figure},
+                                                                     {"lane", trend.lane},
+                                                                     {"first", trend.first},
+                                                                     {"last", trend.last},
+                                                                     {"db_per_day", trend.db_per_day},
+                                                                     {"limit", trend.limit},
+                                                                     {"crosses_limit", trend.crossing}};
 }
 
 template <class Item>
@@ -210,6 +224,35 @@ View errors_view(History& history, std::size_t most) {
 View pauses_view(History& history, std::size_t most) {
     return growth_view(history.errors(History::Kind::flow_control).or_throw(), most,
                        "No RoCE port that counts pauses or discards had any.");
+}
+
+View cables_view(History& history, std::size_t most) {
+    const auto [judged, all] = history.cable_trends().or_throw();
+    const Table table({"PORT", "SERIAL", "WHAT", ">WAS", ">IS", ">LIMIT", "AT THE LIMIT", "CABLED TO"});
+    View view = view_of(std::span(all).first(std::min(most, all.size())), all.size(), table,
+                        judged == 0 ? "Not known yet." : "No cable is getting worse.", [](const CableTrend& trend) {
+                            const auto text = [&](std::optional<double> value) {
+                                if (!value) return std::string();
+                                return trend.lane ? fmt::format("{:.1f} dBm", *value) : fmt::format("{:.0e}", *value);
+                            };
+                            const std::string what =
+                                trend.lane
+                                    ? fmt::format("light {}, lane {}",
+                                                  trend.figure == "receive_dbm" ? "received" : "sent", *trend.lane)
+                                    : "raw BER";
+                            return std::vector{near_end(trend.port),
+                                               trend.serial,
+                                               what,
+                                               text(trend.first),
+                                               text(trend.last),
+                                               text(trend.limit),
+                                               trend.crossing ? to_local_string(*trend.crossing).substr(0, 10) : "",
+                                               far_end(trend.port.facts)};
+                        });
+    if (judged == 0)
+        view.lacks = {Cause::not_found, "no cable has the eight readings in that time that a trend needs",
+                      "ibcollect --cables takes them"};
+    return view;
 }
 
 View events_view(History& history, std::size_t most) {

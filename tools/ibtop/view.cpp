@@ -12,8 +12,10 @@
 namespace diag::cli {
 namespace {
 
-std::string end_name(const std::string& name, PortNumber port, std::size_t width = SIZE_MAX) {
-    const std::string number = fmt::format(":{}", port);
+std::string end_name(const std::string& name, Panel panel, PortNumber port, std::size_t width = SIZE_MAX) {
+    const std::string label = label_of(panel, port);
+    const std::string number = fmt::format(":{}{}", port, label.empty() ? "" : " [" + label + "]");
+    width = std::max(width, number.size() + 4);
     return (name.size() + number.size() > width ? name.substr(0, width - number.size() - 1) + "~" : name) + number;
 }
 
@@ -46,10 +48,10 @@ std::vector<std::string> lines_of(const std::string& text) {
 
 void describe_end(const PortFigures& figures, unsigned chart_height, std::vector<std::string>& lines) {
     const PortSample& port = figures.port;
-    lines.push_back(
-        printable(fmt::format("{}  {}{}  {}  {}", end_name(port.facts.name, port.id.number), to_string(port.facts.guid),
-                              port.facts.lid.is_unicast() ? fmt::format("  LID {}", port.facts.lid.value) : "",
-                              port.rate.known() ? to_string(port.rate) : "", state_text(port))));
+    lines.push_back(printable(fmt::format(
+        "{}  {}{}  {}  {}", end_name(port.facts.name, port.facts.panel, port.id.number), to_string(port.facts.guid),
+        port.facts.lid.is_unicast() ? fmt::format("  LID {}", port.facts.lid.value) : "",
+        port.rate.known() ? to_string(port.rate) : "", state_text(port))));
     const std::array<Figure, 4> shown = figures.remembered();
     const std::array<const char*, 4> titles{"sent", "received", shown[2] == Figure::wait ? "wait/s" : "resent/s",
                                             "errors"};
@@ -79,9 +81,10 @@ std::vector<const PortFigures*> TopView::rows() const {
     for (const auto& [id, figures] : monitor_.ports()) {
         const PortFacts& facts = figures.port.facts;
 
-        if (wanted.empty() || lower_case(end_name(facts.name, id.number) + " " +
-                                         end_name(facts.peer_name, facts.peer_port) + " " + to_string(facts.guid))
-                                      .find(wanted) != std::string::npos)
+        if (wanted.empty() ||
+            lower_case(end_name(facts.name, facts.panel, id.number) + " " +
+                       end_name(facts.peer_name, facts.peer_panel, facts.peer_port) + " " + to_string(facts.guid))
+                    .find(wanted) != std::string::npos)
             found.push_back(&figures);
     }
     if (sort == "name") {
@@ -134,14 +137,15 @@ std::vector<std::string> TopView::table(std::span<const PortFigures* const> rows
     Table table(headings);
     for (const PortFigures* row : rows) {
         const PortSample& port = row->port;
-        std::vector<std::string> cells{end_name(fabric_ ? port.facts.name : port.id.device, port.id.number, name_width),
-                                       figure_text(*row, row->remembered()[0]),
-                                       figure_text(*row, row->remembered()[1])};
+        std::vector<std::string> cells{
+            end_name(fabric_ ? port.facts.name : port.id.device, port.facts.panel, port.id.number, name_width),
+            figure_text(*row, row->remembered()[0]), figure_text(*row, row->remembered()[1])};
         for (const Figure figure : columns) cells.push_back(figure_text(*row, figure));
         const std::string state = state_text(port);
-        cells.push_back(
-            (state.empty() ? "" : "(" + state + ") ") +
-            (port.facts.peer_guid ? end_name(port.facts.peer_name, port.facts.peer_port, name_width) : port.netdev));
+        cells.push_back((state.empty() ? "" : "(" + state + ") ") +
+                        (port.facts.peer_guid
+                             ? end_name(port.facts.peer_name, port.facts.peer_panel, port.facts.peer_port, name_width)
+                             : port.netdev));
         table.add(std::move(cells));
     }
     return lines_of(table.text());

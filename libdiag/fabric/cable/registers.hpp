@@ -1,0 +1,19 @@
+// Reads a node's cables and firmware from NVIDIA's registers: with Gets only, and one at a time.
+#pragma once
+
+#include "fabric/cable/cable.hpp"
+#include "fabric/topology.hpp"
+#include "mad/engine.hpp"
+
+namespace diag {
+
+inline constexpr auto nvidia_class = static_cast<MadClass>(0x0A);
+
+// Adds `ports` and the ASIC of that node to `survey`. A node without the registers is asked for its FEC counters.
+Task<> read_cables_of(Engine& engine, const Node& node, std::vector<PortNumber> ports, Address address,
+                      std::uint64_t key, CableSurvey& survey);
+
+Module decode_module_page(Bytes page);  // with all its lanes
+BitErrorRates decode_statistics(Bytes counters);
+
+}  // namespace diag

@@ -1,0 +1,26 @@
+// The readings of cables in a history.
+#pragma once
+
+#include "counters/sample.hpp"
+#include "fabric/cable/cable.hpp"
+#include "store/database.hpp"
+
+namespace diag {
+
+struct CableGauges {
+    PortId port;
+    const CableEnd* told;
+    std::optional<double> most_raw_ber{};
+};
+
+// For the last run, within a transaction.
+class GaugeWriter {
+public:
+    explicit GaugeWriter(Database& database);
+    void write(std::int64_t port, const CableGauges& cable);
+
+private:
+    Statement gauge_, replaced_, serial_;
+};
+
+}  // namespace diag

@@ -1,0 +1,167 @@
+#include "cli/cable_options.hpp"
+#include "cli/host_options.hpp"
+#include "collect/host_survey.hpp"
+#include "core/text.hpp"
+#include "fabric/discover/by_name.hpp"
+#include "fabric/discover/discovery.hpp"
+#include "host/machine.hpp"
+#include "ibcable/views.hpp"
+#include "render/finding_records.hpp"
+
+namespace diag::cli {
+namespace {
+
+ToolSpec spec() {
+    const Options own{
+        {Option::ours, "hosts", "LIST", "only the cables of these hosts"},
+        {Option::ours, "local", "", "only the modules in this host's RoCE ports"},
+        {Option::ours, "worst", "N", "only the N cables that are nearest to a limit"},
+        {Option::ours, "serial", "TEXT", "only the cables with this in a serial number"},
+        {Option::ours, "csv", "", "print a line of CSV for each end"},
+    };
+    return {"ibcable", "[NODE [PORT]]", "Shows each cable with its modules, light levels and bit error rates.",
+            new_tool, own + cable_options() + host_options() + port_options()};
+}
+
+std::vector<NodeIndex> nodes_named(Tool& tool, const Topology& topology, const std::string& word) {
+    const auto number = parse_guid(word);
+    auto at = number && number->value < 0xC000 ? topology.find_lid({static_cast<std::uint16_t>(number->value)})
+                                               : std::nullopt;
+    if (number && !at) at = topology.find_port(*number);
+    std::vector<NodeIndex> nodes;
+    for (const PortRef each : at ? std::vector{*at} : ports_named(topology, word, tool.names()).or_throw())
+        nodes.push_back(each.node);
+    return nodes;
+}
+
+// With their far ends. None is all.
+std::optional<std::set<PortRef>> chosen_ports(Tool& tool, const Topology& topology,
+                                              const std::vector<std::string>& job) {
+    const std::vector<std::string>& operands = tool.args.operands;
+    if (operands.empty() && job.empty()) return std::nullopt;
+    std::set<PortRef> ports;
+    const auto add = [&](PortRef at) { ports.insert({at, topology.port(at).peer.value_or(at)}); };
+    for (const NodeIndex index :
+         operands.empty() ? std::vector<NodeIndex>() : nodes_named(tool, topology, operands[0])) {
+        const Node& node = topology.nodes[index];
+        const std::size_t before = ports.size();
+        for (PortNumber number = 1; number <= node.port_count(); ++number) {
+            if (operands.size() == 1 || operands[1] == std::to_string(number) ||
+                operands[1] == label_of(panel_of(node), number))
+                add({index, number});
+        }
+        if (ports.size() == before && ports.empty())
+            fail({Cause::not_found, quote(operands[0]) + " has no port " + quote(operands.back())});
+    }
+    const Hosts hosts = job.empty() ? Hosts() : hosts_in(tool, topology);
+    for (const std::string& name : job) {
+        const Host* host = hosts.find(name);
+        host == nullptr ? tool.report({Cause::not_found, name + " is not on the fabric"})
+                        : void(std::ranges::for_each(host->ports, add));
+    }
+    return ports;
+}
+
+Snapshot read_cables(Tool& tool) {
+    const std::vector<std::string> job = chosen_hosts(tool.args);
+    const VendorKeys keys = vendor_keys(tool.args);
+    Snapshot snapshot{.host_name = host_name(), .names = tool.names(), .cables = CableSurvey{}};
+    const bool names_nodes = !job.empty() || !tool.args.operands.empty();
+    if (tool.args.has("local") && names_nodes) fail({Cause::usage, "--local goes with no node or host"});
+    if (tool.args.has("local") || (!names_nodes && !tool.session(Purpose::subnet).port().has_subnet())) {
+        snapshot.host = survey_host(tool.sysfs(), tool.port_selector(Tool::Defaults::none)).or_throw();
+        add_local_cables(*snapshot.cables, tool.sysfs(), *snapshot.host);
+        if (snapshot.cables->ends.empty())
+            fail({Cause::not_found, "this host has no RoCE port", "On InfiniBand, name the host: ibcable HOST"});
+        return snapshot;
+    }
+    Session& session = tool.session(Purpose::subnet);
+    session.check_routable().or_throw();
+    const Topology& topology =
+        snapshot.fabrics.emplace_back(FabricSnapshot{session.run(discover_quickly(session)).or_throw()}).topology;
+    Paths paths;
+    const SubnetScope scope{.only = chosen_ports(tool, topology, job), .paths = &paths};
+    session.run(add_fabric_cables(*snapshot.cables, session, topology, scope, keys));
+    if (!scope.only) tool.report_gaps(topology);
+    return snapshot;
+}
+
+bool has_serial(const SeenCable& cable, const std::string& wanted) {
+    return std::ranges::any_of(cable.sides, [&](const SeenCable::Side& side) {
+        return side.told != nullptr && side.told->module &&
+               lower_case(side.told->module->serial).find(wanted) != std::string::npos;
+    });
+}
+
+// Those with a finding come first. A cable that tells nothing has no rank.
+void keep_worst(std::vector<SeenCable>& cables, const Findings& findings, std::size_t count) {
+    std::set<std::string> at_fault;
+    for (const Finding& finding : findings) at_fault.insert(identity_of(finding.places[0][0]));
+    const auto is_sound = [&](const SeenCable& cable) {
+        return std::ranges::none_of(
+            cable.sides, [&](const SeenCable::Side& side) { return at_fault.contains(identity_of(side.at)); });
+    };
+    std::erase_if(cables, [&](const SeenCable& cable) { return is_sound(cable) && !cable.margin_db(); });
+    std::vector<std::tuple<bool, double, std::size_t>> ranks;
+    for (const SeenCable& cable : cables)
+        ranks.emplace_back(is_sound(cable), cable.margin_db().value_or(0), ranks.size());
+    std::ranges::sort(ranks);
+    std::vector<SeenCable> worst;
+    for (std::size_t at = 0; at < std::min(count, ranks.size()); ++at)
+        worst.push_back(std::move(cables[std::get<2>(ranks[at])]));
+    cables = std::move(worst);
+}
+
+void ibcable(Tool& tool) {
+    const CommandLine& args = tool.args;
+    if (args.operands.size() > 2) fail({Cause::usage, "too many operands", "Put a name with spaces in quotes"});
+    if (tool.json() && args.has("csv")) fail({Cause::usage, "--json and --csv cannot share standard output"});
+    const auto worst = args.number("worst", 1, SIZE_MAX);
+    const Tuning tuning{.ber_limits = ber_limits(args)};
+    const Snapshot snapshot = read_cables(tool);
+
+    Findings findings;
+    for (const Check& check : cable_checks()) {
+        if (check.name == "firmware-mismatch") continue;
+        for (Finding& finding : check.run({snapshot, tuning, {}, nullptr, {}})) {
+            finding.check = check.name;
+            finding.id = id_for(finding);
+            findings.push_back(std::move(finding));
+        }
+    }
+    add_serials(findings, snapshot);
+    std::vector<SeenCable> cables = seen_cables(snapshot, tuning.ber_limits, args.operands.size() == 2);
+    if (const auto serial = args.value("serial")) {
+        std::erase_if(cables, [wanted = lower_case(trim(*serial))](const SeenCable& cable) {
+            return !has_serial(cable, wanted);
+        });
+        if (cables.empty())
+            tool.report({Cause::not_found, "no cable that could be read has the serial number " + quote(*serial)});
+        findings.clear();
+    }
+    if (worst) keep_worst(cables, findings, *worst);
+    if (worst && cables.empty())
+        tool.report({Cause::unsupported, "no cable tells its light levels or bit error rates"});
+
+    if (args.has("csv")) {
+        print_csv(tool, cables);
+    } else if (args.has("verbose") || cables.size() <= 1) {
+        for (const SeenCable& cable : cables) print_in_full(tool, cable);
+    } else if (!tool.json()) {
+        print_table(tool, cables);
+    }
+    for (const Finding& finding : args.has("csv") ? Findings() : findings)
+        tool.print("\nWARNING {}: {}\n    at {}\n    next: {}\n", finding.check, printable(finding.evidence),
+                   printable(to_string(finding.places[0])), finding.next_step.text);
+    for (const Problem& problem : problems_of(
+             *snapshot.cables, snapshot.fabrics.empty() ? nullptr : &snapshot.fabrics[0].topology, snapshot.names))
+        tool.report(problem);
+    tool.add("findings", Value::list_of(findings, [](const Finding& finding) { return diag::record_of(finding); }));
+    tool.flush_json(false, LongList{"cables", cables.size(),
+                                    [&](std::size_t at) { return record_of(cables[at], *snapshot.cables); }});
+}
+
+}  // namespace
+}  // namespace diag::cli
+
+int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::ibcable); }
