@@ -117,10 +117,15 @@ def test_keys_serials_limits_and_csv(tree, lids):
     (tree.directory / "keys").write_text(f"{LEAF_GUID} 0x77\r\n")
     (tree.directory / "limits").write_text("\ufeffOurs;\r\nspeed;FEC opcode;Pre-FEC BER Error\r\nHDR;7;1,0E-09\r\n")
     with tree.firmware("registers", key=0x77):
-        assert ["module" in end for end in cable(tree, "--vendor-key-file keys pod00-leaf01 2")["ends"]] == [True, False]
+        assert ["module" in end for end in cable(tree, "--vendor-key-file keys pod00-leaf01 2")["ends"]] == [
+            True,
+            False,
+        ]
         assert cable(tree, f"--vendor-key 0x77 --serial sn{lids[1]}-1")["ends"][0]["port"] == 2
         run = tree.ours("ibcable --vendor-key 0x77 --hosts node00005 --csv -d").ok()
-        assert [row["raw_ber"] for row in csv.DictReader(io.StringIO(run.out))] == ["3e-09"] * 2 and "0x77" not in run.err
+        assert [row["raw_ber"] for row in csv.DictReader(io.StringIO(run.out))] == [
+            "3e-09"
+        ] * 2 and "0x77" not in run.err
         assert len(warnings(doctor(tree, "--cables --only optics --vendor-key 0x77 --ber-limits limits"))) == 96
 
 

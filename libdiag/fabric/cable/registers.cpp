@@ -191,8 +191,8 @@ private:
              ++local) {
             const auto answer = co_await read(Register::plib, index_for(local, false));
             if (!answer && answer.error().cause != Cause::refused) break;
-            if (answer && answer->read(plib_reg::ib_port) != 0)
-                local_ports_.emplace(answer->read<unsigned>(plib_reg::ib_port), local);
+            const unsigned number = answer ? answer->read<unsigned>(plib_reg::ib_port) : 0;
+            if (number != 0 && number <= node_.port_count()) local_ports_.emplace(number, local);
         }
         by_ib_number_ = local_ports_.empty();
     }

@@ -9,7 +9,14 @@ from firmware import Request
 NVIDIA, GENERAL_INFO = 0x0A, 0x17
 PPCNT, PLIB, MTMP, MGIR = 0x5008, 0x500A, 0x900A, 0x9020
 BUSY, NO_CLASS, BAD_PARAMETER = 0x01, 0x04, 0x1C
-SOUND = {"rx": [900] * 4, "tx": [1200] * 4, "celsius": 45, "raw": (3, 9), "copper": False, "reason": b""}
+SOUND: dict[str, Any] = {
+    "rx": [900] * 4,
+    "tx": [1200] * 4,
+    "celsius": 45,
+    "raw": (3, 9),
+    "copper": False,
+    "reason": b"",
+}
 asked: Counter[int] = Counter()
 
 
@@ -24,7 +31,9 @@ def module_page(serial: str, port: dict[str, Any], in_microwatts: bool) -> bytea
     page[0x3C:0x4C] = serial.encode().ljust(16)
     if not port["copper"]:
         dark = [0] * (8 - len(port["tx"]))
-        page[0x4C:0x70] = struct.pack(">hH", 256 * port["celsius"], 33000) + powers(port["rx"] + dark + port["tx"] + dark)
+        page[0x4C:0x70] = struct.pack(">hH", 256 * port["celsius"], 33000) + powers(
+            port["rx"] + dark + port["tx"] + dark
+        )
         page[0x70:0x80] = struct.pack(">8H", *[3500] * len(port["tx"]), *dark)
         page[0x80:0x90] = struct.pack(">hhHH", 80 * 256, -10 * 256, 35000, 31000) + powers([3400, 100, 3400, 160])
         page[0x9E] = 0x1F
@@ -40,7 +49,7 @@ def port_register(request: Request, number: int, options: dict[str, Any]) -> Opt
     elif index[7] == 0:
         page[0x1D] = 7
     elif index[7] == 1:
-        page[0x0C:0x0C + len(port["reason"])] = port["reason"]
+        page[0x0C : 0x0C + len(port["reason"])] = port["reason"]
     elif index[4] & 0x20 and options.get("microwatts") == "refused":
         return None
     else:
