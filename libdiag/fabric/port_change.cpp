@@ -80,7 +80,7 @@ Result<PortInfo> PortChange::applied_to(PortInfo current, Capabilities capabilit
     constexpr std::uint16_t stand_in = 0x1234;
     for (const auto& [setting, field] :
          {std::pair{Setting::lid, PortInfo::lid_field}, {Setting::sm_lid, PortInfo::sm_lid_field}}) {
-        if (is_end_port && !values.contains(setting) && !Lid{wanted.read<std::uint16_t>(field)}.is_unicast())
+        if (!values.contains(setting) && !Lid{wanted.read<std::uint16_t>(field)}.is_unicast())
             wanted.write(field, stand_in);
     }
     return wanted;
