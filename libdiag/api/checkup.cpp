@@ -2,6 +2,7 @@
 
 #include "api/state.hpp"
 #include "checks/checks.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "collect/snapshot_file.hpp"
 #include "collect/survey.hpp"
 #include "core/output_file.hpp"
@@ -74,7 +75,8 @@ Checkup Checkup::take(Connection& connection, Scope scope, std::chrono::millisec
 
 Checkup Checkup::of(const Fabric& fabric) {
     Sysfs unused;
-    return Checkup(std::make_shared<State>(survey({unused}, {.saved = fabric.state_->topology}).or_throw()));
+    return Checkup(
+        std::make_shared<State>(survey({unused}, {.saved = snapshot_of(fabric.state_->topology)}).or_throw()));
 }
 
 Checkup Checkup::load(const std::string& path) {

@@ -32,7 +32,7 @@ public:
     Snapshot run() && {
         std::optional<History> history = open_history();
         if (options_.saved) {
-            snapshot_.fabrics.push_back({std::move(*options_.saved)});
+            take_over(std::move(*options_.saved));
         } else {
             look_at_live_ports();
         }
@@ -48,6 +48,12 @@ public:
 
 private:
     void note_gap(const Error& error) { snapshot_.gaps.push_back({Problem::Part::discovery, error}); }
+
+    void take_over(Snapshot saved) {
+        saved.names = std::move(snapshot_.names);
+        if (!options_.host_pattern.empty()) saved.host_pattern = options_.host_pattern;
+        snapshot_ = std::move(saved);
+    }
 
     void note_hidden_hosts() {
         for (const FabricSnapshot& fabric : snapshot_.fabrics) {

@@ -20,7 +20,7 @@ struct SurveyOptions {
     };
 
     Scope scope = Scope::subnet;
-    std::optional<Topology> saved{};  // in place of this host and the live fabric
+    std::optional<Snapshot> saved{};  // in place of this host and the live fabric
     std::optional<Topology> expected{};
     PortSelector host_ports{};
     bool needs_a_device = true;  // if not, a host without any is a snapshot like another

@@ -1,9 +1,9 @@
 #include "cli/node_list.hpp"
 
 #include "cli/tool.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
 #include "fabric/discover/discovery.hpp"
-#include "fabric/formats/saved.hpp"
 #include "render/records.hpp"
 
 namespace diag::cli {
@@ -14,7 +14,7 @@ Topology load(Tool& tool) {
         Session& session = tool.session(Purpose::subnet);
         return session.run(discover(session, {.detail = DiscoveryOptions::Detail::nodes})).or_throw();
     }
-    return load_topology(tool.args.operands.front()).or_throw();
+    return load_saved(tool.args.operands.front()).or_throw().fabric().or_throw()->topology;
 }
 
 std::string line_of(const Node& node, const NameMap& names) {

@@ -1,10 +1,10 @@
 #include "cli/sweep_options.hpp"
 
 #include "cli/target.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
 #include "fabric/discover/discovery.hpp"
 #include "fabric/discover/resolve.hpp"
-#include "fabric/formats/saved.hpp"
 #include "fabric/formats/topology_json.hpp"
 
 namespace diag::cli {
@@ -17,7 +17,7 @@ Options sweep_options() {
 }
 
 Topology whole_fabric(Tool& tool) {
-    if (const auto path = tool.args.value("load-cache")) return load_topology(*path).or_throw();
+    if (const Saved* saved = tool.saved()) return saved->fabric().or_throw()->topology;
     Session& session = tool.session(Purpose::subnet);
     return session.run(discover(session, {.ask_fdr10 = tool.config().ask_fdr10})).or_throw();
 }

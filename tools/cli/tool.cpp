@@ -10,6 +10,7 @@
 
 #include "cli/child_reader.hpp"
 #include "cli/log_sink.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 
@@ -106,8 +107,21 @@ Sysfs& Tool::sysfs() {
 }
 
 const NameMap& Tool::names() {
-    if (!names_) names_ = NameMap::load(args.value("node-name-map").value_or(""), log).or_throw();
+    if (names_) return *names_;
+    const auto path = args.value("node-name-map");
+    // This machine's own map is about another fabric than a capture's.
+    const bool is_capture = saved() != nullptr && saved()->is_capture;
+    names_ = path || !is_capture ? NameMap::load(path.value_or(""), log).or_throw() : NameMap();
+    if (is_capture) {
+        for (const auto& [guid, name] : saved()->snapshot.names.all()) names_->add(guid, name);
+    }
     return *names_;
+}
+
+Saved* Tool::saved() {
+    if (const auto path = args.value("load-cache"); path && !saved_)
+        saved_ = std::make_shared<Saved>(load_saved(*path).or_throw());
+    return saved_.get();
 }
 
 PortSelector Tool::port_selector(Defaults defaults) {

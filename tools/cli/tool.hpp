@@ -18,6 +18,10 @@
 #include "fabric/name_map.hpp"
 #include "mad/port_access.hpp"
 
+namespace diag {
+struct Saved;
+}
+
 namespace diag::cli {
 
 // Fields are only ever added, so this stays 1 for as long as old readers can read the output.
@@ -62,6 +66,7 @@ public:
     const Config& config();
     Sysfs& sysfs();
     const NameMap& names();
+    Saved* saved();  // what --load-cache names; null without that option
     enum class Defaults : std::uint8_t { from_config, none };
     PortSelector port_selector(Defaults defaults = Defaults::from_config);
     PortAccess access();
@@ -104,6 +109,7 @@ private:
     std::optional<PortKeys> port_keys_;
     std::optional<Sysfs> sysfs_;
     std::optional<NameMap> names_;
+    std::shared_ptr<Saved> saved_;  // read once, since it may be a pipe
     std::unique_ptr<Session> session_;
     std::unique_ptr<ReplacementFile> output_file_;
 };

@@ -5,6 +5,7 @@
 #include "cli/options_file.hpp"
 #include "cli/state_paths.hpp"
 #include "collect/recall.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "collect/survey.hpp"
 #include "core/near_miss.hpp"
 #include "core/output_file.hpp"
@@ -100,7 +101,7 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
     if (since > until) fail({Cause::usage, "--since is after --until"});
     if (args.has("cables")) options.cables = vendor_keys(args);
     if (const auto path = args.value("db")) options.history = {*path, since, until};
-    if (const auto path = args.value("load-cache")) options.saved = load_topology(*path).or_throw();
+    if (Saved* saved = tool.saved()) options.saved = std::move(saved->snapshot);
     if (const auto path = args.value("expect")) options.expected = load_topology(*path).or_throw();
     return options;
 }
