@@ -45,6 +45,7 @@ pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
 pkg_check_modules(mnl REQUIRED libmnl)
 pkg_check_modules(http REQUIRED libmicrohttpd>=0.9.59)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
+pkg_check_modules(zlib REQUIRED zlib)
 pkg_check_modules(curses REQUIRED IMPORTED_TARGET ncursesw)
 set(Boost_USE_STATIC_LIBS ON)  # where there is one: each shared library adds to a tool's start
 find_package(Boost QUIET CONFIG COMPONENTS program_options)

@@ -22,7 +22,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0, libmnl0, libmicrohttpd12")  # loaded on demand, so not found by themselves
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0, libmnl0, libmicrohttpd12, zlib1g")  # loaded on demand, so not found by themselves
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libibverbs1, librdmacm1, ibverbs-providers")  # ibprobe loads them
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/link_completions.cmake)
 include(CPack)

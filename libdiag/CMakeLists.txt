@@ -19,7 +19,7 @@ file(STRINGS public-symbols.txt public_symbols REGEX "^_Z")
 configure_file(exports.map.in exports.map @ONLY)
 file(READ render/html_page.html page)
 file(CONFIGURE OUTPUT html_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
-target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS} ${sqlite_INCLUDE_DIRS} ${mnl_INCLUDE_DIRS})
+target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS} ${sqlite_INCLUDE_DIRS} ${mnl_INCLUDE_DIRS} ${zlib_INCLUDE_DIRS})
 # nodelete: a thread that is stuck in a read may wake after dlclose.
 target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 set_target_properties(diag PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)

@@ -7,7 +7,7 @@ build=${BUILD_DIR:-$root/build}
 
 build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-dev libboost-program-options-dev
   libspdlog-dev libfmt-dev nlohmann-json3-dev libsqlite3-dev librdmacm-dev libmnl-dev libncurses-dev
-  libmicrohttpd-dev libzstd-dev liblldpctl-dev)
+  libmicrohttpd-dev libzstd-dev zlib1g-dev liblldpctl-dev)
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter

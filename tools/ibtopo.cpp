@@ -5,16 +5,19 @@
 #include "core/near_miss.hpp"
 #include "core/text.hpp"
 #include "fabric/host_layout.hpp"
+#include "render/csv.hpp"
 #include "render/finding_records.hpp"
 #include "render/table.hpp"
+#include "render/work_list.hpp"
 
 namespace diag::cli {
 namespace {
 
 ToolSpec spec() {
-    return {"ibtopo", "slurm | drain SWITCH... | where HOSTS...",
-            "Answers in hosts: a Slurm topology.conf, who depends on a switch, and where a host is cabled.", new_tool,
-            host_options() + sweep_options()};
+    return {"ibtopo", "slurm | plan | drain SWITCH... | where HOSTS...",
+            "Writes a Slurm topology.conf or a cabling plan, and tells who depends on a switch, and where a host is "
+            "cabled.",
+            new_tool, host_options() + sweep_options()};
 }
 
 void slurm(Tool& tool, const Topology& topology, const Hosts& hosts) {
@@ -119,12 +122,24 @@ void where(Tool& tool, const Topology& topology, const Hosts& hosts) {
                      "not on the fabric: " + to_host_list(missing) + did_you_mean(missing[0], hosts.names())});
 }
 
+void plan(Tool& tool, const Topology& topology, const Hosts& hosts) {
+    const std::vector<Record> rows = plan_rows(topology, tool.names(), hosts);
+    tool.write(to_csv(rows, plan_columns()));
+    tool.add("cables", Value::list_of(rows, [](const Record& row) {
+                 return Record{{"from_device", row[0].value},
+                               {"from_port", row[1].value},
+                               {"to_device", row[2].value},
+                               {"to_port", row[3].value},
+                               {"rate", row[4].value}};
+             }));
+}
+
 void ibtopo(Tool& tool) {
     std::vector<std::string>& operands = tool.args.operands;
     const std::map<std::string, void (*)(Tool&, const Topology&, const Hosts&)> commands{
-        {"slurm", slurm}, {"drain", drain}, {"where", where}};
+        {"slurm", slurm}, {"plan", plan}, {"drain", drain}, {"where", where}};
     const auto command = commands.find(operands.empty() ? "" : operands[0]);
-    if (command == commands.end() || (operands.size() == 1) != (command->first == "slurm"))
+    if (command == commands.end() || (operands.size() == 1) != (command->first == "slurm" || command->first == "plan"))
         fail({Cause::usage, "it takes one of: " + spec().operands});
     operands.erase(operands.begin());
     const Topology topology = whole_fabric(tool);

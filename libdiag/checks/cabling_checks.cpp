@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
-#include "checks/checks.hpp"
+#include "checks/plan_checks.hpp"
 #include "core/text.hpp"
+#include "fabric/plan/port_names.hpp"
 
 namespace diag {
 namespace {
 
-// A port, in terms that hold across topologies.
-using Socket = std::pair<Guid, PortNumber>;
 using Wiring = std::map<Socket, Socket>;
 
 Socket socket_of(const Topology& topology, PortRef at) { return {topology.nodes[at.node].guid(), at.port}; }
@@ -32,9 +31,11 @@ public:
     explicit Comparison(const CheckInput& input)
         : input_(input),
           now_(input.topology()),
-          then_(input.fabric->expected->topology),
+          then_(input.fabric->expected ? input.fabric->expected->topology : nothing_),
+          planned_(input.fabric->plans),
           gone_(wiring_of(then_)),
           come_(wiring_of(now_)) {
+        add_plans();
         std::erase_if(gone_, [&](const auto& cable) {
             return come_.contains(cable.first) && come_[cable.first] == cable.second && come_.erase(cable.first) != 0;
         });
@@ -50,7 +51,7 @@ public:
         }
         for (const LostLink& link : now_.lost_links) leave_to_other_checks(socket_of(now_, link.at));
         compare_nodes(then_, now_, gone_, missing_nodes);
-        compare_nodes(now_, then_, come_, new_nodes);
+        if (input.fabric->expected) compare_nodes(now_, then_, come_, new_nodes);
         find_swaps();
         find_moves();
         while (!gone_.empty())
@@ -58,9 +59,11 @@ public:
                                       {take(gone_, gone_.begin()->first)},
                                       "this cable is expected, and has no link",
                                       "Check that it is plugged in, and that both ports are enabled"});
-        while (!come_.empty())
-            new_cables.push_back(
-                {Severity::warning, {take(come_, come_.begin()->first)}, "this cable is not expected", save_again});
+        for (Findings* kind : {&missing_cables, &moved_cables, &swapped_cables}) {
+            for (Finding& finding : *kind) planned_.cite(finding);
+        }
+        std::ranges::move(absent_devices(input), std::back_inserter(missing_nodes));
+        find_new_cables();
     }
 
 private:
@@ -69,6 +72,44 @@ private:
     static void remove(Wiring& wiring, Socket socket) {
         wiring.erase(Socket(wiring.at(socket)));
         wiring.erase(socket);
+    }
+
+    // A plan is newer than a saved fabric, and may add nodes to it.
+    void add_plans() {
+        for (const auto& [socket, entries] : planned_.all()) {
+            if (gone_.contains(socket)) remove(gone_, socket);
+            if (!then_.find(socket.first)) planned_nodes_.insert(socket.first);
+        }
+        for (const auto& [socket, entries] : planned_.all()) {
+            if (entries[0].far->node_guid) gone_[socket] = entries[0].far->socket();
+        }
+    }
+
+    void find_new_cables() {
+        // What a plan says about these ports has its own finding.
+        for (const Plan& plan : input_.fabric->plans) {
+            for (const PlanRow& row : plan.rows) {
+                for (const PlanEnd* end : {&row.from, &row.to}) {
+                    if (!row.is_on_the_fabric() && come_.contains(end->socket())) remove(come_, end->socket());
+                }
+            }
+        }
+        std::vector<Place> unplanned;
+        while (!come_.empty()) {
+            const Socket socket = come_.begin()->first;
+            Place place = take(come_, socket);
+            if (input_.fabric->expected) {
+                new_cables.push_back({Severity::warning, {std::move(place)}, "this cable is not expected", save_again});
+            } else if (is_outside_cable(now_, {*now_.find(socket.first), socket.second})) {
+                unplanned.push_back(std::move(place));
+            }
+        }
+        if (unplanned.empty()) return;
+        new_cables.push_back({.severity = Severity::note,
+                              .places = unplanned,
+                              .evidence = fmt::format("no plan mentions {}", counted(unplanned.size(), "cable")),
+                              .next_step = "Nothing, if the plans cover only a part of the fabric",
+                              .subject = "unplanned"});
     }
 
     // What should be behind this port is another check's finding.
@@ -80,7 +121,7 @@ private:
 
     [[nodiscard]] End end_at(Socket socket) const {
         const auto index = now_.find(socket.first);
-        if (index && now_.nodes[*index].knows_port(socket.second))
+        if (index && (now_.nodes[*index].knows_port(socket.second) || planned_.all().contains(socket)))
             return end_of(now_, PortRef{*index, socket.second}, input_.names());
         return end_of(then_, PortRef{*then_.find(socket.first), socket.second}, input_.names());
     }
@@ -94,10 +135,12 @@ private:
     // Nodes that only `in` has. Those that hang together are one finding: a switch takes its hosts along.
     void compare_nodes(const Topology& in, const Topology& other, Wiring& cables, Findings& findings) {
         const bool missing = &in == &then_;
+        const auto is_in_other = [&](NodeIndex node) {
+            return other.find(in.nodes[node].guid()) || planned_nodes_.contains(in.nodes[node].guid());
+        };
         std::set<NodeIndex> seen;
         for (NodeIndex start = 0; start < in.nodes.size(); ++start) {
-            if (other.find(in.nodes[start].guid()) || replacements_.contains(in.nodes[start].guid()) ||
-                !seen.insert(start).second)
+            if (is_in_other(start) || replacements_.contains(in.nodes[start].guid()) || !seen.insert(start).second)
                 continue;
             std::vector<NodeIndex> part{start};
             std::vector<Place> edges;
@@ -106,7 +149,7 @@ private:
                 const Node& node = in.nodes[part[next]];
                 for (PortNumber number = 1; number <= node.port_count(); ++number) {
                     const auto peer = node.ports[number].peer;
-                    const bool stays = peer && other.find(in.nodes[peer->node].guid());
+                    const bool stays = peer && is_in_other(peer->node);
                     if (peer && !stays && seen.insert(peer->node).second) part.push_back(peer->node);
                     if (!cables.contains({node.guid(), number})) continue;
                     if (stays && missing) note_successor(socket_of(in, *peer), successor);
@@ -158,23 +201,31 @@ private:
         }
     }
 
+    // If both planned ends have another cable, a slip by some ports on the right node is the likelier one.
     void find_moves() {
-        for (const auto& [fixed, was] : Wiring(gone_)) {
-            if (!gone_.contains(fixed) || !come_.contains(fixed)) continue;
-            remove(gone_, fixed);
-            const Place now = take(come_, fixed);
-            moved_cables.push_back({Severity::warning,
-                                    {now},
-                                    "this cable is expected to end at " + to_string(end_at(was)),
-                                    "Plug it in there; or save the fabric again",
-                                    {end_at(was), now[1]}});
+        for (const bool on_the_right_node : {true, false}) {
+            for (const auto& [fixed, was] : Wiring(gone_)) {
+                if (!gone_.contains(fixed) || !come_.contains(fixed) ||
+                    (on_the_right_node && come_[fixed].first != was.first))
+                    continue;
+                remove(gone_, fixed);
+                const Place now = take(come_, fixed);
+                moved_cables.push_back({Severity::warning,
+                                        {now},
+                                        "this cable is expected to end at " + to_string(end_at(was)),
+                                        planned_.all().contains(fixed) ? "Plug it in there; or correct the plan"
+                                                                       : "Plug it in there; or save the fabric again",
+                                        {end_at(was), now[1]}});
+            }
         }
     }
 
     const CheckInput& input_;
+    const Topology nothing_;
     const Topology &now_, &then_;
+    PlannedCables planned_;
     Wiring gone_, come_;
-    std::set<Guid> silent_, replacements_;
+    std::set<Guid> silent_, replacements_, planned_nodes_;
 };
 
 template <Findings Comparison::* kind>
@@ -182,13 +233,17 @@ Findings differences(const CheckInput& input) {
     return Comparison(input).*kind;
 }
 
-constexpr std::array<Check, 8> checks{{
+constexpr std::array<Check, 12> checks{{
     {"node-missing", Need::expected, differences<&Comparison::missing_nodes>},
-    {"node-new", Need::expected, differences<&Comparison::new_nodes>},
+    {"node-new", Need::saved_fabric, differences<&Comparison::new_nodes>},
+    {"node-replaced", Need::saved_fabric, replaced_nodes},
+    {"node-renamed", Need::plan, renamed_devices},
+    {"plan-row", Need::plan, unclear_rows},
     {"cable-missing", Need::expected, differences<&Comparison::missing_cables>},
     {"cable-new", Need::expected, differences<&Comparison::new_cables>},
     {"cable-moved", Need::expected, differences<&Comparison::moved_cables>},
     {"cable-swapped", Need::expected, differences<&Comparison::swapped_cables>},
+    {"cable-rate", Need::expected_rates, unexpected_rates},
     {"uplink-pattern", Need::no_expected, off_pattern},
     {"cable-stray", Need::no_expected, stray_cables},
 }};

@@ -1,6 +1,7 @@
 #include "checks/checks.hpp"
 
 #include "checks/cable_checks.hpp"
+#include "checks/plan_checks.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -78,10 +79,18 @@ Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric)
                 std::ranges::any_of(fabric->tables, [](const auto& table) { return static_cast<bool>(table); }),
                 "no forwarding table could be read");
         case Need::expected:
-            return unless(fabric->expected.has_value(),
+            return unless(fabric->has_expectations(),
                           Hint{"no expected fabric was given", Advice::give_expected_fabric});
+        case Need::saved_fabric:
+        case Need::plan:
+        case Need::expected_rates:
+            if (!fabric->has_expectations()) return obstacle(Need::expected, snapshot, fabric);
+            if (need == Need::saved_fabric)
+                return unless(fabric->expected.has_value(), "a plan has no GUIDs, and may cover only a part");
+            if (need == Need::plan) return unless(!fabric->plans.empty(), "no plan was given");
+            return unless(has_rates_to_compare(*fabric), "no cable has both a known rate and an expected one");
         case Need::no_expected:
-            return unless(!fabric->expected && fabric->job.empty(),
+            return unless(!fabric->has_expectations() && fabric->job.empty(),
                           Hint{"an expected fabric or a list of hosts takes its place", Advice::drop_expected_fabric});
         default: return "";
     }

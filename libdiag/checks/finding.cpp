@@ -37,7 +37,7 @@ Place with_figure(Place place, std::string figure) {
 std::string to_string(const End& end) {
     return fmt::format("\"{}\"{}{}", end.name, end.guid ? " " + to_string(end.guid) : "",
                        end.port ? " port " + port_text(end.panel, *end.port) : "") +
-           (end.serial.empty() ? "" : " serial " + end.serial);
+           (end.label.empty() ? "" : " " + quote(end.label)) + (end.serial.empty() ? "" : " serial " + end.serial);
 }
 
 std::string to_string(const Place& place) {
@@ -45,7 +45,7 @@ std::string to_string(const Place& place) {
 }
 
 std::string identity_of(const End& end) {
-    const std::string port = end.port ? std::to_string(*end.port) : "";
+    const std::string port = end.port ? std::to_string(*end.port) : end.label;
     if (!end.device.empty()) return fmt::format("{}/{}", end.name, port);  // the host and the device
     return fmt::format("{}/{}", end.guid ? to_string(end.guid) : end.name, port);
 }

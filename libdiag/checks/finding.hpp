@@ -20,6 +20,7 @@ struct End {
     std::string figure{};  // at a place's first end: what was seen there, if the finding has several places
     Panel panel = Panel::unknown;
     std::string serial{};  // of the module in it, if the cables were read
+    std::string label{};   // a plan's words for the port, if the fabric does not have it
 };
 
 using Place = std::vector<End>;  // one end, or both of a cable
@@ -43,12 +44,18 @@ struct Count {
 
 using Measure = std::variant<std::uint64_t, double, LinkRate, PortState, End>;
 
+struct PlanLine {
+    std::string file;
+    std::size_t line;
+};
+
 // What the evidence says, for programs.
 struct Facts {
     std::optional<Measure> expected{}, actual{};
     std::string_view unit{};               // of those two and the limit, if they are numbers
     std::optional<std::uint64_t> limit{};  // the threshold that was reached
     std::vector<Count> counts{};           // the largest first
+    std::vector<PlanLine> plan_lines{};
 };
 
 // For the usual case of two whole numbers.

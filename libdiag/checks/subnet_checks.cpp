@@ -117,7 +117,15 @@ bool has_a_known_loss(const CheckInput& input, const std::string& name) {
     const auto led_to_it = [&](const LostLink& link) {
         return name_matches(name, input.names().find(link.peer_guid).value_or(link.peer_description));
     };
+    const auto is_planned_in_vain = [&](const PlanRow& row) {
+        return std::ranges::any_of(std::array{&row.from, &row.to}, [&](const PlanEnd* end) {
+            return row.kind == PlanRow::Kind::cable && !end->node_guid &&
+                   equals_any_case(host_in_name(end->device), name);
+        });
+    };
     return std::ranges::any_of(input.topology().lost_links, led_to_it) ||
+           std::ranges::any_of(input.fabric->plans,
+                               [&](const Plan& plan) { return std::ranges::any_of(plan.rows, is_planned_in_vain); }) ||
            std::ranges::any_of(input.fabric->references(), [&](const Reference* reference) {
                const Host* host = reference->hosts.find(name);
                const auto is_gone = [&](PortRef at) {

@@ -18,8 +18,17 @@ Snapshot snapshot_of(Topology topology) {
 }
 
 Result<Saved> load_saved(const std::string& path) {
+    const auto content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size);
+    if (!content) return content.error();
+    return parse_saved(*content, path);
+}
+
+Result<Saved> parse_saved(std::string_view content, const std::string& path) {
     return capture([&] {
-        const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size).or_throw();
+        if (is_bundle(content)) {
+            Bundle bundle = parse_bundle(content, path).or_throw();
+            return Saved{std::move(bundle.snapshot), true, std::move(bundle.settings)};
+        }
         return Saved{snapshot_of(parse_topology(content, path).or_throw())};
     });
 }

@@ -1,7 +1,7 @@
 // Whatever was saved of a fabric, by us or by another tool, as a snapshot.
 #pragma once
 
-#include "collect/snapshot.hpp"
+#include "collect/bundle.hpp"
 
 namespace diag {
 
@@ -9,6 +9,7 @@ struct Saved {
     Snapshot snapshot;
     // A capture has readings, and stands for the fabric: nothing live is asked. Otherwise there is only a topology.
     bool is_capture = false;
+    std::optional<BundleSettings> settings{};  // of a bundle
 
     // It fails for a capture of a host without a subnet.
     [[nodiscard]] Result<const FabricSnapshot*> fabric() const;
@@ -18,5 +19,6 @@ Snapshot snapshot_of(Topology topology);  // with nothing else in it
 
 // "-" is standard input. Hosts and routes are not yet worked out: that is for `derive`.
 Result<Saved> load_saved(const std::string& path);
+Result<Saved> parse_saved(std::string_view content, const std::string& path);
 
 }  // namespace diag

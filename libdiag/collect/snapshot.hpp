@@ -6,6 +6,7 @@
 #include "counters/activity.hpp"
 #include "fabric/cable/cable.hpp"
 #include "fabric/hosts.hpp"
+#include "fabric/plan/matching.hpp"
 #include "fabric/route/routing.hpp"
 #include "host/bond.hpp"
 #include "host/ethernet.hpp"
@@ -44,7 +45,11 @@ struct FabricSnapshot {
     bool sa_answers = false;        // it does only beside a master
     bool one_plane = false;         // of several
 
+    std::vector<Plan> plans{};
+    std::vector<Replacement> replaced{};  // nodes of `expected`, which has their new GUIDs
+
     [[nodiscard]] bool lacks_master() const;
+    [[nodiscard]] bool has_expectations() const { return expected || !plans.empty(); }
     // Whether nodes are there that this view lacks, through no fault of theirs.
     [[nodiscard]] bool hides_nodes() const;
     [[nodiscard]] std::vector<PortRef> ports_of_job() const;
@@ -142,6 +147,7 @@ struct Snapshot {
     std::vector<Problem> gaps{};  // what could not be gathered; each topology has its own besides
     std::string why_no_fabric = "no fabric was read";
     std::optional<CableSurvey> cables{};
+    std::vector<PortSample> first_readings{};  // that `activity` was measured from, if they were asked for
 };
 
 // Works out what follows from the rest: each topology's hosts, and the routes if there are tables.

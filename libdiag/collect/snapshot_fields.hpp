@@ -247,6 +247,7 @@ void describe(auto& field, Is<Snapshot> auto& snapshot) {
     field("gaps", snapshot.gaps);
     field("cables", snapshot.cables);
     field("why_no_fabric", snapshot.why_no_fabric);
+    field("first_readings", snapshot.first_readings);
 }
 
 }  // namespace diag

@@ -107,6 +107,20 @@ void read_tables(const Value& record, FabricSnapshot& fabric) {
             saved.error ? Result<UnicastTable>(*saved.error) : bytes_in(saved.ports);
 }
 
+void check_plans(const FabricSnapshot& fabric) {
+    for (const Replacement& each : fabric.replaced) node_with(fabric.topology, each.is);
+    for (const Plan& plan : fabric.plans) {
+        for (const PlanRow& row : plan.rows) {
+            for (const PlanEnd* end : {&row.from, &row.to}) {
+                if (end->node_guid &&
+                    (end->number == 0 ||
+                     end->number > fabric.topology.nodes[node_with(fabric.topology, end->node_guid)].port_count()))
+                    fail({Cause::bad_input, "a plan is matched to a port that the fabric does not have"});
+            }
+        }
+    }
+}
+
 std::optional<Reference> reference_in(const Value& record, std::string_view name) {
     const Value* topology = record.find(name);
     if (topology == nullptr) return std::nullopt;
@@ -147,6 +161,8 @@ Value to_value(const FabricSnapshot& fabric) {
     record.push_back({"locked_nodes", pack(fabric.locked)});
     record.push_back({"sa_answers", fabric.sa_answers});
     record.push_back({"one_plane", fabric.one_plane});
+    record.push_back({"plans", pack(fabric.plans)});
+    record.push_back({"replaced", pack(fabric.replaced)});
     return record;
 }
 
@@ -162,6 +178,9 @@ void from_value(const Value& value, FabricSnapshot& fabric) {
     unpack_field(value, "locked_nodes", fabric.locked);
     unpack_field(value, "sa_answers", fabric.sa_answers);
     unpack_field(value, "one_plane", fabric.one_plane);
+    unpack_field(value, "plans", fabric.plans);
+    unpack_field(value, "replaced", fabric.replaced);
+    check_plans(fabric);
     read_managers(value, fabric);
     read_tables(value, fabric);
     if (!fabric.job.empty() && (fabric.tables.empty() || !fabric.whole))
@@ -170,7 +189,15 @@ void from_value(const Value& value, FabricSnapshot& fabric) {
 
 Value to_value(const CounterSet& counters) {
     Record record;
-    for (const CounterSpec& spec : all_counters()) record.push_back({std::string(spec.name), pack(counters[spec.id])});
+    for (const CounterSpec& spec : all_counters()) {
+        const auto reading = counters[spec.id];
+        if (!reading) continue;
+        // Defaults are left out: these records are most of a large file.
+        record.push_back(
+            {std::string(spec.name), Record{{"raw", reading->raw},
+                                            {"width_bits", reading->width == 64 ? Value() : Value(reading->width)},
+                                            {"scale", reading->scale == 1 ? Value() : Value(reading->scale)}}});
+    }
     return record;
 }
 
@@ -185,8 +212,13 @@ void from_value(const Value& value, CounterSet& counters) {
 
 Value to_value(const Growths& growths) {
     Record record;
-    for (const CounterSpec& spec : all_counters())
-        record.push_back({std::string(spec.name), pack(growths.at(static_cast<std::size_t>(spec.id)))});
+    for (const CounterSpec& spec : all_counters()) {
+        const auto& growth = growths.at(static_cast<std::size_t>(spec.id));
+        if (!growth) continue;
+        record.push_back({std::string(spec.name), Record{{"amount", growth->amount},
+                                                         {"reset", unless_zero(growth->reset)},
+                                                         {"saturated", unless_zero(growth->saturated)}}});
+    }
     return record;
 }
 

@@ -9,7 +9,9 @@
 #include "collect/recall.hpp"
 #include "collect/route_survey.hpp"
 #include "collect/sampler.hpp"
+#include "core/host_list.hpp"
 #include "core/output_file.hpp"
+#include "core/text.hpp"
 #include "host/machine.hpp"
 #include "mad/sa.hpp"
 
@@ -36,10 +38,9 @@ public:
         } else {
             look_at_live_ports();
         }
-        if (options_.expected && !snapshot_.fabrics.empty())
-            snapshot_.fabrics[0].expected = Reference{std::move(*options_.expected)};
+        expect(snapshot_, std::move(options_.expected)).or_throw();
         derive(snapshot_).or_throw();
-        note_hidden_hosts();
+        if (!options_.job.empty()) note_hidden_hosts();
         if (history)
             add_history(snapshot_, *history, std::min(wall_now(), options_.history->until) - options_.history->since)
                 .or_throw();
@@ -53,6 +54,25 @@ private:
         saved.names = std::move(snapshot_.names);
         if (!options_.host_pattern.empty()) saved.host_pattern = options_.host_pattern;
         snapshot_ = std::move(saved);
+        if (options_.cables && !snapshot_.cables)
+            fail({Cause::not_found,
+                  "the saved fabric has no cable readings",
+                  {"Save them with it", Advice::save_cables}});
+        if (!options_.routes && options_.job.empty()) return;
+        if (snapshot_.fabrics.empty() || snapshot_.fabrics[0].tables.empty())
+            fail({Cause::not_found,
+                  "the saved fabric has no forwarding tables",
+                  {"Add them", Advice::add_saved_routes}});
+        std::vector<std::string>& job = snapshot_.fabrics[0].job;
+        const auto was_read = [&](const std::string& host) {
+            return std::ranges::any_of(job, [&](const std::string& each) { return equals_any_case(each, host); });
+        };
+        if (!job.empty() && (options_.job.empty() || !std::ranges::all_of(options_.job, was_read)))
+            fail({Cause::not_found, "the saved fabric has only the routes among " + to_host_list(job)});
+        if (options_.job.empty()) return;
+        job = options_.job;
+        snapshot_.host.reset();
+        std::erase_if(snapshot_.activity, [](const Activity& each) { return each.port.id.is_local(); });
     }
 
     void note_hidden_hosts() {
@@ -122,7 +142,7 @@ private:
         const bool has_subnet = std::ranges::any_of(host.ports, [](const HostPort& each) {
             return each.port.has_subnet() && each.port.is_up() && !each.port.management;
         });
-        const bool wants_subnet = options_.routes || options_.expected;
+        const bool wants_subnet = options_.routes || !options_.expected.empty();
         host_only_ = local_ || (!has_subnet && !wants_subnet);
         // Our own limit says nothing about a fabric, or about another machine's tree.
         host.limit_known = host_only_ && sysfs_.options().root == "/sys";
@@ -156,7 +176,7 @@ private:
         if (host_only_) return;
         const auto surveyed = capture([&] {
             Session& session = open(choose_port(sysfs_, access_.selector, Purpose::subnet).or_throw());
-            if (options_.job.empty() || options_.expected || !look_at_job(session)) sweep(session);
+            if (options_.job.empty() || !options_.expected.empty() || !look_at_job(session)) sweep(session);
         });
         if (surveyed) return;
         if (!snapshot_.host) fail(surveyed.error());
@@ -304,6 +324,7 @@ private:
         read_all_routes();  // again, if the fabric has been swept again
         if (!sessions_.empty()) note_unread_tables(snapshot_.fabrics[0]);
         snapshot_.activity = activity_between(before, now);
+        if (options_.keeps_first_readings) snapshot_.first_readings = before.ports;
         note_ports_without_counters(now);
         for (const Problem& problem : now.problems) {
             if (problem.error.cause == Cause::deadline ||

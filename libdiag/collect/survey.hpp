@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/cable_survey.hpp"
-#include "collect/snapshot.hpp"
+#include "collect/expectations.hpp"
 #include "collect/state_file.hpp"
 #include "mad/port_access.hpp"
 
@@ -21,7 +21,7 @@ struct SurveyOptions {
 
     Scope scope = Scope::subnet;
     std::optional<Snapshot> saved{};  // in place of this host and the live fabric
-    std::optional<Topology> expected{};
+    Expectations expected{};
     PortSelector host_ports{};
     bool needs_a_device = true;  // if not, a host without any is a snapshot like another
     bool needs_counters = true;  // if so, it is a gap if no port has any
@@ -36,6 +36,7 @@ struct SurveyOptions {
     StateFile state{};  // with Scope::host, where each survey leaves its counters for the next
     std::optional<HistorySpan> history{};
     std::optional<VendorKeys> cables{};  // if they are to be read
+    bool keeps_first_readings = false;
 };
 
 // It fails if there is nothing to look at. What is missing besides is among the snapshot's gaps.

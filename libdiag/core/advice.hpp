@@ -54,6 +54,9 @@ enum class Advice : std::uint8_t {
     choose_lossless_class,
     set_rails_alike,
     read_cables,
+    name_plan_columns,
+    add_saved_routes,
+    save_cables,
 };
 
 }  // namespace diag

@@ -76,6 +76,27 @@ bool is_factory_name(std::string_view description) {
            (!is_numbered && (has_one_of(generic_words) || has_one_of(makers)));
 }
 
+bool is_device_word(std::string_view word) {
+    constexpr std::string_view numbered =
+        "hca-[0-9] hca-[0-9][0-9] mlx[45]_[0-9] mlx[45]_[0-9][0-9] mlx5_bond_[0-9] hfi1_[0-9]";
+    const std::string text = lower_case(word);
+    // Named by its place on PCI, as ibp11s0f0 is.
+    const bool is_by_place =
+        fits_one_of(text, devices) &&
+        text.find_first_not_of("0123456789psfd", text.starts_with("roce") ? 4 : 2) == std::string::npos;
+    return is_by_place || fits_one_of(text, numbered);
+}
+
+bool is_makers_word(std::string_view word) {
+    const std::string text = lower_case(word);
+    constexpr std::string_view models =
+        "connectx connectx[0-9] connectx-[0-9] connect-ib connectib bluefield bluefield[0-9] "
+        "infinihost technologies quantum quantum-[0-9] switchib switchx switchx-[0-9] aggregation node";
+    return is_device_word(word) ||
+           std::ranges::any_of(std::array{unnamed_hosts, chips, makers, models, generic_words},
+                               [&](std::string_view patterns) { return fits_one_of(text, patterns); });
+}
+
 Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const std::string& pattern) {
     return capture([&] {
         std::optional<Pattern> compiled;

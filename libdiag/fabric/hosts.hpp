@@ -30,5 +30,8 @@ private:
 
 // What an adapter is called until its host names it.
 bool is_factory_name(std::string_view description);
+// Single words that say nothing about a site: a driver's name for a device, and that or any word of a factory's name.
+bool is_device_word(std::string_view word);
+bool is_makers_word(std::string_view word);
 
 }  // namespace diag

@@ -25,6 +25,8 @@ Record record_of(const Facts& facts) {
                   {"expected", value_of(facts.expected)},
                   {"actual", value_of(facts.actual)},
                   {"unit", unless_empty(facts.unit)}};
+    const auto located = [](const PlanLine& each) { return Record{{"file", each.file}, {"line", each.line}}; };
+    if (!facts.plan_lines.empty()) record.push_back({"plan_lines", Value::list_of(facts.plan_lines, located)});
     if (facts.counts.empty()) return record;
     const auto in_full = [](const Count& count) {
         return figures_of(count) + Record{{"at", diag::record_of(count.at)}, {"from_history", count.from_history}};
@@ -39,7 +41,7 @@ Record record_of(const End& end) {
             {"guid", unless_zero(end.guid)},
             {"node_guid", unless_zero(end.node_guid)},
             {"port", end.port},
-            {"label", unless_empty(label_of(end.panel, end.port.value_or(0)))},
+            {"label", unless_empty(end.port ? label_of(end.panel, *end.port) : end.label)},
             {"serial", unless_empty(end.serial)},
             {"device", unless_empty(end.device)},
             {"figure", unless_empty(end.figure)}};

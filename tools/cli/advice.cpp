@@ -61,6 +61,9 @@ const char* words_for(Advice advice) {
         case choose_lossless_class:
             return "Use a TOS whose DSCP leads to the lossless priority: ibstat --roce shows them";
         case set_rails_alike: return "Set all rails alike: ibstat --roce shows each";
+        case name_plan_columns: return "Name the columns, as in --plan-columns from=Leaf,from-port=B,to=Host,to-port=D";
+        case add_saved_routes: return "Give them with --load-routes, or save them with ibdoctor --routes --bundle FILE";
+        case save_cables: return "Save them with ibdoctor --cables --bundle FILE";
         case read_cables: return "it needs --cables";
         case check_rail: return "Check its cable and its switch port; if it is no rail, give --ports or --role";
         case give_m_keys: return "Give the key with -y, or OpenSM's guid2mkey file with --m-key-file";

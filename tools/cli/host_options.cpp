@@ -1,5 +1,6 @@
 #include "cli/host_options.hpp"
 
+#include "collect/saved_snapshot.hpp"
 #include "core/host_list.hpp"
 #include "core/text.hpp"
 #include "render/finding_records.hpp"
@@ -11,7 +12,11 @@ Options host_options() {
            name_map_option();
 }
 
-std::string host_pattern(Tool& tool) { return tool.args.value("host-pattern").value_or(tool.config().host_pattern); }
+std::string host_pattern(Tool& tool) {
+    const Saved* saved = tool.saved();
+    return tool.args.value("host-pattern")
+        .value_or(saved != nullptr && saved->settings ? saved->snapshot.host_pattern : tool.config().host_pattern);
+}
 
 Hosts hosts_in(Tool& tool, const Topology& topology) {
     return Hosts::group(topology, tool.names(), host_pattern(tool)).or_throw();

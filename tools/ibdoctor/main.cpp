@@ -4,16 +4,16 @@
 #include "cli/host_options.hpp"
 #include "cli/options_file.hpp"
 #include "cli/state_paths.hpp"
-#include "collect/recall.hpp"
+
 #include "collect/saved_snapshot.hpp"
 #include "collect/survey.hpp"
 #include "core/near_miss.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
-#include "fabric/formats/saved.hpp"
+
 #include "ibdoctor/diagnosis_output.hpp"
 #include "ibdoctor/follow_up.hpp"
-#include "render/html_page.hpp"
+#include "ibdoctor/hand_over.hpp"
 #include "render/table.hpp"
 
 namespace diag::cli {
@@ -25,7 +25,8 @@ ToolSpec spec() {
         {Option::ours, "routes", "", "also check the routes between all hosts"},
         {Option::ours, "cables", "", "also read the optics, bit error rates and firmware"},
         {Option::ours, "hosts", "LIST", "check only these hosts and the links between them"},
-        {Option::ours, "expect", "FILE", "compare the cabling with this saved fabric"},
+        {Option::ours, "expect", "FILE", "compare the cabling with this plan or saved fabric; may be repeated"},
+        {Option::ours, "plan-columns", "LIST", "name a plan's columns, as in from=Leaf,from-port=B,to=Host,to-port=D"},
         {Option::ours, "db", "FILE", "also look for errors in this ibcollect history"},
         {Option::ours, "until", "TIME", "look in the history only up to this time"},
         {Option::ours, "new-since", "FILE", "show only what this earlier --json lacks, and what has cleared"},
@@ -34,8 +35,11 @@ ToolSpec spec() {
         {Option::ours, "reason", "TEXT", "why it is set aside"},
         {Option::ours, "unack", "ID", "let this finding count again"},
         {Option::ours, "list-acks", "", "list the findings that are set aside"},
-        {Option::ours, "load-cache", "FILE", "check this saved fabric instead"},
+        {Option::ours, "load-cache", "FILE", "check this saved fabric, bundle or ibdiagnet output instead"},
         {Option::ours, "brief", "", "print one line"},
+        {Option::ours, "csv", "", "print the technician's list: a row for each cable to touch"},
+        {Option::ours, "bundle", "FILE", "also write all that was gathered into one file, for --load-cache"},
+        {Option::ours, "anonymize", "", "replace the names, GUIDs, addresses and serial numbers in the bundle"},
         {Option::ours, "html", "FILE", "also write a page for a ticket"},
         {Option::ours, "list-checks", "", "list the checks"},
         {Option::ours, "explain", "CHECK", "say when a check finds something, why, and what to do"},
@@ -52,17 +56,18 @@ void check_usage(const CommandLine& args) {
     if (!args.operands.empty()) fail({Cause::usage, "it takes options only"});
     if (args.has("ack") != args.has("for") || args.has("ack") != args.has("reason"))
         fail({Cause::usage, "--ack, --for and --reason go together"});
+    for (const auto& [one, other] : {std::pair{"anonymize", "bundle"}, {"plan-columns", "expect"}}) {
+        if (args.has(one) && !args.has(other)) fail({Cause::usage, fmt::format("--{} needs --{}", one, other)});
+    }
     for (const auto& [one, other] : {std::pair{"local", "routes"},
                                      {"local", "hosts"},
                                      {"local", "expect"},
                                      {"local", "load-cache"},
-                                     {"load-cache", "routes"},
-                                     {"load-cache", "cables"},
-                                     {"load-cache", "hosts"},
+                                     {"csv", "json"},
+                                     {"csv", "brief"},
                                      {"ports", "hosts"},
-                                     {"ports", "load-cache"},
-                                     {"rate", "hosts"},
-                                     {"rate", "load-cache"}}) {
+
+                                     {"rate", "hosts"}}) {
         if (args.has(one) && args.has(other))
             fail({Cause::usage, fmt::format("--{} does not go with --{}", one, other)});
     }
@@ -92,7 +97,8 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
         .ask_fdr10 = tool.config().ask_fdr10,
         .window = args.duration("window"),
         .time_limit = args.duration("deadline"),
-        .state = state_file(tool)};
+        .state = state_file(tool),
+        .keeps_first_readings = args.has("bundle")};
     const WallTime until =
         args.has("until") ? parse_moment(*args.value("until"), wall_now()).or_throw() : WallTime::max();
     const WallTime since =
@@ -102,19 +108,11 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
     if (args.has("cables")) options.cables = vendor_keys(args);
     if (const auto path = args.value("db")) options.history = {*path, since, until};
     if (Saved* saved = tool.saved()) options.saved = std::move(saved->snapshot);
-    if (const auto path = args.value("expect")) options.expected = load_topology(*path).or_throw();
+    const auto columns = args.value("plan-columns");
+    options.expected =
+        load_expectations(args.values("expect"), columns ? parse_plan_columns(*columns).or_throw() : PlanColumns())
+            .or_throw();
     return options;
-}
-
-void write_page(const std::string& path, Snapshot& snapshot, const Diagnosis& diagnosis,
-                const std::optional<SurveyOptions::HistorySpan>& span) {
-    if (span) {
-        History history = History::open(span->path, {span->since, span->until}).or_throw();
-        std::vector<PortId> ports;
-        for (const auto& [id, end] : ports_to_look_at(snapshot, diagnosis)) ports.push_back(id);
-        add_timelines(snapshot, history, ports).or_throw();
-    }
-    replace_file(path, html_page(snapshot, diagnosis, summary_of(snapshot, diagnosis))).or_throw();
 }
 
 void run(Tool& tool) {
@@ -124,7 +122,15 @@ void run(Tool& tool) {
     check_usage(args);  // before the file is read, since it serves every scope
     std::vector<std::string> job = chosen_hosts(args);
     if (!args.has("db") && (args.has("since") || args.has("until"))) args.add_default("db", default_history_to_read());
-    add_checks_file(tool, "options", args);
+    for (const char* option : {"ports", "rate"}) {
+        if (args.has(option) && tool.saved() != nullptr && !tool.saved()->snapshot.host)
+            fail({Cause::usage,
+                  fmt::format("--{} does not go with a saved fabric that lacks a host's own ports", option)});
+    }
+    // This machine's own options are not about the place that a bundle comes from.
+    if (args.has("options") || tool.saved() == nullptr || !tool.saved()->settings)
+        add_checks_file(tool, "options", args);
+    add_bundled_options(tool);
     if (args.has("list-acks")) return list_acknowledgements(tool);
     if (const auto id = args.value("unack")) return remove_acknowledgement(tool, *id);
     tuning_of(args);  // a bad value must not wait for the sweep
@@ -146,14 +152,17 @@ void run(Tool& tool) {
     tool.status = status_of(diagnosis, snapshot.gaps.empty());
     if (args.has("brief")) {
         tool.write((tool.status == 3 ? unknown_line(snapshot.gaps.at(0).error) : brief_line(diagnosis)) + "\n");
+    } else if (args.has("csv")) {
+        print_work_list(tool, snapshot, diagnosis);
     } else {
         print_findings(tool, diagnosis);
         if (earlier) print_cleared(tool, cleared);
-        if (args.has("hosts")) print_job(tool, snapshot.fabrics[0]);
+        if (!snapshot.fabrics.empty() && !snapshot.fabrics[0].job.empty()) print_job(tool, snapshot.fabrics[0]);
+        print_plans(tool, snapshot);
         print_summary(tool, snapshot, diagnosis);
     }
     for (Member& member : record_of(snapshot, diagnosis)) tool.add(member.name, std::move(member.value));
-    if (const auto path = args.value("html")) write_page(*path, snapshot, diagnosis, history);
+    write_files(tool, std::move(snapshot), diagnosis, history);
 }
 
 // A drain reason must not be empty.

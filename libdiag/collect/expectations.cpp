@@ -1,0 +1,60 @@
+#include "collect/expectations.hpp"
+
+#include <sys/stat.h>
+
+#include "collect/saved_snapshot.hpp"
+#include "fabric/formats/saved.hpp"
+
+namespace diag {
+namespace {
+
+std::variant<Topology, Plan> load_one(const std::string& path, const PlanColumns& columns) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
+        return load_saved(path).or_throw().fabric().or_throw()->topology;
+    const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size).or_throw();
+    const auto saved = parse_saved(content, path);
+    if (saved) return saved->fabric().or_throw()->topology;
+    // A saved fabric that is damaged has cells too, so its own error is the better one.
+    const bool is_saved =
+        std::ranges::any_of(std::array{"\"nodes\"", "switchguid=", "START_NODES", "\x1F\x8B"},
+                            [&](const char* sign) { return content.find(sign) != std::string::npos; });
+    auto plan = parse_plan(content, path, columns);
+    if (!plan && (is_saved || plan.error().cause == Cause::unsupported)) fail(saved.error());
+    return std::move(plan).or_throw();
+}
+
+}  // namespace
+
+Result<Expectations> load_expectations(const std::vector<std::string>& paths, const PlanColumns& columns) {
+    return capture([&] {
+        Expectations all;
+        for (const std::string& path : paths) {
+            auto one = load_one(path, columns);
+            if (auto* topology = std::get_if<Topology>(&one)) {
+                if (all.saved) add_missing_parts(*topology, *all.saved);
+                all.saved = std::move(*topology);
+            } else {
+                all.plans.push_back(std::get<Plan>(std::move(one)));
+            }
+        }
+        return all;
+    });
+}
+
+Result<void> expect(Snapshot& snapshot, Expectations expectations) {
+    if (expectations.empty() || snapshot.fabrics.empty()) return {};
+    FabricSnapshot& fabric = snapshot.fabrics[0];
+    const auto hosts = Hosts::group(fabric.topology, snapshot.names, snapshot.host_pattern);
+    if (!hosts) return hosts.error();
+    fabric.plans = std::move(expectations.plans);
+    match_plans(fabric.plans, fabric.topology, snapshot.names, *hosts);
+    fabric.expected.reset();
+    fabric.replaced.clear();
+    if (!expectations.saved) return {};
+    fabric.replaced = adopt_replacements(*expectations.saved, fabric.topology, snapshot.names);
+    fabric.expected = Reference{std::move(*expectations.saved)};
+    return {};
+}
+
+}  // namespace diag
