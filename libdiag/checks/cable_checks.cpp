@@ -183,10 +183,10 @@ Findings firmware_mismatch(const CheckInput& input) {
 }
 
 constexpr std::array<Check, 4> checks{{
-    {"cable-light", Need::modules, dim_lanes},
-    {"cable-ber", Need::registers, bit_errors},
-    {"overheating", Need::modules, hot},
-    {"firmware-mismatch", Need::registers, firmware_mismatch},
+    {"cable-light", Need::light, dim_lanes},
+    {"cable-ber", Need::error_rates, bit_errors},
+    {"overheating", Need::temperatures, hot},
+    {"firmware-mismatch", Need::firmware, firmware_mismatch},
 }};
 
 }  // namespace

@@ -15,6 +15,37 @@ bool has_port_info(const Topology& topology) {
 
 bool is_about_a_fabric(Need need) { return need < Need::counters; }
 
+const char* what_cables_lack(Need need, const CableSurvey& survey) {
+    const auto any_module = [&](const auto& test) {
+        return std::ranges::any_of(survey.ends, [&](const CableEnd& end) { return end.module && test(*end.module); });
+    };
+    const auto any_asic = [&](const auto& test) { return std::ranges::any_of(survey.asics, test); };
+    if (need == Need::firmware || need == Need::error_rates) {
+        const auto can_be_judged = [](const CableEnd& end) {
+            return end.fec && (end.ber.raw || end.ber.effective || end.ber.symbol);
+        };
+        if (need == Need::error_rates && std::ranges::any_of(survey.ends, can_be_judged)) return "";
+        if (survey.asics.empty()) return "no node offers its registers";
+        if (need == Need::error_rates) return "no port tells its bit error rates and FEC mode";
+        const bool is_known = any_asic([](const Asic& asic) { return !asic.firmware.empty() && !asic.psid.empty(); });
+        return is_known ? "" : "no node tells its firmware and PSID";
+    }
+    if (!any_module([](const Module&) { return true; })) return "no module could be read";
+    if (need == Need::temperatures) {
+        const bool is_known = any_module([](const Module& each) { return each.celsius && each.celsius_bounds.high; }) ||
+                              any_asic([](const Asic& asic) { return asic.celsius && asic.most_celsius; });
+        return is_known ? "" : "nothing tells both its temperature and its limit";
+    }
+    // Copper has no light to be weak.
+    const auto may_have_light = [](const Module& each) {
+        return each.kind != Module::Kind::copper && each.kind != Module::Kind::unplugged;
+    };
+    const auto tells_light = [](const Module& each) {
+        return std::ranges::any_of(each.lanes, [](const Lane& lane) { return lane.receive_mw || lane.transmit_mw; });
+    };
+    return any_module(tells_light) || !any_module(may_have_light) ? "" : "no module tells its light levels";
+}
+
 // Why the check cannot run. Empty if it can.
 Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric) {
     const auto unless = [](bool met, Hint reason) { return met ? Hint() : std::move(reason); };
@@ -27,13 +58,12 @@ Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric)
         case Need::own_limits:
             return unless(snapshot.host && snapshot.host->limit_known,
                           snapshot.host ? "this shell's limits are not in scope" : "this host is not in scope");
-        case Need::modules:
-        case Need::registers:
+        case Need::light:
+        case Need::error_rates:
+        case Need::temperatures:
+        case Need::firmware:
             if (!snapshot.cables) return {"the cables were not read", Advice::read_cables};
-            if (need == Need::registers) return unless(!snapshot.cables->asics.empty(), "no node offers its registers");
-            return unless(
-                std::ranges::any_of(snapshot.cables->ends, [](const CableEnd& end) { return end.module.has_value(); }),
-                "no module could be read");
+            return what_cables_lack(need, *snapshot.cables);
         case Need::roce:
             return unless(any_host_port([](const HostPort& each) { return each.roce.has_value(); }),
                           snapshot.host ? "this host has no RoCE port" : "this host is not in scope");
@@ -52,6 +82,10 @@ Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric)
                                      std::ranges::count(each.port.driver, "eth_link_downs", &NamedCounter::name) != 0;
                           }),
                           "no counters were read");
+        case Need::growth:
+            if (Hint reason = obstacle(Need::counters, snapshot, fabric); !reason.empty()) return reason;
+            return unless(any_port([](const Activity& each) { return each.from_history || each.seconds > 0; }),
+                          "the counters were read only once");
         case Need::driver_counters:
             return unless(
                 any_port([](const Activity& each) { return !each.port.driver.empty() || !each.driver_growth.empty(); }),

@@ -68,14 +68,17 @@ enum class Need : std::uint8_t {
     every_node,
     static_routes,
     counters,
+    growth,
     driver_counters,
     host,
     own_limits,
     roce,
     pause_counters,
     gpus,
-    modules,
-    registers
+    light,
+    error_rates,
+    temperatures,
+    firmware
 };
 
 struct Check {

@@ -224,10 +224,10 @@ Findings unread(const CheckInput& input) {
 }
 
 constexpr std::array<Check, 10> checks{{
-    {"link-flap", Need::counters, flapping},
-    {"link-errors", Need::counters, link_errors},
-    {"discards", Need::counters, discarding},
-    {"congestion", Need::counters, congestion},
+    {"link-flap", Need::growth, flapping},
+    {"link-errors", Need::growth, link_errors},
+    {"discards", Need::growth, discarding},
+    {"congestion", Need::growth, congestion},
     {"counter-saturated", Need::counters, saturated},
     {"counters-unreadable", Need::counters, unread},
     {"old-errors", Need::counters, old_errors},
