@@ -62,29 +62,6 @@ void add_ethernet(std::span<PortSample> ports, const Sysfs& sysfs, std::vector<P
     }
 }
 
-PortSample describe_fabric(const Topology& topology, PortRef at, const NameMap& names) {
-    const Node& node = topology.nodes[at.node];
-    const Port& port = topology.port(at);
-    const auto lid_of = [&](PortRef place) {
-        const Lid lid = topology.end_port(place).lid.value_or(Lid{});
-        return lid.is_unicast() ? lid : Lid{};
-    };
-    PortSample entry{.id = id_of(topology, at), .rate = port.rate};
-    entry.facts = {node.info.type(),    node.guid(), entry.id.guid,
-                   names.name_of(node), lid_of(at),  port.rate.data_gbps()};
-    entry.facts.panel = panel_of(node);
-    if (port.peer) {
-        const Node& peer = topology.nodes[port.peer->node];
-        entry.facts.peer_guid = id_of(topology, *port.peer).guid;
-        entry.facts.peer_port = port.peer->port;
-        entry.facts.peer_name = names.name_of(peer);
-        entry.facts.peer_panel = panel_of(peer);
-        entry.peer_type = peer.info.type();
-        entry.peer_lid = lid_of(*port.peer);
-    }
-    return entry;
-}
-
 // One problem for each node, however many ports it costs, and one for the deadline.
 void note_failures(Sample& sample, const Topology& topology, const NameMap& names, std::map<PortRef, Error> failures) {
     const auto skipped =
@@ -176,6 +153,29 @@ Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& ho
     return {};
 }
 
+PortSample describe_fabric_port(const Topology& topology, PortRef at, const NameMap& names) {
+    const Node& node = topology.nodes[at.node];
+    const Port& port = topology.port(at);
+    const auto lid_of = [&](PortRef place) {
+        const Lid lid = topology.end_port(place).lid.value_or(Lid{});
+        return lid.is_unicast() ? lid : Lid{};
+    };
+    PortSample entry{.id = id_of(topology, at), .rate = port.rate};
+    entry.facts = {node.info.type(),    node.guid(), entry.id.guid,
+                   names.name_of(node), lid_of(at),  port.rate.data_gbps()};
+    entry.facts.panel = panel_of(node);
+    if (port.peer) {
+        const Node& peer = topology.nodes[port.peer->node];
+        entry.facts.peer_guid = id_of(topology, *port.peer).guid;
+        entry.facts.peer_port = port.peer->port;
+        entry.facts.peer_name = names.name_of(peer);
+        entry.facts.peer_panel = panel_of(peer);
+        entry.peer_type = peer.info.type();
+        entry.peer_lid = lid_of(*port.peer);
+    }
+    return entry;
+}
+
 Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
                         const SubnetScope& scope) {
     const Shard shard = scope.shard;
@@ -205,7 +205,7 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
             agent.capabilities = &(*scope.capabilities)[agent.address->lid];
     }
     sample.ports.reserve(sample.ports.size() + slots.size());
-    for (const auto& [at, slot] : slots) sample.ports.push_back(describe_fabric(topology, at, names));
+    for (const auto& [at, slot] : slots) sample.ports.push_back(describe_fabric_port(topology, at, names));
 
     std::map<PortRef, Error> failures;
     const CounterSink deliver = [&](PortRef at, const Result<CounterSet>& counters) {

@@ -32,6 +32,9 @@ struct SubnetScope {
     AgentCapabilities* capabilities = nullptr;  // likewise; without it each agent is asked
 };
 
+// All but its counters.
+PortSample describe_fabric_port(const Topology& topology, PortRef at, const NameMap& names);
+
 // Every linked port in the scope. `topology` says what there is.
 Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
                         const SubnetScope& scope);

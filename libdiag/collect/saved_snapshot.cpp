@@ -1,5 +1,6 @@
 #include "collect/saved_snapshot.hpp"
 
+#include "collect/ibdiagnet/output.hpp"
 #include "fabric/formats/saved.hpp"
 #include "host/machine.hpp"
 
@@ -18,17 +19,20 @@ Snapshot snapshot_of(Topology topology) {
 }
 
 Result<Saved> load_saved(const std::string& path) {
-    const auto content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size);
+    const auto file = ibdiagnet::main_file(path);
+    if (!file) return file.error();
+    auto content = read_file(*file == "-" ? "/dev/stdin" : *file, max_topology_size);
     if (!content) return content.error();
-    return parse_saved(*content, path);
+    return parse_saved(std::move(*content), *file);
 }
 
-Result<Saved> parse_saved(std::string_view content, const std::string& path) {
+Result<Saved> parse_saved(std::string content, const std::string& path) {
     return capture([&] {
         if (is_bundle(content)) {
             Bundle bundle = parse_bundle(content, path).or_throw();
             return Saved{std::move(bundle.snapshot), true, std::move(bundle.settings)};
         }
+        if (ibdiagnet::is_db_csv(content)) return Saved{ibdiagnet::load({std::move(content), path}).or_throw(), true};
         return Saved{snapshot_of(parse_topology(content, path).or_throw())};
     });
 }
