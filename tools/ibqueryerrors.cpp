@@ -1,6 +1,7 @@
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
-#include "collect/error_scan.hpp"
+#include "collect/captured_scan.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
 #include "render/link_text.hpp"
@@ -202,6 +203,27 @@ void check_fabric(Tool& tool, ScanOptions options) {
                      [&](NodeIndex index) { return options.only.empty() || options.covers(topology, index); });
 }
 
+void check_capture(Tool& tool, const Snapshot& snapshot, ScanOptions options) {
+    if (snapshot.fabrics.empty() && !is_partial(tool.args)) {
+        Topology host;
+        const CapturedScan captured = scan_captured_host(snapshot, host, options).or_throw();
+        tool.log.notice("the capture has no subnet, so these are its host's ports");
+        return show(tool, host, captured.scan, options);
+    }
+    const Topology topology = is_partial(tool.args) ? part_of_fabric(tool, 0).or_throw() : whole_fabric(tool);
+    if (is_partial(tool.args)) {
+        for (const PortRef at : named_ports(tool, topology)) options.only.insert(at.node);
+    }
+    const CapturedScan captured = scan_captured_errors(snapshot, topology, options).or_throw();
+    show(tool, topology, captured.scan, options);
+    for (const Problem& problem : captured.problems) tool.report(problem);
+    tool.report_gaps(topology,
+                     [&](NodeIndex index) { return options.only.empty() || options.covers(topology, index); });
+    if (snapshot.fabrics.size() > 1)
+        tool.report({Cause::unsupported,
+                     fmt::format("this is only the first of the {} links in the capture", snapshot.fabrics.size())});
+}
+
 void ibqueryerrors(Tool& tool) {
     CommandLine& args = tool.args;
     if (const auto guid = args.value("start-guid")) args.add_default("port-guid", *guid);
@@ -215,6 +237,8 @@ void ibqueryerrors(Tool& tool) {
         if (args.has(name_of(type))) options.types.push_back(type);
     }
     tool.names();
+    if (const Saved* saved = tool.saved(); saved != nullptr && saved->is_capture)
+        return check_capture(tool, saved->snapshot, options);
     const auto local = local_view_if_no_subnet(tool);
     if (!local) return check_fabric(tool, options);
     if (options.clear_errors || options.clear_traffic) fail({Cause::unsupported, "sysfs counters cannot be cleared"});

@@ -10,6 +10,7 @@
 
 #include "cli/child_reader.hpp"
 #include "cli/log_sink.hpp"
+#include "collect/captured_names.hpp"
 #include "collect/saved_snapshot.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -113,6 +114,7 @@ const NameMap& Tool::names() {
     const bool is_capture = saved() != nullptr && saved()->is_capture;
     names_ = path || !is_capture ? NameMap::load(path.value_or(""), log).or_throw() : NameMap();
     if (is_capture) {
+        if (path) rename_ports(saved()->snapshot, *names_);
         for (const auto& [guid, name] : saved()->snapshot.names.all()) names_->add(guid, name);
     }
     return *names_;

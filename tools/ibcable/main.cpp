@@ -1,6 +1,7 @@
 #include "cli/cable_options.hpp"
 #include "cli/host_options.hpp"
 #include "collect/host_survey.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
 #include "fabric/discover/by_name.hpp"
 #include "fabric/discover/discovery.hpp"
@@ -18,6 +19,7 @@ ToolSpec spec() {
         {Option::ours, "worst", "N", "only the N cables that are nearest to a limit"},
         {Option::ours, "serial", "TEXT", "only the cables with this in a serial number"},
         {Option::ours, "csv", "", "print a line of CSV for each end"},
+        {Option::ours, "load-cache", "FILE", "take the cables from a capture, or the topology from a saved fabric"},
     };
     return {"ibcable", "[NODE [PORT]]", "Shows each cable with its modules, light levels and bit error rates.",
             new_tool, own + cable_options() + host_options() + port_options()};
@@ -62,13 +64,68 @@ std::optional<std::set<PortRef>> chosen_ports(Tool& tool, const Topology& topolo
     return ports;
 }
 
+// The cables among `only`, or among all, of which neither end is in the survey.
+std::size_t count_untold(const Topology& topology, const CableSurvey& survey,
+                         const std::optional<std::set<PortRef>>& only) {
+    const auto is_told = [&](PortRef at) {
+        const Node& node = topology.nodes[at.node];
+        return node.is_aggregation_node() || survey.find(node.guid(), "", at.port) != nullptr;
+    };
+    std::size_t count = 0;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        for (PortNumber number = 1; number <= topology.nodes[index].port_count(); ++number) {
+            const PortRef at{index, number};
+            const auto peer = topology.port(at).peer;
+            if (peer && at <= *peer && (!only || only->contains(at)) && !is_told(at) && !is_told(*peer)) ++count;
+        }
+    }
+    return count;
+}
+
+// What a live run with these options would have read.
+Snapshot captured_cables(Tool& tool, Saved& saved, const std::vector<std::string>& job, bool names_nodes) {
+    if (!saved.snapshot.cables || saved.snapshot.cables->ends.empty())
+        fail({Cause::not_found, "the capture has no cables",
+              "Take it again: ibdoctor needs --cables, and ibdiagnet --get_cable_info or --get_phy_info"});
+    const bool is_local = tool.args.has("local") || (!names_nodes && saved.snapshot.fabrics.empty());
+    const auto only = is_local ? std::nullopt : chosen_ports(tool, saved.fabric().or_throw()->topology, job);
+    const NameMap& names = tool.names();
+    Snapshot snapshot = std::move(saved.snapshot);
+    snapshot.names = names;
+    CableSurvey& survey = *snapshot.cables;
+    std::erase_if(survey.ends, [&](const CableEnd& end) { return end.device.empty() == is_local; });
+    if (is_local) snapshot.fabrics.clear();
+    if (only) {
+        const Topology& topology = snapshot.fabrics[0].topology;
+        std::set<Guid> nodes;
+        for (const PortRef at : *only) nodes.insert(topology.nodes[at.node].guid());
+        std::erase_if(survey.asics, [&](const Asic& asic) { return !nodes.contains(asic.node_guid); });
+        std::erase_if(survey.ends, [&](const CableEnd& end) {
+            return !nodes.contains(end.node_guid) || !only->contains({*topology.find(end.node_guid), end.port});
+        });
+    }
+    if (survey.ends.empty() && (!only || !only->empty()))
+        fail({Cause::not_found, is_local ? "the capture has no module of a RoCE port"
+                                         : "the capture tells nothing of the cables at these ports"});
+    if (is_local) return snapshot;
+    const Topology& topology = snapshot.fabrics[0].topology;
+    if (const std::size_t untold = count_untold(topology, survey, only); untold != 0)
+        tool.report({Cause::not_found, "the capture tells nothing of " + counted(untold, "more cable")});
+    if (!only) tool.report_gaps(topology);
+    return snapshot;
+}
+
 Snapshot read_cables(Tool& tool) {
     const std::vector<std::string> job = chosen_hosts(tool.args);
     const VendorKeys keys = vendor_keys(tool.args);
     Snapshot snapshot{.host_name = host_name(), .names = tool.names(), .cables = CableSurvey{}};
     const bool names_nodes = !job.empty() || !tool.args.operands.empty();
     if (tool.args.has("local") && names_nodes) fail({Cause::usage, "--local goes with no node or host"});
-    if (tool.args.has("local") || (!names_nodes && !tool.session(Purpose::subnet).port().has_subnet())) {
+    Saved* saved = tool.saved();
+    if (saved != nullptr && saved->is_capture) return captured_cables(tool, *saved, job, names_nodes);
+    if (saved != nullptr && tool.args.has("local")) fail({Cause::usage, "--local goes with no saved topology"});
+    if (tool.args.has("local") ||
+        (!names_nodes && saved == nullptr && !tool.session(Purpose::subnet).port().has_subnet())) {
         snapshot.host = survey_host(tool.sysfs(), tool.port_selector(Tool::Defaults::none)).or_throw();
         add_local_cables(*snapshot.cables, tool.sysfs(), *snapshot.host);
         if (snapshot.cables->ends.empty())
@@ -77,8 +134,9 @@ Snapshot read_cables(Tool& tool) {
     }
     Session& session = tool.session(Purpose::subnet);
     session.check_routable().or_throw();
-    const Topology& topology =
-        snapshot.fabrics.emplace_back(FabricSnapshot{session.run(discover_quickly(session)).or_throw()}).topology;
+    snapshot.fabrics.push_back(
+        {saved != nullptr ? saved->fabric().or_throw()->topology : session.run(discover_quickly(session)).or_throw()});
+    const Topology& topology = snapshot.fabrics[0].topology;
     Paths paths;
     const SubnetScope scope{.only = chosen_ports(tool, topology, job), .paths = &paths};
     session.run(add_fabric_cables(*snapshot.cables, session, topology, scope, keys));
