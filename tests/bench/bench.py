@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import ibdiagnet
 import mesh
 import scoreboard
 from lab import BIN, BUILD, STOCK, Fabric, execute, fattree, wait_until
@@ -238,6 +239,8 @@ def main():
         met.append(measure_outputs())
     if options.only in "ibmesh" and options.slow:
         met.append(mesh.measure())
+    if options.only in "ibdiagnet":
+        met.append(ibdiagnet.measure())
     if options.only in "scoreboard":
         met.append(scoreboard.report(20))
     if options.only in "ibhistory":

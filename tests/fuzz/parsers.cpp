@@ -1,6 +1,8 @@
 // libFuzzer's entry to the parser that FUZZ_PARSER names. scripts/fuzz runs it.
 #include <cstdlib>
 
+#include "checks/checks.hpp"
+#include "collect/ibdiagnet/output.hpp"
 #include "core/config.hpp"
 #include "counters/error_rules.hpp"
 #include "fabric/formats/saved.hpp"
@@ -26,10 +28,22 @@ void exercise(const Result<Topology>& topology) {
     if (again && again->nodes.size() != topology->nodes.size()) std::abort();
 }
 
+// A NUL parts the database from its .cables file. Whatever is accepted must go through all checks.
+void exercise_ibdiagnet(std::string_view input) {
+    const std::string_view database = input.substr(0, input.find('\0'));
+    const std::string_view cables = input.substr(std::min(database.size() + 1, input.size()));
+    static_cast<void>(ibdiagnet::is_db_csv(input));
+    auto snapshot = ibdiagnet::parse({std::string(database), "f"}, {std::string(cables), "c"});
+    if (!snapshot || !derive(*snapshot)) return;
+    exercise(snapshot->fabrics[0].topology);
+    diagnose(*snapshot);
+}
+
 void parse(std::string_view parser, std::string_view input) {
     if (parser == "text") return exercise(parse_topology_text(input, "f"));
     if (parser == "cache") return exercise(parse_topology_cache(input, "f"));
     if (parser == "json") return exercise(parse_topology_json(input, "f"));
+    if (parser == "ibdiagnet") return exercise_ibdiagnet(input);
     if (parser == "names") return static_cast<void>(NameMap::parse(input, "f"));
     if (parser == "thresholds") return static_cast<void>(parse_thresholds(input, "f", {}));
     if (parser == "config") return static_cast<void>(parse_config(input, "f", {}));
