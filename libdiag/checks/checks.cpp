@@ -1,5 +1,7 @@
 #include "checks/checks.hpp"
 
+#include <fmt/format.h>
+
 #include "checks/cable_checks.hpp"
 #include "checks/plan_checks.hpp"
 #include "core/text.hpp"

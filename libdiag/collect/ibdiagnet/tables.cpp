@@ -193,7 +193,7 @@ Database::Database(std::string_view text, std::string_view file) : file_(file) {
         std::optional<std::string_view> end;
         while (!end && lines.next() && !mark_in(lines.line(), "START_")) end = mark_in(lines.line(), "END_");
         if (!end || !equals_any_case(*end, *name)) reject_as_cut(place(), "section " + quote(*name) + " has no end");
-        const std::string_view body(start.rest().data(), lines.line().data());
+        const std::string_view body(start.rest().begin(), lines.line().begin());
         const auto [entry, is_new] = sections_.try_emplace(key_of(*name), Section{Lines(body, start.number())});
         if (!is_new) entry->second.repeated_at = start.number();
         if (entry->first == "run_info") add_remark(body);
