@@ -103,7 +103,7 @@ std::string MeshEnd::label() const {
 Result<Mesh> parse_mesh(std::string_view content) {
     // A large job's output is tens of megabytes, and seldom needs a converted copy.
     const bool plain =
-        content.find('\r') == std::string_view::npos && content.substr(0, 1).find_first_of("\xEF\xFE\xFF") != 0;
+        std::ranges::none_of(content, [](char c) { return c == '\r' || static_cast<unsigned char>(c) >= 0x80; });
     const std::string converted = plain ? std::string() : normalize_text(content);
     const std::string_view text = plain ? content : converted;
     Mesh mesh;

@@ -94,6 +94,10 @@ private:
     std::size_t depth_ = 0;
 };
 
+// A value takes some 40 bytes of memory, however short its text. Real files name nearly all of theirs.
+constexpr std::size_t free_values = 1'000'000;
+constexpr std::size_t text_bytes_per_value = 4;
+
 // Builds a Value from the parser's events, without a tree of nlohmann's in between.
 class Builder {
 public:
@@ -104,9 +108,13 @@ public:
     bool number_integer(std::int64_t number) { return add(number); }
     bool number_unsigned(std::uint64_t number) { return add(number); }
     bool number_float(double number, const std::string& /*text*/) { return add(number); }
-    bool string(std::string& text) { return add(std::move(text)); }
+    bool string(std::string& text) {
+        text_bytes_ += text.size();
+        return add(std::move(text));
+    }
     bool binary(Json::binary_t& /*bytes*/) { return add({}); }
     bool key(std::string& name) {
+        text_bytes_ += name.size();
         open_.back().members.push_back({std::move(name), {}});
         return true;
     }
@@ -141,6 +149,12 @@ private:
     }
 
     bool add(Value value) {
+        if (++values_ > free_values + (text_bytes_ / text_bytes_per_value)) {
+            outcome = Error{Cause::bad_input, "JSON with too many values for its names and strings: the limit is " +
+                                                  std::to_string(free_values) + ", and one more for each " +
+                                                  std::to_string(text_bytes_per_value) + " bytes of those"};
+            return false;
+        }
         if (open_.empty()) {
             outcome = std::move(value);
         } else if (open_.back().is_object) {
@@ -152,6 +166,7 @@ private:
     }
 
     std::vector<Container> open_;
+    std::size_t values_ = 0, text_bytes_ = 0;
 };
 
 }  // namespace

@@ -24,6 +24,7 @@ void write_json(const Record& first, const LongList& last, JsonLayout layout,
 inline constexpr std::size_t max_json_depth = 32;
 
 // The first value in `text`; whatever follows it is ignored. An error names the line.
+// Text of very many values that bear hardly any names is refused, since it would take many times its size.
 Result<Value> parse_json(std::string_view text);
 
 }  // namespace diag

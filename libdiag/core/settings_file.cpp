@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/lines.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -34,7 +35,7 @@ std::vector<Setting> parse_settings(std::string_view content) {
     std::vector<Setting> settings;
     const std::string text = normalize_text(content);
     std::size_t number = 0;
-    for (std::string_view line : split(text, '\n')) {
+    for (std::string_view line : Lines(text)) {
         ++number;
         line = trim(line);
         const std::string_view code = without_comment(line);

@@ -43,6 +43,32 @@ bool is_control(char32_t c) {
     return c < 0x20 || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
+// Web pages, mail and word processors put these in the place of spaces, or between letters, where nobody sees them.
+bool is_a_space(char32_t c) {
+    return c == 0xA0 || (c >= 0x2000 && c <= 0x200A) || c == 0x202F || c == 0x205F || c == 0x3000;
+}
+bool has_no_width(char32_t c) { return c == 0x200B || c == 0x200E || c == 0x200F || c == 0x2060 || c == 0xFEFF; }
+
+std::string with_plain_spaces(std::string text) {
+    std::size_t kept = 0;
+    for (std::size_t at = 0; at < text.size();) {
+        const auto byte = static_cast<unsigned char>(text[at]);
+        if (byte < 0x80) {
+            text[kept++] = text[at++];
+            continue;
+        }
+        const CodePoint next = decode_utf8(std::string_view(text).substr(at)).value_or(CodePoint{byte, 1});  // Latin-1
+        if (is_a_space(next.value)) {
+            text[kept++] = ' ';
+        } else if (!has_no_width(next.value)) {
+            for (std::size_t part = 0; part < next.length; ++part) text[kept++] = text[at + part];
+        }
+        at += next.length;
+    }
+    text.resize(kept);
+    return text;
+}
+
 // The byte order mark tells iconv the order. Half a character is dropped.
 std::string from_utf16(std::string bytes) {
     std::string text(2 * bytes.size(), '\0');
@@ -164,7 +190,6 @@ std::string normalize_text(std::string_view content) {
         decoded = from_utf16(std::string(content));
         content = decoded;
     }
-    if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
     std::string text;
     text.reserve(content.size());
     char previous = 0;
@@ -172,7 +197,7 @@ std::string normalize_text(std::string_view content) {
         if (c != '\n' || previous != '\r') text += c == '\r' ? '\n' : c;
         previous = c;
     }
-    return text;
+    return with_plain_spaces(std::move(text));
 }
 
 std::vector<std::string_view> words_in(std::string_view line) {
@@ -201,10 +226,7 @@ std::string without_escape_sequences(std::string text) {
 }
 
 std::string normalize_pasted_text(std::string_view content) {
-    std::string text = without_escape_sequences(normalize_text(content));
-    for (auto at = text.find("\u00A0"); at != std::string::npos; at = text.find("\u00A0", at))
-        text.replace(at, 2, "  ");
-    return text;
+    return without_escape_sequences(normalize_text(content));
 }
 
 std::string with_prefix(double value, std::string_view unit) {

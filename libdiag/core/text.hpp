@@ -38,12 +38,13 @@ std::string printable(std::string_view text);
 std::string quote(std::string_view text);
 
 // A text file as people save it, turned into UTF-8 with \n: undoes a BOM, UTF-16, CRLF and bare CR.
+// No-break and other special spaces become plain ones, and characters without width go.
 std::string normalize_text(std::string_view content);
 
 // Removes what a terminal recording adds: colour and cursor sequences.
 std::string without_escape_sequences(std::string text);
 
-// Both of those, and no-break spaces as blanks: for words that may have been through a terminal or a web page.
+// Both of those: for words that may have been through a terminal.
 std::string normalize_pasted_text(std::string_view content);
 
 // "12.3 G" and then `unit`.

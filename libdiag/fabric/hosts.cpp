@@ -1,36 +1,20 @@
 #include "fabric/hosts.hpp"
 
-#include <regex.h>
-
 #include <fnmatch.h>
 #include <map>
 
 #include "core/host_list.hpp"
+#include "core/pattern.hpp"
 #include "core/text.hpp"
 
 namespace diag {
 namespace {
 
-class Pattern {
-public:
-    explicit Pattern(const std::string& text) {
-        if (text.size() > 1000 || regcomp(&compiled_, text.c_str(), REG_EXTENDED) != 0)
-            fail({Cause::bad_input, "the host pattern " + quote(text) + " is no extended regular expression"});
-    }
-    Pattern(const Pattern&) = delete;
-    Pattern& operator=(const Pattern&) = delete;
-    ~Pattern() { regfree(&compiled_); }
-
-    [[nodiscard]] std::string host_in(const std::string& name) const {
-        std::array<regmatch_t, 2> found{};
-        if (regexec(&compiled_, name.c_str(), found.size(), found.data(), 0) != 0) return "";
-        const regmatch_t& part = found[1].rm_so >= 0 ? found[1] : found[0];
-        return {name.begin() + part.rm_so, name.begin() + part.rm_eo};
-    }
-
-private:
-    regex_t compiled_{};
-};
+Pattern host_pattern(const std::string& text) {
+    auto pattern = Pattern::compile(text);
+    if (!pattern) fail({Cause::bad_input, "the host pattern " + quote(text) + " " + pattern.error().message});
+    return std::move(*pattern);
+}
 
 bool fits_one_of(const std::string& word, std::string_view patterns) {
     return std::ranges::any_of(words_in(patterns), [&](std::string_view pattern) {
@@ -100,7 +84,7 @@ bool is_makers_word(std::string_view word) {
 Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const std::string& pattern) {
     return capture([&] {
         std::optional<Pattern> compiled;
-        if (!pattern.empty()) compiled.emplace(pattern);
+        if (!pattern.empty()) compiled = host_pattern(pattern);
         std::map<std::string, unsigned> uses;
         for (const Node& node : topology.nodes) ++uses[node.description.value_or("")];
 
@@ -110,7 +94,7 @@ Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const
             const Node& node = topology.nodes[index];
             if (!node.is_host_adapter()) continue;
             const std::string name = names.name_of(node);
-            const std::string host = compiled ? compiled->host_in(name) : host_in_name(name);
+            const std::string host = compiled ? compiled->part_of(name) : host_in_name(name);
             // Two "node07 mlx5_0" cannot be one host. Only a map, or a description without the device, may repeat.
             const bool is_doubtful =
                 !names.find(node.guid()) && (is_factory_name(name) || (uses[name] > 1 && words_in(name).size() > 1));

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/host_list.hpp"
+#include "core/lines.hpp"
 #include "core/text.hpp"
 #include "fabric/panel.hpp"
 
@@ -36,7 +37,7 @@ Result<NameMap> NameMap::parse(std::string_view content, std::string_view file, 
     const std::string text = normalize_text(content);
     std::size_t number = 0;
     bool has_text = false;
-    for (std::string_view line : split(text, '\n')) {
+    for (std::string_view line : Lines(text)) {
         ++number;
         line = trim(line);
         if (line.empty() || line.starts_with('#')) continue;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/lines.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -24,7 +25,7 @@ Result<std::vector<Neighbour>> parse_neighbours(std::string_view content, std::s
     const std::string text = normalize_pasted_text(content);
     std::vector<Neighbour> table;
     std::size_t number = 0;
-    for (const std::string_view line : split(text, '\n')) {
+    for (const std::string_view line : Lines(text)) {
         ++number;
         const auto problem = [&](const std::string& what) {
             return Error{Cause::bad_input, fmt::format("{}:{}: {}", file, number, what),

@@ -2,6 +2,7 @@
 
 #include "collect/saved_snapshot.hpp"
 #include "core/host_list.hpp"
+#include "core/lines.hpp"
 #include "core/text.hpp"
 #include "render/finding_records.hpp"
 
@@ -27,7 +28,7 @@ std::vector<std::string> host_names(const std::vector<std::string>& lists) {
     for (const std::string& list : lists) {
         const std::string text =
             list.starts_with('@') ? normalize_pasted_text(read_file(list.substr(1), 16 * mebibyte).or_throw()) : list;
-        for (const std::string_view line : split(text, '\n')) all.append(line.substr(0, line.find('#'))) += '\n';
+        for (const std::string_view line : Lines(text)) all.append(line.substr(0, line.find('#'))) += '\n';
     }
     std::vector<std::string> names = parse_host_list(all).or_throw();
     if (names.empty()) fail({Cause::usage, "the host list is empty"});

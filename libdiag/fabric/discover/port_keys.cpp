@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "core/lines.hpp"
 #include "core/text.hpp"
 #include "fabric/discover/discovery.hpp"
 
@@ -24,7 +25,7 @@ Result<PortKeys> parse_port_keys(std::string_view content, std::string_view file
     PortKeys keys;
     const std::string text = normalize_pasted_text(content);
     std::size_t number = 0;
-    for (const std::string_view whole : split(text, '\n')) {
+    for (const std::string_view whole : Lines(text)) {
         ++number;
         std::string line(whole.substr(0, whole.find('#')));
         std::ranges::replace_if(line, [](char c) { return c == ',' || c == ';' || c == '"'; }, ' ');
