@@ -9,8 +9,12 @@
 namespace diag {
 namespace {
 
-bool has_port_info(const Topology& topology) {
-    const auto is_read = [](const Port& port) { return port.info.has_value(); };
+// A list of links tells the states of ports, but not what they are set to or could do.
+bool has_port_info(const Topology& topology, Need need) {
+    const bool any_will_do = need == Need::port_states || topology.source != Topology::Source::file;
+    const auto is_read = [&](const Port& port) {
+        return port.info && (any_will_do || port.info->read(PortInfo::width_supported_field) != 0);
+    };
     return std::ranges::any_of(topology.nodes,
                                [&](const Node& node) { return std::ranges::any_of(node.ports, is_read); });
 }
@@ -96,8 +100,8 @@ Hint obstacle(Need need, const Snapshot& snapshot, const FabricSnapshot* fabric)
     }
     if (fabric == nullptr) return snapshot.why_no_fabric;
     if (need == Need::links) return "";
-    if (need == Need::port_info)
-        return unless(has_port_info(fabric->topology), "saved text has no port settings or states");
+    if (need == Need::port_states || need == Need::port_info)
+        return unless(has_port_info(fabric->topology, need), "saved text has no port settings or states");
     if (!fabric->whole) return Hint{"only this host's links were read", Advice::sweep_whole_fabric};
     if (fabric->hides_nodes() && (need == Need::every_node || need == Need::no_expected))
         return "a part of the fabric is hidden from this port";

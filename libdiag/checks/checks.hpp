@@ -55,6 +55,7 @@ struct CheckInput {
 
 // What a check cannot do without. Those before `counters` are about a fabric.
 enum class Need : std::uint8_t {
+    port_states,
     port_info,
     links,
     whole_fabric,

@@ -209,7 +209,7 @@ constexpr std::array<Check, 8> checks{{
     {"silent-node", Need::links, silent},
     {"link-lost", Need::links, lost},
     {"plane-lost", Need::whole_fabric, planes},
-    {"link-not-active", Need::port_info, not_active},
+    {"link-not-active", Need::port_states, not_active},
     {"link-degraded", Need::port_info, degraded_links},
     {"link-slow", Need::whole_fabric, slow_links},
     {"link-mtu", Need::port_info, small_mtu},

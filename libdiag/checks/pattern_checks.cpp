@@ -55,7 +55,12 @@ std::optional<Finding> fewer_leaves(const CheckInput& input) {
         for (const NodeIndex other : switches_beside(input.topology(), index)) {
             if (tiers[other] == 1) leaves.insert(other);
         }
-        if (!leaves.empty())
+        // A lone switch that hangs off this one does not make it the spine of a pod.
+        const auto leads_only_here = [&](NodeIndex leaf) {
+            return std::ranges::all_of(switches_beside(input.topology(), leaf),
+                                       [&](NodeIndex other) { return other == index; });
+        };
+        if (leaves.size() > 1 || !std::ranges::all_of(leaves, leads_only_here))
             by_count[leaves.size()].push_back(with_figure(
                 input.node(index), fmt::format("{} {}", leaves.size(), leaves.size() == 1 ? "leaf" : "leaves")));
     }

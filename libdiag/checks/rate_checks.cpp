@@ -8,6 +8,8 @@
 namespace diag {
 namespace {
 
+constexpr const char* parallel_link = "a parallel link runs";
+
 // Unknown is not slow. Neither is a link that retrained between the reads of its two ends.
 bool has_a_sure_rate(const Topology& topology, PortRef at) {
     const LinkRate near = topology.port(at).rate;
@@ -34,7 +36,7 @@ std::optional<std::pair<LinkRate, std::string>> rate_of_its_like(const Topology&
             far.is_aggregation_node())
             continue;
         if (&far == &peer && other.rate.data_gbps() > port.rate.data_gbps())
-            return std::pair(other.rate, "a parallel link runs");
+            return std::pair(other.rate, parallel_link);
         if (port.rate.lanes == 1 && other.rate.lanes >= 4 && other.rate.speed >= port.rate.speed) wider = other.rate;
         alike.emplace_back(other.rate.lanes, other.rate.speed);
     }
@@ -142,10 +144,16 @@ Findings slow_links(const CheckInput& input) {
             usual = rate_of_its_like(topology, *port.peer);
         const auto possible = headroom_of(topology, at, Ability::supported);
         if (!usual || (possible && possible->best.known() && !possible->could_carry_more())) continue;
+        // Without device IDs, a slower model cannot be told from a slow link.
+        const bool may_be_its_model = topology.source == Topology::Source::file && port.rate.lanes > 1 &&
+                                      topology.nodes[port.peer->node].info.device_id() == 0 &&
+                                      usual->second != parallel_link;
         findings.push_back(
-            {Severity::warning,
+            {may_be_its_model ? Severity::note : Severity::warning,
              {input.cable(at)},
-             fmt::format("it runs at {}, while {} at {}", to_string(port.rate), usual->second, to_string(usual->first)),
+             fmt::format("it runs at {}, while {} at {}{}", to_string(port.rate), usual->second,
+                         to_string(usual->first),
+                         may_be_its_model ? "; the saved fabric does not say whether the models differ" : ""),
              Hint{"Check the cable's type, and what both ends have enabled", Advice::check_enabled_rates},
              {usual->first, port.rate}});
     }

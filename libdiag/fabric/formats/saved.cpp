@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "core/lines.hpp"
 #include "core/text.hpp"
+#include "fabric/formats/link_formats.hpp"
 #include "fabric/formats/topology_cache.hpp"
 #include "fabric/formats/topology_json.hpp"
 #include "fabric/formats/topology_text.hpp"
@@ -13,7 +15,6 @@ namespace diag {
 namespace {
 
 constexpr std::size_t max_nodes = 200'000;
-constexpr std::size_t max_ports = 4'000'000;
 
 // Our JSON, with the lines above it (a prompt, a notice) blanked so that line numbers hold. None for other text.
 std::optional<std::string> json_in(std::string_view content) {
@@ -51,15 +52,25 @@ void note_silent_peers(Topology& topology) {
 Result<Topology> parse_any_form(std::string_view content, std::string_view file) {
     if (is_topology_cache(content)) return parse_topology_cache(content, file);
     if (const auto json = json_in(content)) return parse_topology_json(*json, file);
-    return parse_topology_text(content, file);
+    const std::string text = normalize_pasted_text(content);
+    // A terminal's log may hold ibnetdiscover's records after a list, and they tell more.
+    Result<Topology> (*parse)(std::string_view, std::string_view) = nullptr;
+    for (const std::string_view line : Lines(text)) {
+        if (is_node_line(line)) return parse_topology_text(text, file);
+        if (parse != nullptr) continue;
+        if (is_lst_line(line)) parse = parse_lst;
+        if (is_net_dump_line(line)) parse = parse_net_dump;
+        if (is_port_list_line(line)) parse = parse_port_list;
+    }
+    return parse == nullptr ? parse_topology_text(text, file) : parse(text, file);
 }
 
 }  // namespace
 
 Result<void> SavedSize::add_node(std::size_t port_count) {
     ports_ += port_count;
-    if (++nodes_ <= max_nodes && ports_ <= max_ports) return {};
-    return Error{Cause::bad_input, fmt::format("past the limit of {} nodes or {} ports", max_nodes, max_ports)};
+    if (++nodes_ <= max_nodes && ports_ <= max_saved_ports) return {};
+    return Error{Cause::bad_input, fmt::format("past the limit of {} nodes or {} ports", max_nodes, max_saved_ports)};
 }
 
 Result<Topology> parse_topology(std::string_view content, std::string_view file) {

@@ -1,4 +1,4 @@
-// A saved fabric in any of its forms: the stock tools' cache, our JSON, or ibnetdiscover's text.
+// A saved fabric in any of its forms: the stock tools' cache, our JSON, ibnetdiscover's text, or a list of links.
 #pragma once
 
 #include "core/files.hpp"
@@ -7,6 +7,7 @@
 namespace diag {
 
 inline constexpr std::size_t max_topology_size = 512 * mebibyte;
+inline constexpr std::size_t max_saved_ports = 4'000'000;
 
 // Keeps a small file from claiming a huge fabric.
 class SavedSize {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/link.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -26,6 +27,26 @@ public:
         const auto value = parse_decimal(digits);
         if (value) skip(digits.size());
         return value;
+    }
+
+    std::optional<std::uint64_t> hex() {  // 0x is optional
+        const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789abcdefABCDEFxX"));
+        const auto value = parse_hex(digits);
+        if (value) skip(digits.size());
+        return value;
+    }
+
+    // Up to the next blank.
+    std::string_view token() {
+        const std::string_view text = rest_.substr(0, rest_.find_first_of(" \t\n\f\v"));
+        skip(text.size());
+        return text;
+    }
+
+    std::optional<NodeType> node_type() {
+        if (word("SW")) return NodeType::switch_node;
+        if (word("CA")) return NodeType::adapter;
+        return word("RT") ? std::optional(NodeType::router) : std::nullopt;
     }
 
     std::optional<std::uint64_t> decimal_after(std::string_view label) {

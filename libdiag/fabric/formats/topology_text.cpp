@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/lines.hpp"
 #include "fabric/formats/saved.hpp"
 #include "fabric/formats/scanner.hpp"
 
@@ -26,6 +27,21 @@ LinkRate rate_in(Scanner& scan) {
     if (!lanes || *lanes > 12 || !scan.word("x")) return {};
     const std::string_view rest = scan.rest();
     return {static_cast<std::uint8_t>(*lanes), parse_speed(rest.substr(0, rest.find_first_of(" \t(")))};
+}
+
+// A node's type and its number of ports, if its quoted name follows.
+std::optional<std::pair<NodeType, std::uint64_t>> read_opening(Scanner& scan) {
+    NodeType type = NodeType::adapter;
+    if (scan.word("Switch")) {
+        type = NodeType::switch_node;
+    } else if (scan.word("Rt")) {
+        type = NodeType::router;
+    } else if (!scan.word("Ca") && !scan.word("Hca")) {
+        return std::nullopt;
+    }
+    const auto port_count = scan.decimal();
+    if (!port_count || !scan.rest().starts_with('"')) return std::nullopt;
+    return std::pair(type, *port_count);
 }
 
 class Parser {
@@ -98,19 +114,12 @@ private:
 
     // Switch 36 "S-0002c903007b78b0" # "name" enhanced port 0 lid 19 lmc 0
     bool read_node(Scanner scan) {
-        NodeType type = NodeType::adapter;
-        if (scan.word("Switch")) {
-            type = NodeType::switch_node;
-        } else if (scan.word("Rt")) {
-            type = NodeType::router;
-        } else if (!scan.word("Ca") && !scan.word("Hca")) {
-            return false;
-        }
-        const auto port_count = scan.decimal();
-        if (!port_count || !scan.rest().starts_with('"')) return false;
+        const auto opening = read_opening(scan);
+        if (!opening) return false;
+        const auto [type, port_count] = *opening;
         const auto name = scan.between('"', '"');
         if (!name) reject(line_, "the node's name has no closing quote", truncated);
-        Node& node = add_node(type, in_range(*port_count, 1, max_port_number, "port count"), *name);
+        Node& node = add_node(type, in_range(port_count, 1, max_port_number, "port count"), *name);
         if (scan.word("#") && scan.rest().starts_with('"')) {
             node.description = scan.free_text();
             if (!node.description) reject(line_, "the description has no closing quote", truncated);
@@ -228,15 +237,16 @@ private:
 
 }  // namespace
 
+bool is_node_line(std::string_view line) {
+    Scanner scan(line);
+    return read_opening(scan).has_value();
+}
+
 Result<Topology> parse_topology_text(std::string_view content, std::string_view file) {
     return capture([&] {
-        const std::string text = without_escape_sequences(normalize_text(content));
+        const std::string text = normalize_pasted_text(content);
         Parser parser(file);
-        for (std::string_view rest = text; !rest.empty();) {
-            const std::size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
-            parser.read_line(rest.substr(0, length));
-            rest.remove_prefix(length);
-        }
+        for (const std::string_view line : Lines(text)) parser.read_line(line);
         return std::move(parser).finish();
     });
 }
