@@ -1,6 +1,8 @@
+#include "cli/saved_tables.hpp"
 #include "cli/table_dump.hpp"
 #include "cli/target.hpp"
 #include "fabric/discover/discovery.hpp"
+#include "fabric/route/saved_trace.hpp"
 #include "mad/smp.hpp"
 
 namespace diag::cli {
@@ -11,8 +13,35 @@ ToolSpec spec() {
             table_options() + target_options() + sm_port_option() + port_options()};
 }
 
+constexpr std::string_view unknown_owner = "unknown node and type";
+
+void dump_saved(Tool& tool, const FabricSnapshot& fabric, const Destination& destination) {
+    TableDump dump(tool);
+    const NodeIndex index = saved_port_at(fabric.topology, destination).node;
+    const Node& node = fabric.topology.nodes[index];
+    const auto* route = std::get_if<DirectedRoute>(&destination);
+    const Address address =
+        route != nullptr ? Address{.route = *route} : Address{.lid = saved_lid_of(fabric.topology, destination)};
+    if (!node.is_switch()) fail({Cause::bad_input, fmt::format("the node at {} is not a switch", to_string(address))});
+    const auto found = table_of(fabric.tables, index);
+    if (!found) fail(found.error().in(describe_place(node, {}, tool.names())));
+    const UnicastTable& table = **found;
+    if (dump.names_destinations()) {
+        LidOwners owners = lid_owners_in(fabric.topology);
+        owners.resize(table.size());
+        for (std::size_t lid = 0; lid < owners.size(); ++lid) {
+            if (!dump.shows(lid) || table[lid] > node.port_count()) owners[lid].reset();
+        }
+        dump.set_owners(owners, unknown_owner);
+    }
+    dump.add_saved(node, stock_text(address), table);
+    dump.finish();
+}
+
 void ibroute(Tool& tool) {
+    const FabricSnapshot* saved = fabric_with_tables(tool);
     const Destination destination = take_required_destination(tool);
+    if (saved != nullptr) return dump_saved(tool, *saved, destination);
     TableDump dump(tool);
     Session& session = smi_session(tool, "saquery LFTRecord or MFTRecord");
     Engine& engine = session.engine();
@@ -37,7 +66,7 @@ void ibroute(Tool& tool) {
     } else if (dump.names_destinations()) {
         owners = engine.run(ask_lid_owners(engine, table, node.port_count()));
     }
-    if (dump.names_destinations()) dump.set_owners(owners, "unknown node and type");
+    if (dump.names_destinations()) dump.set_owners(owners, unknown_owner);
     dump.add(node, stock_text(address), table);
     dump.finish();
     for (std::size_t lid = 1; lid < owners.size(); ++lid) {

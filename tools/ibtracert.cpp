@@ -1,7 +1,9 @@
+#include "cli/saved_tables.hpp"
 #include "cli/target.hpp"
+#include "core/lines.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
-#include "fabric/route/trace.hpp"
+#include "fabric/route/saved_trace.hpp"
 
 namespace diag::cli {
 namespace {
@@ -11,8 +13,9 @@ ToolSpec spec() {
                       {Option::stock, "mlid,m", "MLID", "follow this multicast LID"},
                       {Option::stock, "ports-file", "FILE", "trace each pair of addresses in FILE"},
                       {Option::stock, "force,f", "", "does nothing: a trace always goes as far as it can"}};
-    return {"ibtracert", "SOURCE DESTINATION", "Follows the forwarding tables from one port to another.", stock_program,
-            own + name_map_option() + target_options("LG") + sm_port_option() + port_options()};
+    return {
+        "ibtracert", "SOURCE DESTINATION", "Follows the forwarding tables from one port to another.", stock_program,
+        own + name_map_option() + saved_tables_options() + target_options("LG") + sm_port_option() + port_options()};
 }
 
 std::string line_of(const NamedHop& hop, const NamedHop* before, const char* end, bool brief, bool multicast,
@@ -40,11 +43,21 @@ std::string line_of(const NamedHop& hop, const NamedHop* before, const char* end
                                info.local_port(), lids, name);
 }
 
-Record trace_pair(Tool& tool, Lid from, Lid to) {
+NamedTrace trace_live(Tool& tool, Lid from, Lid to, std::optional<Lid> group) {
     Session& session = tool.session(Purpose::subnet);
+    return session.run(trace_between(session.engine(), from, to, group));
+}
+
+Record trace_pair(Tool& tool, const FabricSnapshot* saved, const Destination& source, const Destination& destination) {
+    const auto lid_of = [&](const Destination& end) {
+        return saved != nullptr ? saved_lid_of(saved->topology, end) : address_of(tool, end).lid;
+    };
+    const Lid from = lid_of(source);
+    const Lid to = lid_of(destination);
     std::optional<Lid> group;
     if (const auto mlid = tool.args.number("mlid", 0xC000, 0xFFFE)) group = Lid{static_cast<std::uint16_t>(*mlid)};
-    const NamedTrace trace = session.run(trace_between(session.engine(), from, to, group));
+    const NamedTrace trace = saved != nullptr ? trace_in(saved->topology, saved->tables, saved->adaptive, from, to)
+                                              : trace_live(tool, from, to, group);
     const auto print = [&](std::size_t at, const char* end) {
         tool.write(line_of(trace.hops[at], at == 0 ? nullptr : &trace.hops[at - 1], end, tool.args.has("no_info"),
                            group.has_value(), tool.names()));
@@ -84,7 +97,7 @@ std::vector<Destination> addresses_in_file(const std::string& path, Notation not
     const std::string text = normalize_pasted_text(read_file(path, 64 * mebibyte).or_throw());
     std::vector<Destination> addresses;
     std::size_t number = 0;
-    for (const std::string_view line : split(text, '\n')) {
+    for (const std::string_view line : Lines(text)) {
         const std::string place = fmt::format("{}:{}", path, ++number);
         const auto words = words_in(line.substr(0, line.find('#')));
         if (words.empty() || (addresses.empty() && !parse_guid(words[0]))) continue;
@@ -99,6 +112,7 @@ std::vector<Destination> addresses_in_file(const std::string& path, Notation not
 }
 
 void ibtracert(Tool& tool) {
+    const FabricSnapshot* saved = fabric_with_tables(tool);
     const auto file = tool.args.value("ports-file");
     std::vector<Destination> ends;
     for (const std::string& word : tool.args.operands)
@@ -109,10 +123,10 @@ void ibtracert(Tool& tool) {
     if (!file && tool.args.has("node") && tool.args.operand_after_node) std::swap(ends[0], ends[1]);
     if (file) ends = addresses_in_file(*file, notation_of(tool.args));
 
-    smi_session(tool, "saquery --src-to-dst, which says whether there is a path");
+    if (saved == nullptr) smi_session(tool, "saquery --src-to-dst, which says whether there is a path");
     Value::List traces;
     for (std::size_t at = 0; at < ends.size(); at += 2)
-        traces.emplace_back(trace_pair(tool, address_of(tool, ends[at]).lid, address_of(tool, ends[at + 1]).lid));
+        traces.emplace_back(trace_pair(tool, saved, ends[at], ends[at + 1]));
     if (file) tool.print("{} lid/guid pairs processed from {}\n", ends.size() / 2, *file);
     tool.add("traces", std::move(traces));
 }

@@ -15,6 +15,8 @@ std::string fault_text(const CheckInput& input, const RouteFault& fault) {
         fmt::format("LID {} (\"{}\")", input.topology().nodes[fault.destination.node].lid(fault.destination.port).value,
                     input.names().name_of(input.topology().nodes[fault.destination.node]));
     if (fault.kind == Kind::no_route) return "has no route to " + whom;
+    if (fault.kind == Kind::out_of_sight)
+        return fmt::format("sends {} out of port {}, where the saved fabric has no cable", whom, fault.at.port);
     const std::string_view outcome = fault.kind == Kind::loop ? "from where it comes back" : "to another node";
     return fmt::format("sends {} out of port {}, {}", whom, fault.at.port,
                        fault.kind == Kind::dead_port ? "which is down" : outcome);
@@ -25,6 +27,12 @@ bool is_at_a_lost_link(const Topology& topology, PortRef at) {
     return std::ranges::any_of(topology.lost_links, [&](const LostLink& link) {
         return link.at == at || (link.peer_guid == topology.nodes[at.node].guid() && link.peer_port == at.port);
     });
+}
+
+// Saved text does not tell a port that is down from one whose neighbour did not answer.
+bool leads_off_the_map(const Topology& topology, const RouteFault& fault) {
+    const Port& port = topology.port(fault.at);
+    return topology.source == Topology::Source::file && fault.at.port != 0 && !port.peer && !port.info;
 }
 
 // One finding for each switch at fault; but a destination that many switches fail is the one cause.
@@ -38,7 +46,8 @@ Findings faults_of(const CheckInput& input, bool loops) {
         }
     }
     std::erase_if(faults, [&](const RouteFault& fault) {
-        return holders[*input.topology().port(fault.destination).lid] > 1 || fault.kind == Kind::out_of_sight ||
+        return holders[*input.topology().port(fault.destination).lid] > 1 ||
+               (fault.kind == Kind::out_of_sight && !leads_off_the_map(input.topology(), fault)) ||
                is_at_a_lost_link(input.topology(), fault.at) || (fault.kind == Kind::loop) != loops;
     });
     std::map<PortRef, std::set<NodeIndex>> failing;
@@ -68,6 +77,10 @@ Findings faults_of(const CheckInput& input, bool loops) {
             fmt::format("{} lost, to {}: {}\"{}\" {}", counted(pairs, "route"), counted(destinations.size(), "port"),
                         group.size() > 1 ? "for example, " : "",
                         input.names().name_of(input.topology().nodes[first.at.node]), fault_text(input, first));
+        if (std::ranges::count(group, Kind::out_of_sight, &RouteFault::kind) != 0) {
+            finding.severity = Severity::warning;
+            finding.evidence += "; that is unless a node there only failed to answer when the fabric was saved";
+        }
         if (!input.fabric->adaptive.empty()) {
             finding.severity = Severity::warning;
             finding.evidence += "; that is by the static tables, and adaptive routing may take other paths";
@@ -105,7 +118,8 @@ Findings uneven(const CheckInput& input) {
         std::map<std::pair<NodeIndex, double>, std::vector<PortNumber>> bundles;
         for (PortNumber number = 1; number <= topology.nodes[index].port_count(); ++number) {
             const Port& port = topology.port({index, number});
-            const bool active = port.info && port.info->state() >= PortState::active;
+            const bool active =
+                port.info ? port.info->state() >= PortState::active : topology.source == Topology::Source::file;
             if (active && port.peer && topology.nodes[port.peer->node].is_switch())
                 bundles[{port.peer->node, port.rate.data_gbps()}].push_back(number);
         }

@@ -16,6 +16,10 @@ Options sweep_options() {
            name_map_option() + port_options();
 }
 
+Options load_routes_option() {
+    return {{Option::ours, "load-routes", "FILE", "add these forwarding tables to --load-cache; may be repeated"}};
+}
+
 Topology whole_fabric(Tool& tool) {
     if (const Saved* saved = tool.saved()) return saved->fabric().or_throw()->topology;
     Session& session = tool.session(Purpose::subnet);

@@ -7,7 +7,8 @@
 
 namespace diag::cli {
 
-Options sweep_options();  // --load-cache, -o, the name map and the port
+Options sweep_options();       // --load-cache, -o, the name map and the port
+Options load_routes_option();  // Tool::saved acts on it
 
 // The saved fabric of --load-cache, or else the live one.
 Topology whole_fabric(Tool& tool);

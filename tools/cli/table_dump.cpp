@@ -1,13 +1,38 @@
 #include "cli/table_dump.hpp"
 
+#include "cli/saved_tables.hpp"
 #include "cli/target.hpp"
 #include "core/text.hpp"
 #include "fabric/discover/discovery.hpp"
+#include "fabric/route/saved_trace.hpp"
 
 namespace diag::cli {
 namespace {
 
+constexpr std::string_view not_in_the_fabric = "node info not available fabric scan";
+
+std::string place_at(const DirectedRoute& route) { return "DR path slid 0; dlid 0; " + to_string(route); }
+
+void dump_all_saved(Tool& tool, const FabricSnapshot& fabric) {
+    TableDump dump(tool);
+    const Topology& topology = fabric.topology;
+    const auto routes = routes_to_nodes(topology);
+    if (dump.names_destinations()) dump.set_owners(lid_owners_in(topology), not_in_the_fabric);
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        const Node& node = topology.nodes[index];
+        if (!node.is_switch()) continue;
+        if (const auto table = table_of(fabric.tables, index)) {
+            dump.add_saved(node, routes[index] ? place_at(*routes[index]) : stock_text({.lid = node.lid(0)}), **table);
+        } else {
+            tool.report(table.error().in(describe_place(node, {}, tool.names())), node, {});
+        }
+    }
+    dump.finish();
+    tool.report_gaps(topology);
+}
+
 void dump_all(Tool& tool) {
+    if (const FabricSnapshot* fabric = fabric_with_tables(tool)) return dump_all_saved(tool, *fabric);
     TableDump dump(tool);
     Session& session = smi_session(tool, "saquery LFTRecord or MFTRecord");
     const Topology topology = session.run(walk_fabric(session.engine(), {.ask_fdr10 = false})).or_throw();
@@ -17,7 +42,7 @@ void dump_all(Tool& tool) {
             const Node& node = topology.nodes[index];
             if (!node.switch_info || !routes[index]) continue;
             if (tables[index]) {
-                dump.add(node, "DR path slid 0; dlid 0; " + to_string(*routes[index]), *tables[index]);
+                dump.add(node, place_at(*routes[index]), *tables[index]);
             } else {
                 tool.report(tables[index].error().in(describe_place(node, {}, tool.names())), node, {});
             }
@@ -30,7 +55,7 @@ void dump_all(Tool& tool) {
         Node widest;
         widest.switch_info.emplace().write(SwitchInfo::linear_top_field, first_multicast_lid - 1);
         const auto [first, last] = dump.range(widest);
-        if (dump.names_destinations()) dump.set_owners(lid_owners_in(topology), "node info not available fabric scan");
+        if (dump.names_destinations()) dump.set_owners(lid_owners_in(topology), not_in_the_fabric);
         print(session.run(read_unicast_tables(session.engine(), topology, first, last)));
     }
     dump.finish();
@@ -43,7 +68,7 @@ Options table_options() {
     return Options{{Option::stock, "all,a", "", "also show LIDs without a route"},
                    {Option::stock, "no_dests,n", "", "do not name the destinations"},
                    {Option::stock, "Multicast,M", "", "show the multicast table"}} +
-           name_map_option();
+           name_map_option() + saved_tables_options();
 }
 
 TableDump::TableDump(Tool& tool)
@@ -149,6 +174,13 @@ void TableDump::add(const Node& node, const std::string& place, const std::vecto
     }
     const std::size_t count = entries.size();
     end(node, count, std::move(entries));
+}
+
+void TableDump::add_saved(const Node& node, const std::string& place, UnicastTable table) {
+    Node whole{node.info, node.description};
+    whole.switch_info.emplace().write(SwitchInfo::linear_top_field, table.size() - 1);
+    table.resize(range(whole).second + 1);
+    add(whole, place, table);
 }
 
 void TableDump::finish() { tool_.add("switches", std::move(switches_)); }

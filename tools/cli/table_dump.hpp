@@ -21,6 +21,9 @@ public:
 
     void add(const Node& node, const std::string& place, const UnicastTable& table);
     void add(const Node& node, const std::string& place, const std::vector<PortSet>& table);
+    // From a whole table that was saved, of a switch whose SwitchInfo may be unknown.
+    void add_saved(const Node& node, const std::string& place, UnicastTable table);
+    [[nodiscard]] bool shows(std::size_t lid) const { return lid >= first_ && (last_ == 0 || lid <= last_); }
     void finish();
 
 private:

@@ -1,5 +1,7 @@
 #include "cli/target.hpp"
 
+#include "collect/saved_snapshot.hpp"
+
 namespace diag::cli {
 
 Options node_option() {
@@ -20,6 +22,11 @@ Options target_options(std::string_view letters) {
 }
 
 Destination destination_named(Tool& tool, const std::string& name) {
+    if (const Saved* saved = tool.saved(); saved != nullptr && saved->is_capture) {
+        const Topology& topology = saved->fabric().or_throw()->topology;
+        const PortRef at = port_named(topology, name, tool.names()).or_throw();
+        return topology.nodes[at.node].port_guid(at.port);
+    }
     Session& session = tool.session(Purpose::subnet);
     return session.run(find_by_name(session, name, tool.names())).or_throw();
 }

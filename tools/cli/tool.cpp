@@ -14,6 +14,7 @@
 #include "collect/saved_snapshot.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "fabric/formats/saved_routes.hpp"
 
 namespace diag::cli {
 namespace {
@@ -50,6 +51,22 @@ Log::Level log_level(const ToolSpec& spec, const CommandLine& args) {
     if (args.has("debug")) return Log::Level::debug;
     if (args.has("verbose") && (spec.statuses.help == 0 || args.has("errors"))) return Log::Level::verbose;
     return args.has("errors") ? Log::Level::errors : Log::Level::notice;
+}
+
+void add_routes(Saved& saved, const std::vector<std::string>& paths, const Log& log) {
+    const Topology& topology = saved.fabric().or_throw()->topology;
+    UnicastTables& tables = saved.snapshot.fabrics[0].tables;
+    for (const std::string& path : paths) {
+        const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_routes_size).or_throw();
+        const std::vector<Guid> strangers = add_saved_routes(topology, tables, content, path).or_throw();
+        if (strangers.empty()) continue;
+        log.notice(fmt::format("{}: passed over {} that the saved fabric lacks: {}{}", path,
+                               counted(strangers.size(), "switch", "es"), to_string(strangers[0]),
+                               strangers.size() > 1 ? ", ..." : ""));
+    }
+    if (const auto error = missing_tables(topology, tables))
+        saved.snapshot.gaps.push_back({Problem::Part::discovery, *error});
+    saved.is_capture = true;
 }
 
 void write_out(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
@@ -121,8 +138,13 @@ const NameMap& Tool::names() {
 }
 
 Saved* Tool::saved() {
-    if (const auto path = args.value("load-cache"); path && !saved_)
+    const auto path = args.value("load-cache");
+    if (!path && args.has("load-routes"))
+        fail({Cause::usage, "--load-routes needs --load-cache, for the fabric that the tables belong to"});
+    if (path && !saved_) {
         saved_ = std::make_shared<Saved>(load_saved(*path).or_throw());
+        if (args.has("load-routes")) add_routes(*saved_, args.values("load-routes"), log);
+    }
     return saved_.get();
 }
 

@@ -4,7 +4,7 @@
 #include "cli/host_options.hpp"
 #include "cli/options_file.hpp"
 #include "cli/state_paths.hpp"
-
+#include "cli/sweep_options.hpp"
 #include "collect/saved_snapshot.hpp"
 #include "collect/survey.hpp"
 #include "core/near_miss.hpp"
@@ -49,7 +49,7 @@ ToolSpec spec() {
             "",
             "Says what is wrong with the fabric or this host, and which cable to touch.",
             {.help = 0, .usage = 3, .failure = 3, .partial = 3},
-            own + check_options() + port_options()};
+            own + load_routes_option() + check_options() + port_options()};
 }
 
 void check_usage(const CommandLine& args) {
@@ -66,7 +66,6 @@ void check_usage(const CommandLine& args) {
                                      {"csv", "json"},
                                      {"csv", "brief"},
                                      {"ports", "hosts"},
-
                                      {"rate", "hosts"}}) {
         if (args.has(one) && args.has(other))
             fail({Cause::usage, fmt::format("--{} does not go with --{}", one, other)});
