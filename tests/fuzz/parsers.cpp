@@ -4,11 +4,16 @@
 #include "checks/checks.hpp"
 #include "collect/ibdiagnet/output.hpp"
 #include "core/config.hpp"
+#include "core/pattern.hpp"
 #include "counters/error_rules.hpp"
+#include "fabric/formats/link_formats.hpp"
 #include "fabric/formats/saved.hpp"
+#include "fabric/formats/saved_routes.hpp"
 #include "fabric/formats/topology_cache.hpp"
 #include "fabric/formats/topology_json.hpp"
 #include "fabric/formats/topology_text.hpp"
+#include "fabric/route/routing.hpp"
+#include "fabric/route/saved_trace.hpp"
 #include "render/topology_printer.hpp"
 
 namespace diag {
@@ -37,10 +42,26 @@ void exercise_ibdiagnet(std::string_view input) {
     if (!snapshot || !derive(*snapshot)) return;
     exercise(snapshot->fabrics[0].topology);
     diagnose(*snapshot);
+// The input is a saved fabric with its tables after it: each reader passes over the other's lines.
+void exercise_routes(std::string_view input) {
+    const auto topology = parse_topology(input, "f");
+    UnicastTables tables;
+    if (!topology || !add_saved_routes(*topology, tables, input, "f")) return;
+    static_cast<void>(analyse_routes(*topology, tables, every_host_port(*topology)));
+    static_cast<void>(trace_in(*topology, tables, {}, Lid{1}, Lid{3}));
+}
+
+void exercise_pattern(std::string_view input) {
+    if (auto pattern = Pattern::compile(std::string(input))) pattern->part_of("rack12-gpu007.example.org mlx5_0");
 }
 
 void parse(std::string_view parser, std::string_view input) {
     if (parser == "text") return exercise(parse_topology_text(input, "f"));
+    if (parser == "lst") return exercise(parse_lst(input, "f"));
+    if (parser == "net_dump") return exercise(parse_net_dump(input, "f"));
+    if (parser == "port_list") return exercise(parse_port_list(input, "f"));
+    if (parser == "routes") return exercise_routes(input);
+    if (parser == "pattern") return exercise_pattern(input);
     if (parser == "cache") return exercise(parse_topology_cache(input, "f"));
     if (parser == "json") return exercise(parse_topology_json(input, "f"));
     if (parser == "ibdiagnet") return exercise_ibdiagnet(input);
