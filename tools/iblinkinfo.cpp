@@ -1,7 +1,7 @@
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
 #include "core/text.hpp"
-#include "fabric/formats/saved.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "fabric/formats/topology_json.hpp"
 #include "render/link_text.hpp"
 
@@ -37,7 +37,7 @@ public:
           one_line_(tool.args.has("line")),
           only_down_(tool.args.has("down")),
           additional_(tool.args.has("additional")) {
-        if (const auto path = tool.args.value("filterdownports")) earlier_ = load_topology(*path).or_throw();
+        if (const auto path = tool.args.value("filterdownports")) earlier_ = load_saved_topology(*path).or_throw();
     }
 
     [[nodiscard]] std::vector<PortNumber> shown_ports(const Topology& topology, NodeIndex index) const {
@@ -150,7 +150,7 @@ void iblinkinfo(Tool& tool) {
     const unsigned reach = args.has("all") ? std::max(hops, 1U) : 0;
     const LinkPrinter printer(tool);
     std::optional<Topology> before;
-    if (const auto path = args.value("diff")) before = load_topology(*path).or_throw();
+    if (const auto path = args.value("diff")) before = load_saved_topology(*path).or_throw();
 
     auto local = local_view_if_no_subnet(tool);
     Result<Topology> found = local ? std::move(local->topology) : Topology();

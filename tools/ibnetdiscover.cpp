@@ -2,7 +2,7 @@
 
 #include "cli/sweep_options.hpp"
 #include "core/output_file.hpp"
-#include "fabric/formats/saved.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "fabric/formats/saved_gaps.hpp"
 #include "fabric/formats/topology_cache.hpp"
 #include "fabric/formats/topology_json.hpp"
@@ -110,7 +110,7 @@ void ibnetdiscover(Tool& tool) {
     const auto words = diff_words(args, "sw,ca,router,port", "sw,ca,router,port,lid,nodedesc");
     const NameMap& names = tool.names();
     std::optional<Topology> before;
-    if (const auto path = args.value("diff")) before = load_topology(*path).or_throw();
+    if (const auto path = args.value("diff")) before = load_saved_topology(*path).or_throw();
     const Topology topology = whole_fabric(tool);
     const bool live = topology.source != Topology::Source::file;
     const std::uint64_t mads = live ? tool.session(Purpose::subnet).engine().statistics().sent : 0;

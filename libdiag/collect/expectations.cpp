@@ -11,7 +11,7 @@ namespace {
 std::variant<Topology, Plan> load_one(const std::string& path, const PlanColumns& columns) {
     struct stat status{};
     if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
-        return load_saved(path).or_throw().fabric().or_throw()->topology;
+        return load_saved_topology(path).or_throw();
     const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size).or_throw();
     const auto saved = parse_saved(content, path);
     if (saved) return saved->fabric().or_throw()->topology;

@@ -19,6 +19,7 @@ Snapshot snapshot_of(Topology topology);  // with nothing else in it
 
 // "-" is standard input. Hosts and routes are not yet worked out: that is for `derive`.
 Result<Saved> load_saved(const std::string& path);
+Result<Topology> load_saved_topology(const std::string& path);
 Result<Saved> parse_saved(std::string content, const std::string& path);
 
 }  // namespace diag

@@ -63,6 +63,7 @@ private:
             fail({Cause::not_found,
                   "the saved fabric has no forwarding tables",
                   {"Add them", Advice::add_saved_routes}});
+        if (snapshot_.gaps.empty() && snapshot_.fabrics[0].job.empty()) note_unread_tables(snapshot_.fabrics[0]);
         std::vector<std::string>& job = snapshot_.fabrics[0].job;
         const auto was_read = [&](const std::string& host) {
             return std::ranges::any_of(job, [&](const std::string& each) { return equals_any_case(each, host); });

@@ -15,6 +15,9 @@
 #include "fabric/route/routing.hpp"
 #include "fabric/route/saved_trace.hpp"
 #include "render/topology_printer.hpp"
+#include "collect/expectations.hpp"
+#include "collect/saved_snapshot.hpp"
+#include "render/work_list.hpp"
 
 namespace diag {
 namespace {
@@ -42,6 +45,29 @@ void exercise_ibdiagnet(std::string_view input) {
     if (!snapshot || !derive(*snapshot)) return;
     exercise(snapshot->fabrics[0].topology);
     diagnose(*snapshot);
+}
+
+// Whatever is accepted must go through all checks and the technician's list, and into an anonymized bundle.
+void exercise(Snapshot snapshot) {
+    if (!derive(snapshot)) return;
+    work_list(snapshot, diagnose(snapshot));
+    static_cast<void>(write_bundle({std::move(snapshot)}, Identities::replaced, [](std::string_view) {}));
+}
+
+// A NUL parts the plan from its fabric.
+void exercise_plan(std::string_view input) {
+    const std::string_view text = input.substr(0, input.find('\0'));
+    auto plan = parse_plan(text, "p");
+    auto topology = parse_topology(input.substr(std::min(text.size() + 1, input.size())), "f");
+    if (!plan || !topology) return;
+    Snapshot snapshot = snapshot_of(std::move(*topology));
+    if (expect(snapshot, {.plans = {std::move(*plan)}})) exercise(std::move(snapshot));
+}
+
+void exercise_bundle(std::string_view input) {
+    if (auto bundle = parse_bundle(input, "f")) exercise(std::move(bundle->snapshot));
+}
+
 // The input is a saved fabric with its tables after it: each reader passes over the other's lines.
 void exercise_routes(std::string_view input) {
     const auto topology = parse_topology(input, "f");
@@ -65,6 +91,8 @@ void parse(std::string_view parser, std::string_view input) {
     if (parser == "cache") return exercise(parse_topology_cache(input, "f"));
     if (parser == "json") return exercise(parse_topology_json(input, "f"));
     if (parser == "ibdiagnet") return exercise_ibdiagnet(input);
+    if (parser == "plan") return exercise_plan(input);
+    if (parser == "bundle") return exercise_bundle(input);
     if (parser == "names") return static_cast<void>(NameMap::parse(input, "f"));
     if (parser == "thresholds") return static_cast<void>(parse_thresholds(input, "f", {}));
     if (parser == "config") return static_cast<void>(parse_config(input, "f", {}));

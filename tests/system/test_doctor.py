@@ -170,7 +170,9 @@ def test_cabling_against_a_saved_fabric(offline):
     ]
     assert differences(TREE, spare) == [("node-new", "node00005 mlx5_0:1", "pod00-leaf01:2")]
     assert differences(without(TREE, LEAF1, *map(host, range(4, 8)))) == [("node-missing", "pod00-leaf01:")]
-    replaced = offline(TREE.replace("2c90300100050", "2c9030010005f"), TREE)
+    new_card = TREE.replace("2c90300100050", "2c9030010005f")
+    assert [each["check"] for each in offline(new_card, TREE).json["findings"]] == ["node-replaced"]
+    replaced = offline(new_card.replace("node00005", "node00099"), TREE)
     assert len(warnings(replaced)) == 1 and "in its place" in replaced.json["findings"][0]["evidence"]
 
 

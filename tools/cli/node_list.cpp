@@ -14,7 +14,7 @@ Topology load(Tool& tool) {
         Session& session = tool.session(Purpose::subnet);
         return session.run(discover(session, {.detail = DiscoveryOptions::Detail::nodes})).or_throw();
     }
-    return load_saved(tool.args.operands.front()).or_throw().fabric().or_throw()->topology;
+    return load_saved_topology(tool.args.operands.front()).or_throw();
 }
 
 std::string line_of(const Node& node, const NameMap& names) {

@@ -21,7 +21,11 @@ Options load_routes_option() {
 }
 
 Topology whole_fabric(Tool& tool) {
-    if (const Saved* saved = tool.saved()) return saved->fabric().or_throw()->topology;
+    if (const Saved* saved = tool.saved()) {
+        Topology topology = saved->fabric().or_throw()->topology;
+        topology.source = Topology::Source::file;  // a bundle tells how its writer found it
+        return topology;
+    }
     Session& session = tool.session(Purpose::subnet);
     return session.run(discover(session, {.ask_fdr10 = tool.config().ask_fdr10})).or_throw();
 }
