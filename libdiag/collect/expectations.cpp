@@ -4,14 +4,14 @@
 
 #include "collect/saved_snapshot.hpp"
 #include "fabric/formats/saved.hpp"
+#include "fabric/formats/stand_in_guids.hpp"
 
 namespace diag {
 namespace {
 
 std::variant<Topology, Plan> load_one(const std::string& path, const PlanColumns& columns) {
     struct stat status{};
-    if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
-        return load_saved_topology(path).or_throw();
+    if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) return load_saved_topology(path).or_throw();
     const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size).or_throw();
     const auto saved = parse_saved(content, path);
     if (saved) return saved->fabric().or_throw()->topology;
@@ -52,8 +52,9 @@ Result<void> expect(Snapshot& snapshot, Expectations expectations) {
     fabric.expected.reset();
     fabric.replaced.clear();
     if (!expectations.saved) return {};
-    fabric.replaced = adopt_replacements(*expectations.saved, fabric.topology, snapshot.names);
-    fabric.expected = Reference{std::move(*expectations.saved)};
+    Topology then = with_node_guids_of(std::move(*expectations.saved), fabric.topology);
+    fabric.replaced = adopt_replacements(then, fabric.topology, snapshot.names);
+    fabric.expected = Reference{std::move(then)};
     return {};
 }
 

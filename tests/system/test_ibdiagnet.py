@@ -206,3 +206,16 @@ def test_a_plain_topology_has_its_cables_read_live(tree, tmp_path):
         assert (
             "SN" in live.out and tree.ours(f"ibcable pod00-leaf01 --load-cache {tmp_path}/saved").ok().out == live.out
         )
+
+
+def test_tables_beside_the_database_are_used_if_they_fit(tmp_path):
+    healthy(1, 2).write(tmp_path)
+    assert "no forwarding tables" in offline("ibdoctor --routes", tmp_path).err
+    nodes = offline("ibnetdiscover --json", tmp_path).ok().json["nodes"]
+    top = max(port["lid"] for node in nodes for port in node["ports"])
+    rows = "".join(f"{lid:#06x} : 001 : 01 : yes\n" for lid in range(1, top + 1))
+    tables = "".join(f"dump_ucast_routes: Switch {node['guid']}\n{rows}" for node in nodes if node["type"] == "switch")
+    (tmp_path / "ibdiagnet2.fdbs").write_text(tables)
+    assert "route-unreachable" in [each[0] for each in warnings(offline("ibdoctor --json", tmp_path))]
+    (tmp_path / "ibdiagnet2.fdbs").write_text("dump_ucast_routes: Switch 0x77\n" + rows)
+    assert (offline("ibdoctor", tmp_path).status, offline("ibdoctor --routes", tmp_path).status) == (0, 3)

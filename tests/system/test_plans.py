@@ -254,3 +254,10 @@ def test_a_plan_of_the_live_fabric(fresh):
 def test_what_is_no_plan_is_refused_with_the_cause(doctor, pod, content, words):
     run = doctor(pod, content)
     assert run.status == 3 and words in run.err
+
+
+def test_a_list_of_ports_can_be_the_expected_fabric(doctor, pod, tmp_path):
+    (tmp_path / "fabric").write_text(pod.text())
+    assert (
+        doctor(pod, execute("ibnetdiscover -p --load-cache fabric", cwd=tmp_path).ok().out).ok().json["findings"] == []
+    )

@@ -79,10 +79,4 @@ Result<Topology> parse_topology(std::string_view content, std::string_view file)
     return topology;
 }
 
-Result<Topology> load_topology(const std::string& path) {
-    const auto content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size);
-    if (!content) return content.error();
-    return parse_topology(*content, path);
-}
-
 }  // namespace diag

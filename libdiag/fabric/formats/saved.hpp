@@ -20,6 +20,5 @@ private:
 };
 
 Result<Topology> parse_topology(std::string_view content, std::string_view file);
-Result<Topology> load_topology(const std::string& path);  // "-" is standard input
 
 }  // namespace diag
