@@ -3,6 +3,7 @@ project(fabric-diags VERSION 0.1.0 DESCRIPTION "Diagnostics for InfiniBand and R
 
 option(FABRIC_DIAGS_TESTS "Build the tests with the rest, instead of when ctest runs" OFF)
 option(FABRIC_DIAGS_WERROR "Make the compiler's warnings errors" OFF)
+option(FABRIC_DIAGS_UNITY "Compile each folder in one piece, which is faster from scratch" OFF)
 set(FABRIC_DIAGS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -27,6 +28,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 gives these two falsely, inside the standard library.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+else()
+  # Clang gives this one for the stable_sort of GCC 12's standard library.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 if(FABRIC_DIAGS_SANITIZE)
   add_compile_options(-fsanitize=${FABRIC_DIAGS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -61,11 +65,28 @@ pkg_check_modules(sqlite REQUIRED sqlite3)
 
 # Nearly every file includes these, and they are most of its compile time.
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
-                   <unordered_map> <variant> <vector> <fmt/core.h>)
+                   <unordered_map> <variant> <vector> <fmt/format.h>)
 
 # A tool is tools/NAME.cpp, or tools/NAME/main.cpp with its other files beside it.
 file(GLOB tool_mains CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools tools/*.cpp tools/*/main.cpp)
 list(TRANSFORM tool_mains REPLACE "(/main)?[.]cpp$" "" OUTPUT_VARIABLE tools)
+
+# With FABRIC_DIAGS_UNITY, a target's sources are compiled in one piece for each folder, so that the headers are read
+# once. The sanitizers' builds and clang-tidy take a third of the time that way.
+function(unite_by_folder target)
+  if(NOT FABRIC_DIAGS_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE -Wno-shadow)  # one file's locals may bear another file's names
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
+    get_filename_component(folder ${name} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
 
 add_subdirectory(libdiag)
 add_subdirectory(tools)

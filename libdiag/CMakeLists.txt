@@ -24,6 +24,7 @@ target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCL
 target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 set_target_properties(diag PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 target_precompile_headers(diag PRIVATE ${common_headers})
+unite_by_folder(diag)
 
 # The fabric simulator intercepts poll, but not the checked variant that some distributions' compilers substitute.
 set_source_files_properties(mad/umad_transport.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE SKIP_PRECOMPILE_HEADERS ON)

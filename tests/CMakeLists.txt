@@ -14,6 +14,7 @@ add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE front_end PkgConfig::ibmad Catch2::Catch2WithMain)
 target_compile_options(unit_tests PRIVATE -O0)  # they run in seconds either way, and compile three times as fast
 target_precompile_headers(unit_tests PRIVATE ${common_headers} unit/catch.hpp)
+unite_by_folder(unit_tests)
 
 add_executable(perf_responder lab/perf_responder.cpp)
 target_link_libraries(perf_responder PRIVATE PkgConfig::ibumad)

@@ -10,6 +10,7 @@ file(READ cli/checks.txt checks)
 file(CONFIGURE OUTPUT checks.inc CONTENT [[R"text(@checks@)text"]] @ONLY)
 target_include_directories(front_end PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${http_INCLUDE_DIRS})
 target_precompile_headers(front_end PRIVATE ${common_headers})
+unite_by_folder(front_end)
 
 foreach(tool main IN ZIP_LISTS tools tool_mains)
   add_executable(${tool} ${main})

@@ -1,6 +1,6 @@
 #include "diag/connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

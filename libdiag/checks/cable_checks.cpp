@@ -182,7 +182,7 @@ Findings firmware_mismatch(const CheckInput& input) {
     return findings;
 }
 
-constexpr std::array<Check, 4> checks{{
+constexpr std::array<Check, 4> cable_table{{
     {"cable-light", Need::light, dim_lanes},
     {"cable-ber", Need::error_rates, bit_errors},
     {"overheating", Need::temperatures, hot},
@@ -265,6 +265,6 @@ void add_serials(Findings& findings, const Snapshot& snapshot) {
     }
 }
 
-std::span<const Check> cable_checks() { return checks; }
+std::span<const Check> cable_checks() { return cable_table; }
 
 }  // namespace diag

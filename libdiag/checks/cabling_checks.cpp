@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checks/plan_checks.hpp"
 #include "core/text.hpp"
@@ -233,7 +233,7 @@ Findings differences(const CheckInput& input) {
     return Comparison(input).*kind;
 }
 
-constexpr std::array<Check, 12> checks{{
+constexpr std::array<Check, 12> cabling_table{{
     {"node-missing", Need::expected, differences<&Comparison::missing_nodes>},
     {"node-new", Need::saved_fabric, differences<&Comparison::new_nodes>},
     {"node-replaced", Need::saved_fabric, replaced_nodes},
@@ -250,6 +250,6 @@ constexpr std::array<Check, 12> checks{{
 
 }  // namespace
 
-std::span<const Check> cabling_checks() { return checks; }
+std::span<const Check> cabling_checks() { return cabling_table; }
 
 }  // namespace diag

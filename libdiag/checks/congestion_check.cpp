@@ -1,5 +1,5 @@
 // The check of ports that wait to send.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checks/checks.hpp"
 #include "core/text.hpp"

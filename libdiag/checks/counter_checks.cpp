@@ -1,6 +1,6 @@
-#include <fmt/core.h>
 
 #include "checks/checks.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -223,7 +223,7 @@ Findings unread(const CheckInput& input) {
     return {all};
 }
 
-constexpr std::array<Check, 10> checks{{
+constexpr std::array<Check, 10> counter_table{{
     {"link-flap", Need::growth, flapping},
     {"link-errors", Need::growth, link_errors},
     {"discards", Need::growth, discarding},
@@ -281,6 +281,6 @@ std::vector<WatchedCable> watched_cables(const Snapshot& snapshot) {
     return cables;
 }
 
-std::span<const Check> counter_checks() { return checks; }
+std::span<const Check> counter_checks() { return counter_table; }
 
 }  // namespace diag

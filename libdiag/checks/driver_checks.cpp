@@ -9,7 +9,6 @@
 namespace diag {
 namespace {
 
-using Kind = DriverCounter::Kind;
 using enum DriverCounter::Sign;
 
 struct Verdict {
@@ -19,10 +18,11 @@ struct Verdict {
     const char* next_step;
 };
 
-using Judge = std::optional<Verdict> (*)(const Tuning&, const Activity&, const DriverCounter&, std::uint64_t amount);
+using CounterJudge = std::optional<Verdict> (*)(const Tuning&, const Activity&, const DriverCounter&,
+                                                std::uint64_t amount);
 
 // One finding for each port, with all its counters of that kind that have grown, in the words of the worst.
-Findings from_drivers(const CheckInput& input, Kind kind, const Facts& limit, Judge judge) {
+Findings from_drivers(const CheckInput& input, DriverCounter::Kind kind, const Facts& limit, CounterJudge judge) {
     Findings findings;
     for (const WatchedCable& cable : input.watched) {
         std::optional<Verdict> worst;
@@ -119,15 +119,15 @@ std::optional<Verdict> judge_congestion(const Tuning& tuning, const Activity& ea
 }  // namespace
 
 Findings driver_errors(const CheckInput& input) {
-    return from_drivers(input, Kind::error, {.limit = input.tuning.least_errors}, judge_error);
+    return from_drivers(input, DriverCounter::Kind::error, {.limit = input.tuning.least_errors}, judge_error);
 }
 
 Findings retransmissions(const CheckInput& input) {
-    return from_drivers(input, Kind::loss, {.limit = input.tuning.least_errors}, judge_loss);
+    return from_drivers(input, DriverCounter::Kind::loss, {.limit = input.tuning.least_errors}, judge_loss);
 }
 
 Findings notifications(const CheckInput& input) {
-    return from_drivers(input, Kind::congestion,
+    return from_drivers(input, DriverCounter::Kind::congestion,
                         {.unit = "notifications_per_second", .limit = input.tuning.notifications_per_second},
                         judge_congestion);
 }

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checks/checks.hpp"
 
@@ -30,7 +30,7 @@ Finding naming_its_port(Finding finding) {
     return finding;
 }
 
-Finding not_active(const CheckInput& input, const HostPort& each, Severity severity, const std::string& tally) {
+Finding inactive_port(const CheckInput& input, const HostPort& each, Severity severity, const std::string& tally) {
     const bool has_link = each.port.is_up() && each.port.has_subnet();
     std::string without_link = each.switched_off ? "disabled" : "down";
     if (each.roce && each.roce->settings.down_reason) without_link += " (" + *each.roce->settings.down_reason + ")";
@@ -63,9 +63,9 @@ Findings ports_down(const CheckInput& input) {
         is_explained = is_explained || is_rail(input, each);
         if (each.port.state == PortState::unknown || (link_was_read(input, each) && !wanted)) continue;
         if (is_rail(input, each))
-            findings.push_back(not_active(input, each, is_short ? Severity::critical : Severity::warning, tally));
+            findings.push_back(inactive_port(input, each, is_short ? Severity::critical : Severity::warning, tally));
         if (role_of(input, each) == PortRole::auxiliary)
-            findings.push_back(not_active(input, each, Severity::note, "; it has had a link, but is no rail"));
+            findings.push_back(inactive_port(input, each, Severity::note, "; it has had a link, but is no rail"));
     }
     if (is_short && !is_explained &&
         (wanted || std::ranges::all_of(ports, [](const HostPort& each) { return each.port.management; })))
@@ -206,7 +206,7 @@ Findings stuck_devices(const CheckInput& input) {
     return findings;
 }
 
-constexpr std::array<Check, 11> checks{{
+constexpr std::array<Check, 11> host_table{{
     {"device-unreadable", Need::host, stuck_devices},
     {"port-down", Need::host, ports_down},
     {"port-slow", Need::host, ports_slow},
@@ -233,6 +233,6 @@ Place place_of(const CheckInput& input, const HostPort& each) {
     return place;
 }
 
-std::span<const Check> host_checks() { return checks; }
+std::span<const Check> host_checks() { return host_table; }
 
 }  // namespace diag

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checks/checks.hpp"
 
@@ -205,7 +205,7 @@ Findings planes(const CheckInput& input) {
     return findings;
 }
 
-constexpr std::array<Check, 8> checks{{
+constexpr std::array<Check, 8> link_table{{
     {"silent-node", Need::links, silent},
     {"link-lost", Need::links, lost},
     {"plane-lost", Need::whole_fabric, planes},
@@ -218,6 +218,6 @@ constexpr std::array<Check, 8> checks{{
 
 }  // namespace
 
-std::span<const Check> link_checks() { return checks; }
+std::span<const Check> link_checks() { return link_table; }
 
 }  // namespace diag

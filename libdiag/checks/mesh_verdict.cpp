@@ -12,7 +12,6 @@ namespace diag {
 namespace {
 
 using State = MeshPair::State;
-using Kind = Suspect::Kind;
 
 bool is_mtu_fault(Losses small, Losses full) {
     return full.lost > 0 && full.lost * 10ULL >= full.sent * 9ULL && small.lost * 50ULL <= small.sent;
@@ -61,8 +60,9 @@ public:
         blame_adapters();
         for (const End& end : ends_) blame_routes(end);
         list_the_rest();
-        std::ranges::stable_sort(suspects_, std::greater(),
-                                 [](const Suspect& each) { return std::pair(each.kind != Kind::path, each.pairs); });
+        std::ranges::stable_sort(suspects_, std::greater(), [](const Suspect& each) {
+            return std::pair(each.kind != Suspect::Kind::path, each.pairs);
+        });
         return std::move(suspects_);
     }
 
@@ -108,13 +108,13 @@ private:
                             : fmt::format("datagrams ({:.0f}% of them)", 100.0 * all.lost / std::max(all.sent, 1U)),
                         hop.others.lost, hop.others.sent);
         if (hop.beyond)
-            return {Kind::path,
+            return {Suspect::Kind::path,
                     mtu ? "mtu" : "loss",
                     {},
                     {},
                     hop.pairs.size(),
                     fmt::format("a link or a silent switch after {} is at fault: {}", hop.address, evidence)};
-        return {Kind::router,
+        return {Suspect::Kind::router,
                 mtu ? "mtu" : "loss",
                 {.address = hop.address},
                 {},
@@ -167,7 +167,7 @@ private:
                 rail.failed.size() * 10 < rail.tested * 9)
                 continue;
             const MeshPair& example = pairs_[rail.failed[0]];
-            suspects_.push_back({Kind::rail,
+            suspects_.push_back({Suspect::Kind::rail,
                                  symptom_of(example),
                                  {.rail = number},
                                  {},
@@ -212,7 +212,7 @@ private:
             place.mtu_bytes.reset();
             const bool own_word = evidence->state >= State::no_gateway;
             adapters.push_back(
-                {Kind::adapter,
+                {Suspect::Kind::adapter,
                  symptom_of(*evidence),
                  place,
                  {},
@@ -259,7 +259,7 @@ private:
                 return alive.contains(each.place.host.value_or("")) ? "" : each.place.host.value_or("");
             },
             [](const std::vector<Suspect>& set) {
-                return Suspect{Kind::host,
+                return Suspect{Suspect::Kind::host,
                                set[0].symptom,
                                {.host = set[0].place.host},
                                {},
@@ -279,7 +279,7 @@ private:
             },
             [](const std::vector<Suspect>& set) {
                 return Suspect{
-                    Kind::group,
+                    Suspect::Kind::group,
                     set[0].symptom,
                     {.rail = set[0].place.rail},
                     {},
@@ -299,7 +299,7 @@ private:
         const MeshPair& example = pairs_[found[0]];
         MeshEnd place = example.from;
         place.mtu_bytes.reset();
-        suspects_.push_back({Kind::route,
+        suspects_.push_back({Suspect::Kind::route,
                              symptom_of(example),
                              place,
                              {},
@@ -315,7 +315,7 @@ private:
         for (const auto& [symptom, found] : by_symptom) {
             const MeshPair& example = pairs_[found[0]];
             suspects_.push_back(
-                {Kind::path,
+                {Suspect::Kind::path,
                  symptom,
                  {},
                  {},

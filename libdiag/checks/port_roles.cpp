@@ -18,8 +18,8 @@ using Ports = std::vector<const HostPort*>;
 constexpr std::array<std::string_view, 7> role_names{"rail",       "auxiliary",        "unused",     "disabled",
                                                      "management", "virtual_function", "representor"};
 
-bool is_active(const HostPort* each) { return each->port.state >= PortState::active; }
-double rate_of(const HostPort* each) { return is_active(each) ? each->port.rate_gbps.value_or(0) : 0; }
+bool is_live_port(const HostPort* each) { return each->port.state >= PortState::active; }
+double rate_of(const HostPort* each) { return is_live_port(each) ? each->port.rate_gbps.value_or(0) : 0; }
 std::string card_of(const HostPort* each) { return each->slot.empty() ? each->port.device : each->slot; }
 
 // A port without a link shows no rate of its own.
@@ -42,25 +42,25 @@ std::optional<double> usual_gbps_of(std::string_view model) {
 }
 
 // The ports of cards that were bought for one purpose.
-struct Kind {
+struct PortKind {
     Ports ports;
     std::size_t cards = 0;
     double gbps = 0;
 
     [[nodiscard]] bool is_infiniband() const { return ports[0]->port.has_subnet(); }
-    [[nodiscard]] bool is_alive() const { return std::ranges::any_of(ports, is_active); }
+    [[nodiscard]] bool is_alive() const { return std::ranges::any_of(ports, is_live_port); }
     [[nodiscard]] double total_gbps() const { return static_cast<double>(cards) * gbps; }
 };
 
-std::vector<Kind> kinds_among(const Ports& ports) {
-    std::map<std::tuple<Technology, std::string, std::string, bool>, Kind> grouped;
+std::vector<PortKind> kinds_among(const Ports& ports) {
+    std::map<std::tuple<Technology, std::string, std::string, bool>, PortKind> grouped;
     double fastest = 1;
     for (const HostPort* each : ports) {
         grouped[{each->port.technology, each->model, each->board, each->bond && !each->port.has_subnet()}]
             .ports.push_back(each);
         fastest = std::max(fastest, rate_of(each));
     }
-    std::vector<Kind> kinds;
+    std::vector<PortKind> kinds;
     for (auto& [key, kind] : grouped) {
         std::set<std::string> cards;
         for (const HostPort* each : kind.ports) {
@@ -71,34 +71,34 @@ std::vector<Kind> kinds_among(const Ports& ports) {
         if (kind.gbps == 0) kind.gbps = usual_gbps_of(kind.ports[0]->model).value_or(fastest);
         kinds.push_back(std::move(kind));
     }
-    std::ranges::stable_sort(kinds, std::greater(), [](const Kind& kind) {
+    std::ranges::stable_sort(kinds, std::greater(), [](const PortKind& kind) {
         return std::tuple(kind.total_gbps(), kind.is_alive(), kind.gbps);
     });
     return kinds;
 }
 
 // The kind that carries most. Ethernet is the front end beside InfiniBand, unless it carries far more.
-const Kind& main_kind(const std::vector<Kind>& kinds, std::optional<std::size_t> wanted) {
-    const auto infiniband = std::ranges::find_if(kinds, [](const Kind& kind) {
+const PortKind& main_kind(const std::vector<PortKind>& kinds, std::optional<std::size_t> wanted) {
+    const auto infiniband = std::ranges::find_if(kinds, [](const PortKind& kind) {
         return kind.is_infiniband() && std::ranges::any_of(kind.ports, [](const HostPort* each) {
                    return each->was_used || !each->switched_off;
                });
     });
     const bool outweighs =
         infiniband == kinds.end() || kinds[0].total_gbps() >= (kinds[0].cards >= 3 ? 2 : 4) * infiniband->total_gbps();
-    const Kind& best = outweighs ? kinds[0] : *infiniband;
+    const PortKind& best = outweighs ? kinds[0] : *infiniband;
     if (!wanted || best.is_alive() || best.ports.size() >= *wanted) return best;
     // Too few to be the rails, and none with a link: a card that was never cabled.
-    const auto enough = std::ranges::find_if(kinds, [&](const Kind& kind) { return kind.cards >= *wanted; });
+    const auto enough = std::ranges::find_if(kinds, [&](const PortKind& kind) { return kind.cards >= *wanted; });
     return enough == kinds.end() ? best : *enough;
 }
 
 // The main kind, and those that differ from it only as a replacement card would.
 Ports likely_rails(const Ports& ports, std::optional<std::size_t> wanted) {
-    const std::vector<Kind> kinds = kinds_among(ports);
-    const Kind& main = main_kind(kinds, wanted);
+    const std::vector<PortKind> kinds = kinds_among(ports);
+    const PortKind& main = main_kind(kinds, wanted);
     Ports rails = main.ports;
-    for (const Kind& kind : kinds) {
+    for (const PortKind& kind : kinds) {
         if (&kind == &main || kind.ports[0]->port.technology != main.ports[0]->port.technology ||
             kind.ports[0]->bond.has_value() != main.ports[0]->bond.has_value() || kind.gbps < main.gbps ||
             kind.ports.size() * main.cards != main.ports.size() * kind.cards ||
@@ -112,7 +112,7 @@ Ports likely_rails(const Ports& ports, std::optional<std::size_t> wanted) {
 // A port that never had a link, where no card uses more of its ports than this one does.
 bool is_spare_socket(const HostPort* each, const Ports& among) {
     std::map<std::string, std::size_t> active;
-    for (const HostPort* other : among) active[card_of(other)] += is_active(other) ? 1U : 0U;
+    for (const HostPort* other : among) active[card_of(other)] += is_live_port(other) ? 1U : 0U;
     const std::size_t own = active[card_of(each)];
     return !each->was_used && own > 0 &&
            std::ranges::none_of(active, [&](const auto& card) { return card.second > own; });
@@ -169,7 +169,7 @@ private:
         enum Doubt : std::uint8_t { none, down, narrow, spare_socket, switched_off, slower_by_design };
         const auto doubt_about = [&](const HostPort* each) {
             if (each->switched_off) return switched_off;
-            if (!is_active(each)) return is_spare_socket(each, likely) ? spare_socket : down;
+            if (!is_live_port(each)) return is_spare_socket(each, likely) ? spare_socket : down;
             if (rate_of(each) >= top) return none;
             // Cables fail one by one, and lose lanes more often than speed.
             const bool has_company = count_at(rate_of(each)) >= 2 && count_at(rate_of(each)) < count_at(top);

@@ -1,5 +1,5 @@
 // The checks of how fast links run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <map>
 
 #include "checks/checks.hpp"

@@ -233,7 +233,7 @@ Findings firmware_health(const CheckInput& input) {
     return std::move(complaints).all();
 }
 
-constexpr std::array<Check, 9> checks{{
+constexpr std::array<Check, 9> roce_table{{
     {"job-gid", Need::roce, job_gids},
     {"lossless-class", Need::roce, lossless_class},
     {"rails-differ", Need::host, rails_differ},
@@ -247,6 +247,6 @@ constexpr std::array<Check, 9> checks{{
 
 }  // namespace
 
-std::span<const Check> roce_checks() { return checks; }
+std::span<const Check> roce_checks() { return roce_table; }
 
 }  // namespace diag

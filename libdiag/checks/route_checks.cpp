@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checks/checks.hpp"
 #include "core/text.hpp"
@@ -6,20 +6,19 @@
 namespace diag {
 namespace {
 
-using Kind = RouteFault::Kind;
-
 constexpr const char* reroute = "Make the subnet manager route afresh (kill -HUP opensm), and read its log";
 
 std::string fault_text(const CheckInput& input, const RouteFault& fault) {
     const std::string whom =
         fmt::format("LID {} (\"{}\")", input.topology().nodes[fault.destination.node].lid(fault.destination.port).value,
                     input.names().name_of(input.topology().nodes[fault.destination.node]));
-    if (fault.kind == Kind::no_route) return "has no route to " + whom;
-    if (fault.kind == Kind::out_of_sight)
+    if (fault.kind == RouteFault::Kind::no_route) return "has no route to " + whom;
+    if (fault.kind == RouteFault::Kind::out_of_sight)
         return fmt::format("sends {} out of port {}, where the saved fabric has no cable", whom, fault.at.port);
-    const std::string_view outcome = fault.kind == Kind::loop ? "from where it comes back" : "to another node";
+    const std::string_view outcome =
+        fault.kind == RouteFault::Kind::loop ? "from where it comes back" : "to another node";
     return fmt::format("sends {} out of port {}, {}", whom, fault.at.port,
-                       fault.kind == Kind::dead_port ? "which is down" : outcome);
+                       fault.kind == RouteFault::Kind::dead_port ? "which is down" : outcome);
 }
 
 // The subnet manager needs a moment to route round it.
@@ -47,8 +46,8 @@ Findings faults_of(const CheckInput& input, bool loops) {
     }
     std::erase_if(faults, [&](const RouteFault& fault) {
         return holders[*input.topology().port(fault.destination).lid] > 1 ||
-               (fault.kind == Kind::out_of_sight && !leads_off_the_map(input.topology(), fault)) ||
-               is_at_a_lost_link(input.topology(), fault.at) || (fault.kind == Kind::loop) != loops;
+               (fault.kind == RouteFault::Kind::out_of_sight && !leads_off_the_map(input.topology(), fault)) ||
+               is_at_a_lost_link(input.topology(), fault.at) || (fault.kind == RouteFault::Kind::loop) != loops;
     });
     std::map<PortRef, std::set<NodeIndex>> failing;
     for (const RouteFault& fault : faults) failing[fault.destination].insert(fault.at.node);
@@ -77,7 +76,7 @@ Findings faults_of(const CheckInput& input, bool loops) {
             fmt::format("{} lost, to {}: {}\"{}\" {}", counted(pairs, "route"), counted(destinations.size(), "port"),
                         group.size() > 1 ? "for example, " : "",
                         input.names().name_of(input.topology().nodes[first.at.node]), fault_text(input, first));
-        if (std::ranges::count(group, Kind::out_of_sight, &RouteFault::kind) != 0) {
+        if (std::ranges::count(group, RouteFault::Kind::out_of_sight, &RouteFault::kind) != 0) {
             finding.severity = Severity::warning;
             finding.evidence += "; that is unless a node there only failed to answer when the fabric was saved";
         }
@@ -151,7 +150,7 @@ Findings adaptive(const CheckInput& input) {
              "Nothing"}};
 }
 
-constexpr std::array<Check, 5> checks{{
+constexpr std::array<Check, 5> route_table{{
     {"route-unreachable", Need::routes, unreachable},
     {"route-loop", Need::routes, forwarding_loops},
     {"credit-loop", Need::static_routes, credit_loop},
@@ -161,6 +160,6 @@ constexpr std::array<Check, 5> checks{{
 
 }  // namespace
 
-std::span<const Check> route_checks() { return checks; }
+std::span<const Check> route_checks() { return route_table; }
 
 }  // namespace diag

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checks/checks.hpp"
 #include "core/near_miss.hpp"
@@ -239,7 +239,7 @@ Findings partial_view(const CheckInput& input) {
              "Run this on a full member of the default partition, such as the subnet manager's host"}};
 }
 
-constexpr std::array<Check, 9> checks{{
+constexpr std::array<Check, 9> subnet_table{{
     {"sm-missing", Need::managers, no_master},
     {"sm-multiple", Need::managers, several_masters},
     {"duplicate-guid", Need::whole_fabric, duplicate_guids},
@@ -253,6 +253,6 @@ constexpr std::array<Check, 9> checks{{
 
 }  // namespace
 
-std::span<const Check> subnet_checks() { return checks; }
+std::span<const Check> subnet_checks() { return subnet_table; }
 
 }  // namespace diag

@@ -10,7 +10,7 @@
 namespace diag {
 namespace {
 
-constexpr std::string_view format_name = "fabric-diags bundle";
+constexpr std::string_view bundle_format = "fabric-diags bundle";
 constexpr std::uint64_t version = 1;
 constexpr std::size_t max_heading_size = mebibyte;
 
@@ -53,7 +53,7 @@ private:
 void check_heading(std::string_view line) {
     const auto heading = parse_json(line);
     const Value* format = heading ? heading->find("format") : nullptr;
-    if (format == nullptr || format->as<std::string>() == nullptr || *format->as<std::string>() != format_name)
+    if (format == nullptr || format->as<std::string>() == nullptr || *format->as<std::string>() != bundle_format)
         fail({Cause::bad_input, "it is compressed, but it is no bundle", "Unpack it, and give what was in it"});
     std::uint64_t found = 0;
     unpack_field(*heading, "version", found);
@@ -62,10 +62,10 @@ void check_heading(std::string_view line) {
               fmt::format("it is a bundle of version {}, and this release reads version {}", found, version)});
 }
 
-using Source = std::function<void(const ByteSink&)>;
+using ByteSource = std::function<void(const ByteSink&)>;
 
 // Goes through all of it without keeping any, so that a bad one costs no memory.
-void check_whole(const Source& source) {
+void check_whole(const ByteSource& source) {
     std::string heading;
     std::size_t lines = 0;
     source([&](std::string_view piece) {
@@ -154,7 +154,7 @@ Result<void> write_bundle(Bundle bundle, Identities identities, const ByteSink& 
                     fail({Cause::bad_input, fmt::format("a bundle holds at most {} MiB", max_bundle_size / mebibyte)});
                 plain(text);
             };
-            write(Record{{"format", format_name}, {"version", version}, {"anonymized", anonymizer.has_value()}});
+            write(Record{{"format", bundle_format}, {"version", version}, {"anonymized", anonymizer.has_value()}});
             lines.each([&](Record record) {
                 const Value line(std::move(record));
                 if (anonymizer) return write(anonymizer->replace_in(line));
@@ -167,13 +167,13 @@ Result<void> write_bundle(Bundle bundle, Identities identities, const ByteSink& 
 
 bool is_bundle(std::string_view content) {
     return is_gzip(content) ||
-           normalize_text(content.substr(0, 4096)).find(fmt::format("\"{}\"", format_name)) != std::string::npos;
+           normalize_text(content.substr(0, 4096)).find(fmt::format("\"{}\"", bundle_format)) != std::string::npos;
 }
 
 Result<Bundle> parse_bundle(std::string_view content, std::string_view file) {
     auto bundle = capture([&] {
         const std::string text = is_gzip(content) ? "" : normalize_text(content);
-        const Source source = [&](const ByteSink& sink) {
+        const ByteSource source = [&](const ByteSink& sink) {
             if (is_gzip(content)) return gunzip(content, max_bundle_size, sink).or_throw();
             sink(std::string_view(text).substr(std::min(text.find('{'), text.size())));
         };

@@ -1,6 +1,6 @@
 #include "collect/counter_query.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/sweep.hpp"
 #include "core/text.hpp"

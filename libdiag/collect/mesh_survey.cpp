@@ -48,9 +48,9 @@ struct Job {
     }
 };
 
-class Survey {
+class MeshSurveyor {
 public:
-    Survey(const std::vector<Rail>& rails, const MeshOptions& options)
+    MeshSurveyor(const std::vector<Rail>& rails, const MeshOptions& options)
         : rails_(rails), options_(options), pacer_(options.packets_per_second) {}
 
     Mesh run() && {
@@ -356,7 +356,7 @@ std::vector<std::size_t> sample_of(std::size_t size, std::size_t own, std::size_
 }
 
 Result<Mesh> survey_mesh(const std::vector<Rail>& rails, const MeshOptions& options) {
-    return capture([&] { return Survey(rails, options).run(); });
+    return capture([&] { return MeshSurveyor(rails, options).run(); });
 }
 
 }  // namespace diag

@@ -1,6 +1,6 @@
 #include "collect/port_samples.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/sweep.hpp"
 #include "core/hash.hpp"

@@ -1,6 +1,6 @@
 #include "collect/snapshot_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/snapshot_fields.hpp"
 #include "core/json.hpp"
@@ -10,7 +10,7 @@
 namespace diag {
 namespace {
 
-constexpr std::string_view format_name = "fabric-diags snapshot 1";
+constexpr std::string_view snapshot_format = "fabric-diags snapshot 1";
 
 struct SavedName {
     Guid guid{};
@@ -228,7 +228,7 @@ void from_value(const Value& value, Growths& growths) {
 }
 
 std::string to_snapshot_file(const Snapshot& snapshot) {
-    Record record{{"format", format_name}};
+    Record record{{"format", snapshot_format}};
     const auto field = [&](const char* name, const auto& member) { record.push_back({name, pack(member)}); };
     describe(field, snapshot);
     return to_json(std::move(record), JsonLayout::one_line);
@@ -239,9 +239,9 @@ Result<Snapshot> parse_snapshot(std::string_view content, std::string_view file)
         const Value document = parse_json(normalize_text(content)).or_throw();
         std::string format;
         unpack_field(document, "format", format);
-        if (format != format_name)
+        if (format != snapshot_format)
             fail({Cause::bad_input,
-                  fmt::format("its \"format\" is not {}, the one that this version reads", quote(format_name))});
+                  fmt::format("its \"format\" is not {}, the one that this version reads", quote(snapshot_format))});
         Snapshot snapshot;
         unpack(document, snapshot);
         derive(snapshot).or_throw();

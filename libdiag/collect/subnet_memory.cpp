@@ -7,7 +7,7 @@
 namespace diag {
 namespace {
 
-constexpr std::string_view format_name = "fabric-diags subnet 1";
+constexpr std::string_view subnet_format = "fabric-diags subnet 1";
 constexpr std::uint8_t no_path = 0xFE, not_asked = 0xFF;
 
 struct Heading {
@@ -33,7 +33,7 @@ std::string to_memory_file(const SubnetMemory& memory) {
         levels.resize(lid.value, not_asked);
         levels.push_back(level.value_or(no_path));
     }
-    const Heading heading{std::string(format_name), memory.found, memory.paths.since, memory.paths.sm_lid,
+    const Heading heading{std::string(subnet_format), memory.found, memory.paths.since, memory.paths.sm_lid,
                           to_hex(levels)};
     return to_json(pack(heading), JsonLayout::one_line) + to_topology_cache(*memory.topology);
 }
@@ -44,7 +44,7 @@ Result<SubnetMemory> parse_memory_file(std::string_view content, std::string_vie
         Heading heading;
         unpack(parse_json(content.substr(0, end)).or_throw(), heading);
         const auto levels = from_hex(heading.levels);
-        if (heading.format != format_name || end == std::string_view::npos || !levels || levels->size() > 0xC000)
+        if (heading.format != subnet_format || end == std::string_view::npos || !levels || levels->size() > 0xC000)
             fail({Cause::bad_input, std::string(file) + ": it is no file that this version knows"});
         SubnetMemory memory{parse_topology_cache(content.substr(end + 1), file).or_throw(),
                             heading.found,

@@ -1,6 +1,6 @@
 #include "core/config.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/settings_file.hpp"
 #include "core/text.hpp"

@@ -1,6 +1,6 @@
 #include "core/host_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #include "core/ids.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/bits.hpp"
 #include "core/text.hpp"

@@ -1,6 +1,6 @@
 #include "core/settings_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/lines.hpp"
 #include "core/text.hpp"

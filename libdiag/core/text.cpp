@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 #include <boost/locale/utf.hpp>
 

@@ -1,6 +1,6 @@
 #include "core/time_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

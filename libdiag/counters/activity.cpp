@@ -1,6 +1,6 @@
 #include "counters/activity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/json.hpp"
 

@@ -5,6 +5,8 @@
 namespace diag {
 namespace {
 
+namespace table {
+
 using enum Counter;
 using enum CounterRole;
 
@@ -57,6 +59,10 @@ constexpr std::array<CounterSpec, counter_count> catalogue{{
 }};
 
 // clang-format on
+
+}  // namespace table
+
+using table::catalogue;
 
 }  // namespace
 

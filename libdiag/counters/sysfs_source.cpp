@@ -1,7 +1,7 @@
 #include "counters/sysfs_source.hpp"
 #include "host/pci.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "fabric/host_layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

@@ -1,6 +1,6 @@
 #include "fabric/port_change.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/route/trace.hpp"
 #include "mad/smp.hpp"

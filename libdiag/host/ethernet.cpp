@@ -13,7 +13,7 @@ namespace diag {
 namespace {
 
 // From "NETDEV/FILE".
-std::optional<std::string> fetch_answer(Directory::Kind /*kind*/, const std::string& path) {
+std::optional<std::string> fetch_netdev_answer(Directory::Kind /*kind*/, const std::string& path) {
     const std::string netdev = path.substr(0, path.find('/'));
     if (path.find("/module-") != std::string::npos)
         return query_module(netdev, parse_decimal(path.substr(path.rfind('-') + 1)));
@@ -73,7 +73,7 @@ std::vector<Result<EthernetDevice>> EthernetDevice::record(const Sysfs& sysfs, c
     std::vector<DeviceRead> reads;
     for (const std::string& netdev : netdevs)
         reads.push_back(
-            {netdev, netdev, [&](const Directory& answers) { reader(EthernetDevice(answers)); }, fetch_answer});
+            {netdev, netdev, [&](const Directory& answers) { reader(EthernetDevice(answers)); }, fetch_netdev_answer});
     const ReadLimits limits{options.time_limit, options.deadline};
     for (Result<Directory>& answers :
          options.isolate ? options.isolate(reads, limits) : read_on_threads(reads, limits)) {

@@ -1,6 +1,6 @@
 #include "host/machine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 #include "host/resource_filter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/ids.hpp"
 #include "core/text.hpp"

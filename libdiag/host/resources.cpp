@@ -1,6 +1,6 @@
 #include "host/resources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <rdma/rdma_netlink.h>

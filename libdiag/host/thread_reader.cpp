@@ -1,6 +1,6 @@
 #include "host/thread_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <atomic>

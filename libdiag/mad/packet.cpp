@@ -1,6 +1,6 @@
 #include "mad/packet.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace diag {
 

@@ -1,6 +1,6 @@
 #include "mad/scheduler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "mad/umad_transport.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/umad.h>
 #include <poll.h>
 #include <sys/ioctl.h>

@@ -1,6 +1,6 @@
 #include "render/counter_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/mad.h>
 
 namespace diag {

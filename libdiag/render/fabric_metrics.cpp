@@ -1,5 +1,5 @@
 // The metrics of a fabric's ports.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "render/metric_series.hpp"
 

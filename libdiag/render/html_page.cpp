@@ -1,6 +1,6 @@
 #include "render/html_page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/json.hpp"
 #include "core/text.hpp"

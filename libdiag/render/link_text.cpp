@@ -1,6 +1,6 @@
 #include "render/link_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "render/topology_printer.hpp"

@@ -1,5 +1,5 @@
 // The metrics of local ports.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/hash.hpp"
 #include "core/text.hpp"

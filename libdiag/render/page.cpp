@@ -1,10 +1,10 @@
 #include "render/page.hpp"
 
-#include <fmt/core.h>
 #include <infiniband/mad.h>
 
 #include <bit>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "mad/attributes.hpp"
 #include "render/table.hpp"

@@ -1,6 +1,6 @@
 #include "render/prometheus.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "render/records.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace diag {
 namespace {

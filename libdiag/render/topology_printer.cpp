@@ -1,6 +1,6 @@
 #include "render/topology_printer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

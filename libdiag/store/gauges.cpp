@@ -10,15 +10,15 @@
 namespace diag {
 namespace {
 
-enum Column : std::uint8_t {
-    run_column,
-    port_column,
-    time_column,
-    serial_column,
-    celsius_column,
-    receive_column,
-    transmit_column = 7,
-    ber_column = 9
+enum GaugeField : std::uint8_t {
+    run_field,
+    port_field,
+    time_field,
+    serial_field,
+    celsius_field,
+    receive_field,
+    transmit_field = 7,
+    ber_field = 9
 };  // each of the last three has its limit next
 
 std::string lanes_text(const Module& module, std::optional<double> Lane::* light) {
@@ -79,8 +79,8 @@ struct Course {
 constexpr double ms_per_day = 86'400'000;
 
 void add_row(Course& course, double day, const Statement& row) {
-    if (std::exchange(course.serial, row.text(serial_column)) != row.text(serial_column)) course.fits.clear();
-    for (const int column : {receive_column, transmit_column}) {
+    if (std::exchange(course.serial, row.text(serial_field)) != row.text(serial_field)) course.fits.clear();
+    for (const int column : {receive_field, transmit_field}) {
         unsigned lane = 0;
         for (const double dbm : lanes_in(row.text(column))) {
             Fit& fit = course.fits[{column, ++lane}];
@@ -88,22 +88,22 @@ void add_row(Course& course, double day, const Statement& row) {
             if (!row.is_null(column + 1)) fit.limit = row.real(column + 1);
         }
     }
-    if (row.real(ber_column) <= 0) return;
-    Fit& fit = course.fits[{ber_column, 0}];
-    fit.add(day, -10 * std::log10(row.real(ber_column)));
-    if (row.real(ber_column + 1) > 0) fit.limit = -10 * std::log10(row.real(ber_column + 1));
+    if (row.real(ber_field) <= 0) return;
+    Fit& fit = course.fits[{ber_field, 0}];
+    fit.add(day, -10 * std::log10(row.real(ber_field)));
+    if (row.real(ber_field + 1) > 0) fit.limit = -10 * std::log10(row.real(ber_field + 1));
 }
 
 CableTrend trend_of(const Fit& fit, int column, unsigned lane, PortAtTime port) {
-    const auto plain = [&](double db) { return column == ber_column ? std::pow(10, -db / 10) : db; };
+    const auto plain = [&](double db) { return column == ber_field ? std::pow(10, -db / 10) : db; };
     CableTrend trend{std::move(port),
                      "",
-                     column == receive_column ? "receive_dbm" : "transmit_dbm",
+                     column == receive_field ? "receive_dbm" : "transmit_dbm",
                      lane,
                      plain(fit.first()),
                      plain(fit.last()),
                      -fit.slope()};
-    if (column == ber_column) std::tie(trend.figure, trend.lane) = std::pair("raw_ber", std::nullopt);
+    if (column == ber_field) std::tie(trend.figure, trend.lane) = std::pair("raw_ber", std::nullopt);
     if (!fit.limit) return trend;
     trend.limit = plain(*fit.limit);
     trend.crossing = WallTime(
@@ -147,10 +147,10 @@ void History::each_gauge(const std::function<void(std::int64_t, std::int64_t, Wa
     if (database_.version() < 2 || runs_.empty()) return;
     Statement rows = database_.prepare("SELECT * FROM gauge WHERE run BETWEEN ? AND ? ORDER BY run, port");
     for (rows.with(runs_.front().id, runs_.back().id); rows.next();) {
-        const std::int64_t run = rows.integer(run_column);
-        const auto port = ports_.find(rows.integer(port_column));
+        const std::int64_t run = rows.integer(run_field);
+        const auto port = ports_.find(rows.integer(port_field));
         if (port != ports_.end() && port->second.matters_at(run))
-            visit(port->first, run, time_of(run, WallTime(milliseconds(rows.integer(time_column)))), rows);
+            visit(port->first, run, time_of(run, WallTime(milliseconds(rows.integer(time_field)))), rows);
     }
 }
 
@@ -166,7 +166,7 @@ Result<History::CableTrends> History::cable_trends() {
             const StoredPort& port = ports_.at(row);
             std::vector<CableTrend> found;
             for (const auto& [key, fit] : course.fits) {
-                if (fit.falls_by(key.first == ber_column ? 10 : 1))
+                if (fit.falls_by(key.first == ber_field ? 10 : 1))
                     found.push_back(
                         trend_of(fit, key.first, key.second, {port.id, port.link_at(course.last_run).facts}));
             }
@@ -187,7 +187,7 @@ Result<std::map<PortId, std::vector<std::pair<WallTime, double>>>> History::weak
         std::map<PortId, std::vector<std::pair<WallTime, double>>> all;
         each_gauge([&](std::int64_t port, std::int64_t /*run*/, WallTime time, const Statement& row) {
             const PortId& id = ports_.at(port).id;
-            if (const auto lanes = wanted.contains(id) ? lanes_in(row.text(receive_column)) : std::vector<double>();
+            if (const auto lanes = wanted.contains(id) ? lanes_in(row.text(receive_field)) : std::vector<double>();
                 !lanes.empty())
                 all[id].emplace_back(time, std::ranges::min(lanes));
         });

@@ -1,5 +1,5 @@
 // A history's errors and events.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "counters/tally.hpp"

@@ -1,6 +1,6 @@
 #include "store/thinning.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

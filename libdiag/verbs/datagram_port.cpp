@@ -6,39 +6,18 @@
 #include <random>
 
 #include "core/on_demand.hpp"
+#include "verbs/calls.hpp"
 
 namespace diag {
 namespace {
+
+using namespace verbs;
 
 constexpr std::uint32_t q_key = 0x4D455348;
 constexpr std::size_t receive_depth = 1024, send_slots = 1024, route_header_size = 40, largest_mtu = 4096;
 constexpr std::size_t max_handles = 4096;
 constexpr std::uint32_t soft_roce_vendor = 0xFFFFFF;
 constexpr std::uint32_t first_source_port = 0xC000, labels = 0x3FFF;
-
-[[noreturn]] void fail_at(std::string_view step, int error_number) {
-    const Error error = system_error(step, error_number);
-    fail(error_number == ENOMEM ? error.with_hint("Check the limit on locked memory") : error);
-}
-
-template <class Object, class Release>
-std::shared_ptr<Object> own(Object* object, Release release, std::string_view step) {
-    if (object == nullptr) fail_at(step, errno);
-    return {object, release};
-}
-
-void check(int status, std::string_view step) {
-    if (status != 0) fail_at(step, status < 0 ? errno : status);
-}
-
-std::shared_ptr<ibv_context> open_device(const std::string& name) {
-    const auto list = own(VERBS(ibv_get_device_list)(nullptr), VERBS(ibv_free_device_list), "listing devices");
-    for (ibv_device** device = list.get(); *device != nullptr; ++device) {
-        if (name == (*device)->name)
-            return own(VERBS(ibv_open_device)(*device), VERBS(ibv_close_device), "opening " + name);
-    }
-    fail({Cause::not_found, "libibverbs does not list " + name, "Check that ibverbs-providers is installed"});
-}
 
 ibv_sge piece(std::span<std::uint8_t> bytes, const ibv_mr& region) {
     return {reinterpret_cast<std::uintptr_t>(bytes.data()), static_cast<std::uint32_t>(bytes.size()), region.lkey};

@@ -1,50 +1,17 @@
 #include "verbs/loopback.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <rdma/rdma_cma.h>
-#include <sys/resource.h>
 
 #include "core/on_demand.hpp"
 #include "host/network.hpp"
+#include "verbs/calls.hpp"
 
 namespace diag {
 namespace {
 
-[[noreturn]] void fail_at(std::string_view step, int error_number) {
-    Error error = system_error(step, error_number);
-    rlimit limit{};
-    getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (error_number == EOPNOTSUPP) error.cause = Cause::unsupported;
-    if ((error_number == ENOMEM || error_number == EPERM) && limit.rlim_cur != RLIM_INFINITY)
-        error.hint =
-            fmt::format("The locked-memory limit is {} KiB: raise it with ulimit -l, or LimitMEMLOCK in a service",
-                        limit.rlim_cur / 1024);
-    fail(error);
-}
-
-template <class Object, class Release>
-std::shared_ptr<Object> own(Object* object, Release release, std::string_view step) {
-    if (object == nullptr) fail_at(step, errno);
-    return {object, release};
-}
-
-// Verbs return an errno value, and the connection manager -1.
-void check(int status, std::string_view step) {
-    if (status != 0) fail_at(step, status < 0 ? errno : status);
-}
-
-std::shared_ptr<ibv_context> open_device(const std::string& name) {
-    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(VERBS(ibv_get_device_list)(nullptr),
-                                                                    VERBS(ibv_free_device_list));
-    for (ibv_device** device = list.get(); device != nullptr && *device != nullptr; ++device) {
-        if (name == (*device)->name)
-            return own(VERBS(ibv_open_device)(*device), VERBS(ibv_close_device), "opening " + name);
-    }
-    fail({Cause::not_found, "libibverbs does not list " + name,
-          "Check that ib_uverbs is loaded, that its node in /dev/infiniband is there, and that ibverbs-providers is "
-          "installed"});
-}
+using namespace verbs;
 
 // The ID that the next event is about.
 rdma_cm_id* await(rdma_event_channel* channel, rdma_cm_event_type expected) {

@@ -1,6 +1,6 @@
 #include "verbs/probe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -1,6 +1,6 @@
 // Writes a history of busy ports, a sample a minute up to now, through the same code as ibcollect.
 // usage: generate_history FILE PORTS SAMPLES thinned|unthinned
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -16,7 +16,7 @@ namespace diag::test {
 namespace {
 
 // A few switches and adapters, cabled at random. Node n has LID n + 1.
-Topology random_fabric(Random& random) {
+Topology random_topology(Random& random) {
     const std::array<std::string, 4> oddities{"", " {a} b", ":1/U", ", \"x\" it's"};
     Topology topology;
     const std::size_t switches = 1 + random.below(3);
@@ -132,7 +132,7 @@ TEST_CASE("a list of links gives its fabric back, however it was saved") {
     const Form form = GENERATE(Form::lst, Form::net_dump, Form::port_list);
     Random random;
     for (int round = 0; round < 20; ++round) {
-        const Topology truth = random_fabric(random);
+        const Topology truth = random_topology(random);
         const std::string text = text_of(truth, form);
         for (const std::string& saved : {text, lower_case(text), "$ cat it\n\x1B[0m" + text + "12:00:01 done: 0\n",
                                          with_spaces_as(text, "\u00A0")})
@@ -148,7 +148,7 @@ TEST_CASE("a list of links that lacks a line is refused") {
     const Form form = GENERATE(Form::lst, Form::net_dump, Form::port_list);
     Random random;
     for (int round = 0; round < 20; ++round) {
-        const Topology truth = random_fabric(random);
+        const Topology truth = random_topology(random);
         for (PortNumber port = 2; port <= 20; ++port) {
             if (!truth.port({0, port}).peer) continue;
             const std::string text = replaced(text_of(truth, form), line_of(truth, {0, port}, form), "");
@@ -188,7 +188,7 @@ TEST_CASE("saved tables come back whole, or not at all") {
     const bool as_fdbs = GENERATE(false, true);
     Random random;
     for (int round = 0; round < 30; ++round) {
-        const Topology topology = random_fabric(random);
+        const Topology topology = random_topology(random);
         UnicastTables truth(topology.nodes.size(), UnicastTable());
         for (NodeIndex index = 0; topology.nodes[index].is_switch(); ++index) {
             truth[index]->assign(topology.nodes.size() + 1, 255);

@@ -1,5 +1,5 @@
 // What real fabrics do and the simulator does not: pause, change, and have keys and planes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/fabric_survey.hpp"
 #include "collect/subnet_memory.hpp"

@@ -1,8 +1,6 @@
 // What every tool shares: common options, configuration, the local port, text or JSON, errors and the exit status.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <functional>
 #include <memory>
 
@@ -10,6 +8,7 @@
 #include "cli/command_line.hpp"
 #include "cli/terminal.hpp"
 #include "core/config.hpp"
+#include "core/format.hpp"
 #include "core/json.hpp"
 #include "core/output_file.hpp"
 #include "core/value.hpp"

@@ -1,5 +1,6 @@
 #include "ibcable/views.hpp"
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "render/csv.hpp"
 #include "render/finding_records.hpp"

@@ -1,6 +1,6 @@
 #include "ibhistory/views.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/terminal.hpp"
 #include "core/text.hpp"

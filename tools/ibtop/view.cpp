@@ -1,6 +1,6 @@
 #include "ibtop/view.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

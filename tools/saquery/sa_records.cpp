@@ -1,7 +1,6 @@
 #include "saquery/sa_records.hpp"
 
-#include <fmt/core.h>
-
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace diag {

@@ -1,7 +1,6 @@
 #include "smpquery/smp_pages.hpp"
 
-#include <fmt/core.h>
-
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "mad/smp.hpp"
 

@@ -1,8 +1,7 @@
 #include "collect/ibdiagnet/tables.hpp"
 
-#include <fmt/format.h>
-
 #include "core/csv_reader.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace diag::ibdiagnet {

@@ -1,6 +1,6 @@
 #include "fabric/discover/by_name.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 #include "core/near_miss.hpp"

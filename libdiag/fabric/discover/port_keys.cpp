@@ -1,6 +1,6 @@
 #include "fabric/discover/port_keys.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "core/lines.hpp"

@@ -1,6 +1,6 @@
 #include "fabric/discover/reach.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/discover/resolve.hpp"
 #include "mad/perf.hpp"

@@ -1,6 +1,6 @@
 #include "fabric/discover/resolve.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "fabric/route/trace.hpp"

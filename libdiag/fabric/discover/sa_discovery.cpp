@@ -1,5 +1,5 @@
 // The topology from the subnet administrator's tables.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/discover/discovery.hpp"
 #include "mad/sa.hpp"

@@ -1,6 +1,6 @@
 #include "fabric/formats/saved.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -34,9 +34,9 @@ std::optional<std::uint64_t> hex_after(std::string_view line, std::string_view l
     return found.empty() ? std::nullopt : Scanner({found.end(), line.end()}).hex();
 }
 
-class Parser {
+class RoutesParser {
 public:
-    Parser(const Topology& topology, std::string_view file) : topology_(topology), file_(file) {
+    RoutesParser(const Topology& topology, std::string_view file) : topology_(topology), file_(file) {
         for (const Node& node : topology.nodes) {
             for (const Port& port : node.ports) {
                 if (!port.lid || !port.lid->is_unicast()) continue;
@@ -207,7 +207,7 @@ Result<std::vector<Guid>> add_saved_routes(const Topology& topology, UnicastTabl
                                            std::string_view file) {
     return capture([&] {
         const std::string text = normalize_pasted_text(content);
-        Parser parser(topology, file);
+        RoutesParser parser(topology, file);
         for (const std::string_view line : Lines(text)) parser.read_line(line);
         parser.close_without_last_line();
         if (parser.tables.empty() && parser.strangers.empty()) {

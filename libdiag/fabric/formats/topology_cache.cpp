@@ -2,7 +2,7 @@
 // The stock tools read no further, so our gaps follow, in JSON.
 #include "fabric/formats/topology_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 
@@ -18,9 +18,9 @@ constexpr std::string_view gaps_mark = "fabric-diags gaps 1\n";
 constexpr std::size_t attribute_size = 64;
 using PortKey = std::pair<std::uint64_t, std::uint64_t>;
 
-class Reader {
+class CacheReader {
 public:
-    Reader(std::string_view content, std::string_view file) : content_(content), file_(file) {}
+    CacheReader(std::string_view content, std::string_view file) : content_(content), file_(file) {}
 
     Topology read() && {
         topology_.source = Topology::Source::file;
@@ -138,7 +138,7 @@ bool is_stored(const Node& node, PortNumber number) {
     return number == 0 ? node.is_switch() : node.ports[number].info || node.ports[number].peer;
 }
 
-class Writer {
+class CacheWriter {
 public:
     std::string out;
 
@@ -202,12 +202,12 @@ public:
 bool is_topology_cache(std::string_view content) { return content.starts_with(magic); }
 
 Result<Topology> parse_topology_cache(std::string_view content, std::string_view file) {
-    return capture([&] { return Reader(content, file).read(); });
+    return capture([&] { return CacheReader(content, file).read(); });
 }
 
 std::string to_topology_cache(const Topology& topology) {
     const PortRef origin = topology.origin.value_or(PortRef{0, 1});
-    Writer body;
+    CacheWriter body;
     std::size_t port_count = 0;
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         port_count +=
@@ -218,7 +218,7 @@ std::string to_topology_cache(const Topology& topology) {
             if (is_stored(node, number)) body.port(topology, node, number);
         }
     }
-    Writer header{std::string(magic)};
+    CacheWriter header{std::string(magic)};
     header.number(1, 4);
     header.number(topology.nodes.size(), 4);
     header.number(port_count, 4);

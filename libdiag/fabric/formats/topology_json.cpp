@@ -1,6 +1,6 @@
 #include "fabric/formats/topology_json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/archive.hpp"
 #include "core/json.hpp"
@@ -16,9 +16,9 @@ Value in_hex(const std::optional<Wire>& wire) {
     return wire ? Value(to_hex(wire->bytes)) : Value();
 }
 
-class Reader {
+class JsonReader {
 public:
-    explicit Reader(std::string_view file) : file_(file) { topology_.source = Topology::Source::file; }
+    explicit JsonReader(std::string_view file) : file_(file) { topology_.source = Topology::Source::file; }
 
     void check_schema(const Value& document) const {
         if (number(document, "schema", UINT64_MAX) != 1U) reject("its \"schema\" is not 1");
@@ -240,7 +240,7 @@ Record saved_record_of(const Topology& topology, const NameMap& names) {
 
 Result<Topology> topology_in(const Value& record, std::string_view file) {
     return capture([&] {
-        Topology topology = Reader(file).read(record);
+        Topology topology = JsonReader(file).read(record);
         std::string name;
         unpack_field(record, "source", name);
         for (const auto source : {Topology::Source::walk, Topology::Source::subnet_administrator}) {
@@ -258,7 +258,7 @@ Result<Topology> parse_topology_json(std::string_view text, std::string_view fil
     const auto document = parse_json(text);
     if (!document) return document.error().in(file);
     return capture([&] {
-        Reader reader(file);
+        JsonReader reader(file);
         reader.check_schema(*document);
         return std::move(reader).read(*document);
     });

@@ -10,7 +10,7 @@
 namespace diag {
 namespace {
 
-std::optional<NodeType> read_opening(Scanner& scan) {
+std::optional<NodeType> read_node_type(Scanner& scan) {
     if (!scan.word("{")) return std::nullopt;
     const auto type = scan.node_type();
     scan.word("-SM");
@@ -36,7 +36,7 @@ ListedPort read_end(Scanner& scan, const LinkList& list, std::size_t line) {
         if (!value) list.reject_as_cut(line, fmt::format("'{}' and its number are missing", label));
         return *value;
     };
-    const auto type = read_opening(scan);
+    const auto type = read_node_type(scan);
     if (!type) list.reject_as_cut(line, "this link's far end is missing");
     ListedPort port{*type};
     if (const auto count = field("Ports:"); count != 0) port.port_count = list.port_number(line, count);
@@ -58,7 +58,7 @@ ListedPort read_end(Scanner& scan, const LinkList& list, std::size_t line) {
 
 bool is_lst_line(std::string_view line) {
     Scanner scan(line);
-    return read_opening(scan).has_value();
+    return read_node_type(scan).has_value();
 }
 
 Result<Topology> parse_lst(std::string_view text, std::string_view file) {

@@ -54,9 +54,9 @@ PhysicalState physical_state_of(std::string_view word) {
     return starts_with_any_case(word, "SLEEP") ? PhysicalState::sleep : PhysicalState::unknown;
 }
 
-class Parser {
+class NetDumpParser {
 public:
-    explicit Parser(std::string_view file) : list_(file) {}
+    explicit NetDumpParser(std::string_view file) : list_(file) {}
 
     void read_line(std::string_view text) {
         ++line_;
@@ -185,7 +185,7 @@ bool is_net_dump_line(std::string_view line) { return heading_in(line).has_value
 
 Result<Topology> parse_net_dump(std::string_view text, std::string_view file) {
     return capture([&] {
-        Parser parser(file);
+        NetDumpParser parser(file);
         for (const std::string_view line : Lines(text)) parser.read_line(line);
         return std::move(parser).finish();
     });

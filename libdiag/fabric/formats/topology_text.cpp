@@ -1,6 +1,6 @@
 #include "fabric/formats/topology_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/lines.hpp"
 #include "fabric/formats/saved.hpp"
@@ -44,9 +44,9 @@ std::optional<std::pair<NodeType, std::uint64_t>> read_opening(Scanner& scan) {
     return std::pair(type, *port_count);
 }
 
-class Parser {
+class TextParser {
 public:
-    explicit Parser(std::string_view file) : file_(file) { topology_.source = Topology::Source::file; }
+    explicit TextParser(std::string_view file) : file_(file) { topology_.source = Topology::Source::file; }
 
     void read_line(std::string_view text) {
         ++line_;
@@ -245,7 +245,7 @@ bool is_node_line(std::string_view line) {
 Result<Topology> parse_topology_text(std::string_view content, std::string_view file) {
     return capture([&] {
         const std::string text = normalize_pasted_text(content);
-        Parser parser(file);
+        TextParser parser(file);
         for (const std::string_view line : Lines(text)) parser.read_line(line);
         return std::move(parser).finish();
     });

@@ -1,6 +1,6 @@
 #include "fabric/route/trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
