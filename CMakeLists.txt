@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(fabric-diags VERSION 0.1.0 DESCRIPTION "Diagnostics for InfiniBand and RoCE" LANGUAGES CXX)
+project(fabric-diags VERSION 0.2.0 DESCRIPTION "Diagnostics for InfiniBand and RoCE" LANGUAGES CXX)
 
 option(FABRIC_DIAGS_TESTS "Build the tests with the rest, instead of when ctest runs" OFF)
 option(FABRIC_DIAGS_WERROR "Make the compiler's warnings errors" OFF)
@@ -42,26 +42,7 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 get_filename_component(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/${bin_to_lib} ABSOLUTE)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(ibumad REQUIRED IMPORTED_TARGET libibumad)
-pkg_check_modules(ibmad REQUIRED IMPORTED_TARGET libibmad)
-pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs librdmacm)
-pkg_check_modules(mnl REQUIRED libmnl)
-pkg_check_modules(http REQUIRED libmicrohttpd>=0.9.59)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
-pkg_check_modules(zlib REQUIRED zlib)
-pkg_check_modules(curses REQUIRED IMPORTED_TARGET ncursesw)
-set(Boost_USE_STATIC_LIBS ON)  # where there is one: each shared library adds to a tool's start
-find_package(Boost QUIET CONFIG COMPONENTS program_options)
-if(NOT Boost_FOUND)
-  unset(Boost_USE_STATIC_LIBS)
-  find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
-endif()
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(sqlite REQUIRED sqlite3)
+include(cmake/dependencies.cmake)
 
 # Nearly every file includes these, and they are most of its compile time.
 set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <optional> <span> <string>
@@ -78,7 +59,8 @@ function(unite_by_folder target)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  target_compile_options(${target} PRIVATE -Wno-shadow)  # one file's locals may bear another file's names
+  # One file's locals may bear another file's names, and GCC takes each included source for a header.
+  target_compile_options(${target} PRIVATE -Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})

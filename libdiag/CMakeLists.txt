@@ -12,14 +12,15 @@ target_include_directories(diag PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad  fmt::fmt 
-  nlohmann_json::nlohmann_json Boost::headers  ${CMAKE_DL_LIBS} Threads::Threads)
+target_link_libraries(diag PRIVATE PkgConfig::ibumad PkgConfig::ibmad fmt::fmt
+  nlohmann_json::nlohmann_json Boost::headers ${CMAKE_DL_LIBS} Threads::Threads)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/html_page.html public-symbols.txt)
 file(STRINGS public-symbols.txt public_symbols REGEX "^_Z")
 configure_file(exports.map.in exports.map @ONLY)
 file(READ render/html_page.html page)
 file(CONFIGURE OUTPUT html_page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
-target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS} ${sqlite_INCLUDE_DIRS} ${mnl_INCLUDE_DIRS} ${zlib_INCLUDE_DIRS})
+target_include_directories(diag PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${verbs_INCLUDE_DIRS} ${sqlite_INCLUDE_DIRS} ${zlib_INCLUDE_DIRS})
+target_compile_options(diag PRIVATE -idirafter${MNL_INCLUDE_DIR})
 # nodelete: a thread that is stuck in a read may wake after dlclose.
 target_link_options(diag PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 set_target_properties(diag PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)

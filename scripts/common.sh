@@ -12,17 +12,49 @@ fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
   graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium
-  ethtool lldpd mstflint)
+  ethtool lldpd mstflint rpm lintian rpmlint)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# The names on RHEL, Rocky and Fedora, where they differ from Debian's. An empty one has no counterpart there.
+declare -A dnf_names=(
+  [g++]=gcc-c++ [pkg-config]=pkgconf-pkg-config [libibumad-dev]=rdma-core-devel [libibmad-dev]=rdma-core-devel
+  [libibverbs-dev]=rdma-core-devel [librdmacm-dev]=rdma-core-devel [libboost-program-options-dev]=boost-devel
+  [libspdlog-dev]=spdlog-devel [libfmt-dev]=fmt-devel [nlohmann-json3-dev]=json-devel [libsqlite3-dev]=sqlite-devel
+  [libmnl-dev]=libmnl-devel [libncurses-dev]=ncurses-devel [libmicrohttpd-dev]=libmicrohttpd-devel
+  [libzstd-dev]=libzstd-devel [zlib1g-dev]=zlib-devel [liblldpctl-dev]=lldpd-devel [ibsim-utils]=ibsim
+  [libumad2sim0]=ibsim [catch2]=catch-devel [sqlite3]=sqlite [prometheus]=golang-github-prometheus
+  [prometheus-node-exporter]=node-exporter [busybox-static]=busybox [xz-utils]=xz [iproute2]=iproute
+  [ibverbs-providers]=libibverbs [rdmacm-utils]=librdmacm-utils [rpm]=rpm-build [lintian]='' [clang-19]=clang
+  [clang-format-19]=clang-tools-extra [clang-tidy-19]=clang-tools-extra [shellcheck]=ShellCheck
+  [flake8]=python3-flake8 [mypy]=python3-mypy [libclang-rt-19-dev]=compiler-rt
+)
+case $(rpm --eval '%{?rhel}' 2>/dev/null) in 8 | 9) dnf_names[g++]=gcc-toolset-12-gcc-c++ ;; esac
+has_apt=$(command -v apt-get || true)
+
+# Prints the dnf command for those that are missing. It installs nothing, since some need a repository turned on.
+name_dnf_packages() {
+  local package missing=()
+  for package; do
+    package=${dnf_names[$package]-$package}
+    [[ -z $package || " ${missing[*]} " == *" $package "* ]] || rpm -q --quiet --whatprovides "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Some packages are missing. On RHEL and Rocky, turn on EPEL and CRB (PowerTools on 8). Then run:" >&2
+  echo "  sudo dnf install ${missing[*]}" >&2
+}
+
 # Installs those of the Debian packages that are missing. Elsewhere it lists them, and tries without.
 need_packages() {
-  if ! command -v apt-get >/dev/null; then
-    echo "Not a Debian system: make sure that you have the equivalents of: $*" >&2
+  if [[ -z $has_apt ]]; then
+    if command -v dnf >/dev/null; then
+      name_dnf_packages "$@"
+    else
+      echo "Neither apt nor dnf is here: make sure that you have the equivalents of Debian's $*" >&2
+    fi
     return
   fi
   local package missing=()
@@ -50,6 +82,6 @@ build_in() {
 }
 
 build_with_sanitizers() {
-  build_in "$build-asan" -DFABRIC_DIAGS_TESTS=ON -DFABRIC_DIAGS_WERROR=ON \
+  build_in "$build-asan" -DFABRIC_DIAGS_TESTS=ON -DFABRIC_DIAGS_WERROR=ON -DFABRIC_DIAGS_UNITY=ON \
     -DFABRIC_DIAGS_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1
 }

@@ -62,5 +62,5 @@ set(tsan ${PROJECT_BINARY_DIR}/tsan)
 add_test(NAME threads COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${tsan}
   --build-generator ${CMAKE_GENERATOR} --build-target thread_test --build-noclean
   --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DFABRIC_DIAGS_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
-                  -DCMAKE_CXX_FLAGS_DEBUG=-g1
+                  -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DFABRIC_DIAGS_UNITY=ON
   --test-command setarch -R ${tsan}/tests/thread_test ${CMAKE_CURRENT_SOURCE_DIR}/lab/odd.topo)

@@ -5,6 +5,8 @@ add_library(front_end STATIC ${front_end_sources})
 target_include_directories(front_end PUBLIC .)
 target_link_libraries(front_end PUBLIC diag fmt::fmt PRIVATE Boost::program_options spdlog::spdlog_header_only ${curses_LINK_LIBRARIES} PkgConfig::zstd)
 set_source_files_properties(cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
+# Some builds of spdlog bring a copy of fmt, which cannot share a file with ours.
+set_source_files_properties(cli/log_sink.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/checks.txt)
 file(READ cli/checks.txt checks)
 file(CONFIGURE OUTPUT checks.inc CONTENT [[R"text(@checks@)text"]] @ONLY)

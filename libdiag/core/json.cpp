@@ -7,7 +7,7 @@
 namespace diag {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 // Walks the tree itself: a copy of it in nlohmann's form would take most of a large tool's time and memory.
 class Writer {
@@ -112,7 +112,7 @@ public:
         text_bytes_ += text.size();
         return add(std::move(text));
     }
-    bool binary(Json::binary_t& /*bytes*/) { return add({}); }
+    bool binary(auto& /*bytes*/) { return add({}); }
     bool key(std::string& name) {
         text_bytes_ += name.size();
         open_.back().members.push_back({std::move(name), {}});

@@ -49,9 +49,11 @@ std::vector<std::pair<MAD_FIELDS, MAD_FIELDS>> ranges_of(Layout layout) {
         case Layout::mlnx_ext_port_info: return {{IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F, IB_MLNX_EXT_PORT_LAST_F}};
         case Layout::port_info_extended: break;
     }
+    // NDR's two fields follow HDR's. The libibmad of rdma-core 28 ends before them.
+    constexpr auto ndr = static_cast<MAD_FIELDS>(IB_PORT_EXT_HDR_FEC_MODE_LAST_F + 1);
     return {{IB_PORT_EXT_FIRST_F, IB_PORT_EXT_LAST_F},
             {IB_PORT_EXT_HDR_FEC_MODE_SUPPORTED_F, IB_PORT_EXT_HDR_FEC_MODE_LAST_F},
-            {IB_PORT_EXT_NDR_FEC_MODE_SUPPORTED_F, IB_PORT_EXT_NDR_FEC_MODE_LAST_F}};
+            {ndr, std::min(static_cast<MAD_FIELDS>(ndr + 2), IB_FIELD_LAST_)}};
 }
 
 }  // namespace

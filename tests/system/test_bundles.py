@@ -86,7 +86,8 @@ def test_a_sick_fabric_with_routes_history_and_a_key(fresh):
     assert {"silent-node", "link-errors"} <= {each["check"] for each in live["findings"]}
     bundle = records(fresh.directory / "plain.gz")
     assert bundle[0] == {"format": "fabric-diags bundle", "version": 1, "anonymized": False}
-    assert "5ec2e7" not in str(bundle) and bundle[2]["snapshot"]["timelines"][0]["errors"][0]["amount"] == 77
+    assert "5ec2e7" not in str(bundle)
+    assert [errors["amount"] for port in bundle[2]["snapshot"]["timelines"] for errors in port["errors"]] == [77]
     assert sum("first_reading" in line for line in bundle) > 100
     execute("ibdoctor --load-cache plain.gz --html page.html", cwd=fresh.directory)
     assert '"steps":[[' in (fresh.directory / "page.html").read_text()

@@ -1,4 +1,4 @@
-"""An installed tree and the Debian package, away from the checkout."""
+"""An installed tree, away from the checkout."""
 import os
 import re
 import subprocess
@@ -56,15 +56,3 @@ def test_an_outside_program(prefix, sysfs, tmp_path, finder):
         output("g++", source / "main.cpp", "-o", tmp_path / "outside", *flags.split())
     sysfs.port("mlx5_0", counters__port_xmit_data=1000)
     assert output(tmp_path / "outside", sysfs.root) == "mlx5_0 1 transmit_data_bytes 4000\n"
-
-
-def test_the_package_shares_no_file_with_the_stock_one(tmp_path):
-    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
-    (package,) = tmp_path.glob("*.deb")
-    unpacked = tmp_path / "unpacked"
-    output("dpkg", "-x", package, unpacked)
-    files = {f"/{path.relative_to(unpacked)}" for path in unpacked.rglob("*") if not path.is_dir()}
-    assert not files & set(output("dpkg", "-L", "infiniband-diags").split())
-    assert {"/usr/share/bash-completion/completions/ibstat", "/opt/fabric-diags/share/man/man8/ibstat.8"} <= files
-    assert "libibumad" in output("dpkg", "-f", package, "Depends")
-    assert "fabric-diags" in output(unpacked / "opt/fabric-diags/bin/ibstat", "-V")

@@ -87,7 +87,8 @@ def test_every_row_is_accounted_for(doctor, pod):
     run = doctor(pod, rows)
     assert found(run) == [("node-missing", [8]), ("plan-row", [5]), ("plan-row", [6]), ("plan-row", [10])]
     assert tally(run) == {"rows": 9, "agree": 3, "not_on_fabric": 1, "unclear": 3, "without_cable": 2}
-    assert "has another cable in line 2" in run.out and "(plan0 line 7)" in run.out and "(plan0 line 9)" in run.out
+    assert "has another cable in line 2, which the fabric agrees with" in run.out
+    assert "(plan0 line 7)" in run.out and "(plan0 line 9)" in run.out
 
 
 def test_a_missing_switch_takes_its_hosts_along(doctor):

@@ -78,7 +78,7 @@ void print_plans(Tool& tool, const Snapshot& snapshot) {
         std::string line = fmt::format("{} of {} are cabled as planned", tally.agree, counted(plan.rows.size(), "row"));
         for (const auto& [count, words] : {std::pair{tally.differ, "cabled otherwise"},
                                            {tally.not_on_fabric, "with a device that is not on the fabric"},
-                                           {tally.unclear, "not understood"},
+                                           {tally.unclear, "that cannot be compared"},
                                            {tally.remarks, "without a cable"}}) {
             if (count != 0) line += fmt::format(", {} {}", count, words);
         }
