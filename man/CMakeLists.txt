@@ -31,5 +31,9 @@ foreach(tool ${tools})
   endif()
   set(built ${PROJECT_BINARY_DIR}/share/man/man8/${tool}.8)
   configure_file(${page}.8.in ${built} @ONLY)
+  file(APPEND ${built} "${OVERVIEW}\n")  # a page ends with its SEE ALSO
   install(FILES ${built} DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 endforeach()
+
+configure_file(fabric-diags.7.in ${PROJECT_BINARY_DIR}/share/man/man7/fabric-diags.7 @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/share/man/man7/fabric-diags.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
