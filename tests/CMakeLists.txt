@@ -4,9 +4,16 @@ else()
   find_package(Catch2 QUIET)
   set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
-if(NOT TARGET Catch2::Catch2WithMain)
+if(NOT Catch2_FOUND)
   add_test(NAME Catch2-is-missing-so-run-scripts/test COMMAND ${CMAKE_COMMAND} -E false)
   return()
+endif()
+
+if(NOT TARGET Catch2::Catch2WithMain)  # most builds of version 2 are headers alone
+  file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(catch_main STATIC ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+  add_library(Catch2::Catch2WithMain ALIAS catch_main)
 endif()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)

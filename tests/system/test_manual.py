@@ -56,7 +56,7 @@ NOT_RUN = {
     "systemctl enable --now /usr/local/share/fabric-diags/ibcollect-listen.service": "the lab has no systemd",
     "systemctl restart prometheus": "the lab has no systemd",
 }
-COVERED_ELSEWHERE = {"Install"}  # by test_install.py
+COVERED_ELSEWHERE = {"Install"}  # by test_install.py and test_packages.py
 
 
 def commands_in(markdown):

@@ -30,7 +30,7 @@ def stock_tools():
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     directory = tmp_path_factory.mktemp("packages")
-    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", directory)
+    output(ROOT / "scripts/package", "deb", PACKAGE_DIR=directory, BUILD_DIR=BUILD)
     options = ("--define", f"built {BUILD}", "--define", "_binary_payload w1.gzdio")
     output(ROOT / "scripts/package", "rpm", *options, PACKAGE_DIR=directory)
     return {kind: next(directory.rglob(f"*.{kind}")) for kind in ("deb", "rpm")}
