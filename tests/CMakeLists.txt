@@ -39,7 +39,7 @@ target_link_libraries(fuzz_parsers PRIVATE diag)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
 
 add_executable(verbs_user lab/verbs_user.cpp)
-target_link_libraries(verbs_user PRIVATE diag PkgConfig::verbs)
+target_link_libraries(verbs_user PRIVATE diag PkgConfig::verbs Threads::Threads)
 
 add_library(sick_netlink MODULE lab/sick_netlink.cpp)
 target_link_libraries(sick_netlink PRIVATE ${CMAKE_DL_LIBS})
