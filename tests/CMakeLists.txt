@@ -45,6 +45,11 @@ add_library(sick_netlink MODULE lab/sick_netlink.cpp)
 target_link_libraries(sick_netlink PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(sick_netlink PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_library(port_speed MODULE lab/port_speed.cpp)
+target_include_directories(port_speed PRIVATE ${verbs_INCLUDE_DIRS})
+set_target_properties(port_speed PROPERTIES
+  OUTPUT_NAME ibverbs SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/port_speed)
+
 add_executable(send_set lab/send_set.cpp)
 target_link_libraries(send_set PRIVATE diag)
 
@@ -56,6 +61,7 @@ target_include_directories(thread_test PRIVATE unit)
 target_link_libraries(thread_test PRIVATE diag fmt::fmt Threads::Threads)
 
 add_custom_target(test_programs DEPENDS ${tools} unit_tests perf_responder verbs_user send_set api_user sick_netlink)
+add_dependencies(test_programs port_speed)
 add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target test_programs)
 add_test(NAME units COMMAND unit_tests)
 # The distribution's Python, which its pytest package is for.

@@ -10,7 +10,8 @@ struct PortAccess {
     Sysfs& sysfs;  // it must outlive the sessions
     PortSelector selector{};
     EngineOptions engine{};
-    std::optional<Lid> sm_lid{};  // overrides where SA requests go
+    std::optional<Lid> sm_lid{};                // overrides where SA requests go
+    std::optional<std::uint16_t> pkey_index{};  // for all but SMPs, in place of the management partition's
     std::function<void(Session&)> on_open{};
     std::function<std::unique_ptr<Transport>(const LocalPort&)> transport{};  // none: the kernel's
 

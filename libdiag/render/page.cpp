@@ -39,6 +39,35 @@ void add_field(Page& page, MAD_FIELDS field, WireBytes<64>& wire, ShowKeys keys,
         page.record.push_back({json_name(label) + "_text", text});
 }
 
+// The fields that hold XDR. libibmad describes them only from version 50 on.
+struct Speed2Field {
+    std::string_view label;
+    Field field;
+    std::string_view if_zero, before_undefined;
+};
+constexpr Speed2Field speed2_active{"LinkSpeedExtActive2", PortInfo::ext2_active_field, "No Extended Speed 2", ""};
+constexpr Speed2Field speed2_supported{"LinkSpeedExtSupported2", PortInfo::ext2_supported_field, "0", " "};
+constexpr Speed2Field speed2_enabled{"LinkSpeedExtEnabled2", PortInfo::ext2_enabled_field, "0", " "};
+
+void add_speeds2(Page& page, Bytes port_info, std::initializer_list<Speed2Field> fields, std::string_view indent = "") {
+    for (const Speed2Field& each : fields) {
+        const std::uint64_t value = get(port_info, each.field);
+        std::string text(value == 0 ? each.if_zero : "212.5 Gbps");
+        if (value > 1) text = fmt::format("{}undefined ({})", each.before_undefined, value);
+        page.text += indent;
+        add_dotted_label(page.text, each.label);
+        page.text.append(text) += '\n';
+        page.record.push_back({json_name(each.label), value});
+        if (!parse_number(text)) page.record.push_back({json_name(each.label) + "_text", trim(text)});
+    }
+}
+
+// A switch has its capabilities only on port 0, so on its other ports the fields themselves must tell.
+bool has_speeds2(const PortInfo& info) {
+    return info.capabilities().has_extended_speeds2() || info.read<bool>(PortInfo::ext2_active_field) ||
+           info.read<bool>(PortInfo::ext2_supported_field) || info.read<bool>(PortInfo::ext2_enabled_field);
+}
+
 // Pairs of libibmad's first field and the one after the last.
 std::vector<std::pair<MAD_FIELDS, MAD_FIELDS>> ranges_of(Layout layout) {
     switch (layout) {
@@ -87,9 +116,10 @@ Page page_of(Layout layout, Bytes attribute, ShowKeys keys, Parts parts, std::st
             add_field(page, static_cast<MAD_FIELDS>(field), wire, keys, parts);
         }
     }
-    // libibmad 44 does not know this field, which holds XDR.
-    if (layout == Layout::port_info)
-        page.record.push_back({"link_speed_ext2_active", get(attribute, PortInfo::ext2_active_field)});
+    if (layout != Layout::port_info) return page;
+    if (has_speeds2(decode<PortInfo>(attribute)))
+        add_speeds2(page, wire.bytes, {speed2_active, speed2_supported, speed2_enabled}, indent);
+    page.record.push_back({"link_speed_ext2_active", get(attribute, PortInfo::ext2_active_field)});  // on every port
     return page;
 }
 
@@ -104,6 +134,7 @@ Page link_page(Bytes port_info, LinkPageOptions options) {
          IB_PORT_LINK_SPEED_SUPPORTED_F, IB_PORT_LINK_SPEED_ENABLED_F, IB_PORT_LINK_SPEED_ACTIVE_F});
     if (options.extended_speeds)
         add({IB_PORT_LINK_SPEED_EXT_SUPPORTED_F, IB_PORT_LINK_SPEED_EXT_ENABLED_F, IB_PORT_LINK_SPEED_EXT_ACTIVE_F});
+    if (options.extended_speeds2) add_speeds2(page, wire.bytes, {speed2_supported, speed2_enabled, speed2_active});
     if (options.m_key) add({IB_PORT_MKEY_F, IB_PORT_MKEY_LEASE_F, IB_PORT_MKEY_PROT_BITS_F});
     return page;
 }

@@ -30,6 +30,7 @@ Page page_of(Layout layout, Bytes attribute, ShowKeys keys = ShowKeys::no, Parts
 // The part of a PortInfo that is about its link.
 struct LinkPageOptions {
     bool extended_speeds = false;
+    bool extended_speeds2 = false;
     bool m_key = false;
     ShowKeys keys = ShowKeys::no;
 };

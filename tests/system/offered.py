@@ -59,8 +59,11 @@ def columns(path):
 def commands(directory):
     """Tools, options, exit statuses and ibdoctor's checks."""
     operands = {  # with which a tool gets as far as looking for a device
+        "ibcacheedit": "missing.cache new.cache",
         "ibcollect": "--db h.db",
         "ibdoctor": "--state state",
+        "ibfindnodesusing": "0x1000 1",
+        "ibfindnodesusing.pl": "0x1000 1",
         "ibhistory": "--db missing.db",
         "ibping": "2",
         "ibportstate": "2 1",
@@ -75,7 +78,7 @@ def commands(directory):
     }
     for tool in (path.name for path in BIN.iterdir()):
         yield tool
-        usage = execute(f"{tool} --help").out
+        usage = execute(f"{tool} --help --verbose").out
         for letter, name, value in re.findall(r"^  (?:(-\w),|   ) (--[\w-]+)( \S)?", usage, re.M):
             yield f"{tool} {name} takes {'a' if value else 'no'} value"
             yield from [f"{tool} {name} is also {letter}"] * bool(letter)

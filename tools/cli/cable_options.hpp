@@ -8,9 +8,12 @@
 namespace diag::cli {
 
 inline Options cable_options() {
-    return {{Option::ours, "vendor-key", "KEY", "send this key with NVIDIA's requests; 'x' asks for it"},
-            {Option::ours, "vendor-key-file", "FILE", "take each port's vendor key from lines of GUID and key"},
-            {Option::ours, "ber-limits", "FILE", "judge bit error rates by this CSV table"}};
+    return {{Option::ours, "vendor-key", "KEY",
+             "send this key with the NVIDIA requests that read cables; give x to type it at a prompt"},
+            {Option::ours, "vendor-key-file", "FILE",
+             "take each port's vendor key from FILE, which has a GUID and a key on each line"},
+            {Option::ours, "ber-limits", "FILE",
+             "take the limits for bit error rates from this CSV file instead of the built-in table"}};
 }
 
 inline VendorKeys vendor_keys(const CommandLine& args) {

@@ -30,6 +30,23 @@ std::pair<std::string, std::string> expand_abbreviation(const std::string& word,
     return {matches.front(), equals == std::string::npos ? "" : word.substr(equals + 1)};
 }
 
+// Breaks `help` between words, and indents the lines after the first.
+std::string wrapped(std::string_view help, std::size_t indent) {
+    constexpr std::size_t width = 100;
+    std::string text;
+    std::size_t column = indent;
+    for (const std::string_view word : words_in(help)) {
+        if (column > indent) {
+            const bool fits = column + 1 + word.size() <= width;
+            text += fits ? " " : "\n" + std::string(indent, ' ');
+            column = fits ? column + 1 : indent;
+        }
+        text += word;
+        column += word.size();
+    }
+    return text;
+}
+
 }  // namespace
 
 Options operator+(Options first, const Options& second) {
@@ -115,11 +132,17 @@ void CommandLine::add_default(std::string name, std::string value) {
 }
 
 std::string describe_options(const Options& options) {
+    constexpr std::size_t column = 31;
     std::string text;
     for (const Option& option : options) {
         const std::string name = option.long_name();
         const std::string letter = name == option.names ? "" : "-" + option.names.substr(name.size() + 1) + ",";
-        text += fmt::format("  {:<3} --{:<22} {}\n", letter, name + " " + option.value_name, option.help);
+        std::string line = fmt::format("  {:<3} --{}", letter, trim(name + " " + option.value_name));
+        // At least two blanks stand before the help, so that it is never taken for the name of a value.
+        if (!option.help.empty())
+            line +=
+                line.size() + 2 <= column ? std::string(column - line.size(), ' ') : "\n" + std::string(column, ' ');
+        text += line + wrapped(option.help, column) + "\n";
     }
     return text;
 }

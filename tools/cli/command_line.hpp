@@ -20,7 +20,7 @@ struct Option {
     Origin origin;
     std::string names;       // "long" or "long,s"
     std::string value_name;  // empty for a flag
-    std::string help;
+    std::string help;        // empty if the option is accepted for old scripts' sake, and has no effect
 
     [[nodiscard]] std::string long_name() const { return names.substr(0, names.find(',')); }
 };

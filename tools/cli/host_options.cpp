@@ -9,7 +9,8 @@
 namespace diag::cli {
 
 Options host_options() {
-    return Options{{Option::ours, "host-pattern", "REGEX", "its first group is the host in an adapter's name"}} +
+    return Options{{Option::ours, "host-pattern", "REGEX",
+                    "find the host name in each adapter's name with REGEX: it is what the first (group) matches"}} +
            name_map_option();
 }
 

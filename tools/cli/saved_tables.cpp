@@ -6,7 +6,8 @@
 namespace diag::cli {
 
 Options saved_tables_options() {
-    return Options{{Option::ours, "load-cache", "FILE", "ask this bundle or saved fabric instead of the live one"}} +
+    return Options{
+               {Option::ours, "load-cache", "FILE", "read this bundle or saved fabric instead of the live fabric"}} +
            load_routes_option();
 }
 

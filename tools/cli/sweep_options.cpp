@@ -10,15 +10,20 @@
 namespace diag::cli {
 
 Options sweep_options() {
-    return Options{
-               {Option::stock, "load-cache", "FILE", "take the topology from a saved fabric: a cache, JSON or text"},
-               {Option::stock, "outstanding_smps,o", "N", "keep this many SMPs in flight (8)"}} +
+    return Options{{Option::stock, "load-cache", "FILE",
+                    "take the topology from this saved fabric (a cache, JSON or text) instead of discovering it"},
+                   {Option::stock, "outstanding_smps,o", "N",
+                    "during discovery, let at most N requests wait for an answer at once (default: 8)"}} +
            name_map_option() + port_options();
 }
 
 Options load_routes_option() {
-    return {{Option::ours, "load-routes", "FILE", "add these forwarding tables to --load-cache; may be repeated"}};
+    return {
+        {Option::ours, "load-routes", "FILE",
+         "with --load-cache, read the forwarding tables from FILE, such as the output of dump_fts; may be repeated"}};
 }
+
+Options rediscover_option() { return {{Option::ours, "rediscover,R", "", ""}}; }
 
 Topology whole_fabric(Tool& tool) {
     if (const Saved* saved = tool.saved()) {

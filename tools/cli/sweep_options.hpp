@@ -9,6 +9,7 @@ namespace diag::cli {
 
 Options sweep_options();       // --load-cache, -o, the name map and the port
 Options load_routes_option();  // Tool::saved acts on it
+Options rediscover_option();   // the stock scripts' -R. Nothing is cached here, so it has no effect
 
 // The saved fabric of --load-cache, or else the live one.
 Topology whole_fabric(Tool& tool);

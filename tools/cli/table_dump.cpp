@@ -66,8 +66,8 @@ void dump_all(Tool& tool) {
 
 Options table_options() {
     return Options{{Option::stock, "all,a", "", "also show LIDs without a route"},
-                   {Option::stock, "no_dests,n", "", "do not name the destinations"},
-                   {Option::stock, "Multicast,M", "", "show the multicast table"}} +
+                   {Option::stock, "no_dests,n", "", "do not look up which node has each LID"},
+                   {Option::stock, "Multicast,M", "", "show the multicast table instead of the unicast one"}} +
            name_map_option() + saved_tables_options();
 }
 
@@ -186,8 +186,10 @@ void TableDump::add_saved(const Node& node, const std::string& place, UnicastTab
 void TableDump::finish() { tool_.add("switches", std::move(switches_)); }
 
 int dump_all_tables(int argc, char** argv, const std::string& name, bool multicast) {
-    const ToolSpec spec{name, "[FIRST-LID [LAST-LID]]", "Prints the forwarding table of every switch.", stock_sweep,
-                        table_options() + port_options()};
+    ToolSpec spec{name, "[FIRST-LID [LAST-LID]]",
+                  fmt::format("Prints the {}forwarding table of every switch.", multicast ? "multicast " : ""),
+                  stock_sweep, table_options() + port_options()};
+    if (multicast) spec.without_effect = {"Multicast", "load-cache", "load-routes"};  // no saved fabric has such tables
     return run_tool(argc, argv, spec, [&](Tool& tool) {
         if (multicast) tool.args.add_default("Multicast", "");
         dump_all(tool);

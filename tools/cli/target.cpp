@@ -8,14 +8,15 @@ Options node_option() {
     Options options = name_map_option();
     options[0].origin = Option::ours;  // a tool whose stock namesake has it names it first
     options.push_back(
-        {Option::ours, "node", "NAME", "the destination is the node with this description or mapped name"});
+        {Option::ours, "node", "NAME", "give the destination by its node's name, in place of the operand"});
     return options;
 }
 
 Options target_options(std::string_view letters) {
-    Options options{{Option::stock, "Direct,D", "", "the destination is a directed route, such as 0,1,4"},
-                    {Option::stock, "Lid,L", "", "the destination is a LID (the default)"},
-                    {Option::stock, "Guid,G", "", "the destination is a port GUID"}};
+    Options options{{Option::stock, "Direct,D", "",
+                     "take the destination as a directed route: the ports to leave by, such as 0,1,4"},
+                    {Option::stock, "Lid,L", "", "take the destination as a LID (the default)"},
+                    {Option::stock, "Guid,G", "", "take the destination as a port GUID"}};
     std::erase_if(options,
                   [&](const Option& option) { return letters.find(option.names.back()) == std::string_view::npos; });
     return options + node_option();

@@ -19,14 +19,25 @@
 namespace diag::cli {
 namespace {
 
-Options options_of_every_tool() {
+Options options_of_every_tool(const ToolSpec& spec) {
+    const auto takes = [&](std::string_view name) {
+        return std::ranges::count(spec.options, name, &Option::long_name) != 0;
+    };
+    // The configuration file and the log are all about MADs.
+    const auto if_it_sends = [&](const std::string& help) { return takes("timeout") ? help : std::string(); };
+    const std::string verbose =
+        "say on standard error which local port is used, and why a step is repeated or done another way";
     return {
-        {Option::ours, "json", "", "print one JSON object"},
-        {Option::ours, "sysfs-root", "DIR", "read local devices below DIR instead of /sys"},
-        {Option::ours, "exclude", "DEVICE", "never touch this local device; may be a pattern, a list, or repeated"},
-        {Option::stock, "config,z", "FILE", fmt::format("read defaults from FILE, not {}", default_config_path)},
-        {Option::stock, "verbose,v", "", "say more about what is going on"},
-        {Option::stock, "debug,d", "", "log each MAD on standard error"},
+        {Option::ours, "json", "", "print the result as one JSON object instead of text"},
+        {Option::ours, "sysfs-root", "DIR", "look for this host's devices below DIR instead of /sys"},
+        {Option::ours, "exclude", "DEVICE",
+         "never read or use this local device; takes a shell pattern or a comma-separated list, and may be repeated"},
+        {Option::stock, "config,z", "FILE",
+         if_it_sends(fmt::format("read the default device, port, timeout and keys from FILE instead of {}",
+                                 default_config_path))},
+        {Option::stock, "verbose,v", "",
+         if_it_sends(spec.statuses.help == 0 ? verbose : "together with --errors, " + verbose)},
+        {Option::stock, "debug,d", "", if_it_sends("log every management packet (MAD) on standard error")},
         {Option::stock, "help,h", "", "show this help"},
         {Option::stock, "version,V", "", "show the version"},
     };
@@ -35,15 +46,28 @@ Options options_of_every_tool() {
 // A tool's own option wins a letter or a name that a common one also has.
 Options all_options(const ToolSpec& spec) {
     Options options;
-    for (Option option : spec.options + options_of_every_tool()) {
+    for (Option option : spec.options + options_of_every_tool(spec)) {
         const auto same_name = [&](const Option& earlier) { return earlier.long_name() == option.long_name(); };
         if (std::ranges::any_of(options, same_name)) continue;
         const std::string letter = option.names.substr(option.long_name().size());
         const auto same_letter = [&](const Option& earlier) { return earlier.names.ends_with(letter); };
         if (std::ranges::any_of(options, same_letter)) option.names = option.long_name();
+        if (std::ranges::count(spec.without_effect, option.long_name()) != 0) option.help.clear();
         options.push_back(std::move(option));
     }
     return options;
+}
+
+std::string help_for(const ToolSpec& spec, const Options& options, bool with_ignored) {
+    Options listed;
+    Options ignored;
+    for (const Option& option : options) (option.help.empty() ? ignored : listed).push_back(option);
+    std::string text =
+        fmt::format("Usage: {} [options]{}{}\n\n{}\n\nOptions:\n{}", spec.name, spec.operands.empty() ? "" : " ",
+                    spec.operands, spec.summary, describe_options(listed));
+    if (with_ignored && !ignored.empty())
+        text += "\nAccepted, but without effect in this tool:\n" + describe_options(ignored);
+    return text + fmt::format("\nSee 'man {}' for more.\n", spec.name);
 }
 
 // Programs that run a stock tool take any line on standard error for a failure, so there -v alone adds none.
@@ -74,26 +98,42 @@ void write_out(std::string_view text) { std::fwrite(text.data(), 1, text.size(),
 }  // namespace
 
 Options production_options() {
-    return {{Option::ours, "mads-per-second", "N", "send at most N MADs a second"},
+    return {{Option::ours, "mads-per-second", "N", "send at most N management packets (MADs) a second"},
             {Option::ours, "m-key-file", "FILE", "take each port's M_Key from OpenSM's guid2mkey file"}};
 }
 
 Options port_options() {
     return Options{
-               {Option::stock, "Ca,C", "DEVICE", "use this local device"},
-               {Option::stock, "Port,P", "N", "use this local port"},
-               {Option::stock, "timeout,t", "MS", "wait this long for each of four tries (1000)"},
-               {Option::stock, "m_key,y", "KEY", "send this M_Key; 'x' asks for it"},
-               {Option::stock, "errors,e", "", "log each failed MAD on standard error"},
+               {Option::stock, "Ca,C", "DEVICE", "send from this local device, such as mlx5_0"},
+               {Option::stock, "Port,P", "N", "send from this port of the local device"},
+               {Option::stock, "timeout,t", "MS",
+                "wait this many milliseconds for an answer; a query is tried four times (default: 1000)"},
+               {Option::stock, "m_key,y", "KEY", "send this management key (M_Key); give x to type it at a prompt"},
+               {Option::stock, "errors,e", "", "log each request that fails on standard error"},
            } +
-           production_options();
+           pkey_index_option() + production_options();
 }
 
-Options sm_port_option() { return {{Option::stock, "sm_port,s", "LID", "ask the subnet administrator at this LID"}}; }
+// It is not abbreviated, so that --p and --pk keep the meanings that they had before it came.
+Options pkey_index_option() {
+    return {{Option::ours, "pkey-idx,Y", "INDEX",
+             "send requests other than SMPs in the partition at this index of the local port's P_Key table"}};
+}
 
-Options show_keys_option() { return {{Option::stock, "show_keys,K", "", "show keys instead of hiding them"}}; }
+Options sm_port_option() {
+    return {{Option::stock, "sm_port,s", "LID",
+             "look addresses up at the subnet manager with this LID, instead of the port's own"}};
+}
 
-Options name_map_option() { return {{Option::stock, "node-name-map", "FILE", "name nodes as FILE says"}}; }
+Options show_keys_option() {
+    return {
+        {Option::stock, "show_keys,K", "", "show the values of keys, such as the M_Key, which are otherwise hidden"}};
+}
+
+Options name_map_option() {
+    return {{Option::stock, "node-name-map", "FILE",
+             "show nodes under the names in FILE, which has a GUID and a name on each line"}};
+}
 
 Tool::Tool(const ToolSpec& spec, CommandLine command_line)
     : args(std::move(command_line)),
@@ -173,6 +213,8 @@ EngineOptions Tool::engine_options() {
 PortAccess Tool::access() {
     PortAccess access{sysfs(), port_selector(), engine_options()};
     if (const auto lid = args.number("sm_port", 1, 0xBFFF)) access.sm_lid = Lid{static_cast<std::uint16_t>(*lid)};
+    if (const auto index = args.number("pkey-idx", 0, UINT16_MAX))
+        access.pkey_index = static_cast<std::uint16_t>(*index);
     access.on_open = [this](Session& session) {
         progress.follow(session.engine());
         // A key on the command line overrules the configuration file's keys.
@@ -285,8 +327,7 @@ int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<vo
     const Options options = has_options ? all_options(spec) : Options();
     auto parsed = has_options ? CommandLine::parse(arguments, options) : CommandLine::of_operands(arguments);
     if (parsed && parsed->has("help")) {
-        write_out(fmt::format("Usage: {} [options] {}\n\n{}\n\n{}\nSee 'man {}' for more.\n", spec.name, spec.operands,
-                              spec.summary, describe_options(options), spec.name));
+        write_out(help_for(spec, options, parsed->has("verbose")));
         return spec.statuses.help;
     }
     if (parsed && parsed->has("version")) {

@@ -32,6 +32,7 @@ struct ExitStatuses {
 inline constexpr ExitStatuses stock_program{.help = 2, .usage = 2, .failure = 255, .partial = 255};
 inline constexpr ExitStatuses stock_sweep{.help = 2, .usage = 2, .failure = 255, .partial = 0};
 inline constexpr ExitStatuses stock_script{.help = 255, .usage = 255, .failure = 255, .partial = 0};
+inline constexpr ExitStatuses stock_check{.help = 2, .usage = 2, .failure = 255, .partial = 1};
 inline constexpr ExitStatuses new_tool{.help = 0, .usage = 2, .failure = 2, .partial = 1};
 
 struct ToolSpec {
@@ -40,11 +41,14 @@ struct ToolSpec {
     std::string summary;
     ExitStatuses statuses;
     Options options;  // besides those of every tool
+    // The long names of shared options that have no effect in this tool. They are accepted, and left out of --help.
+    std::vector<std::string> without_effect{};
 };
 
 // Sets of options that Tool acts on by itself.
-Options port_options();        // -C, -P, -t, -y, -e, and the next
+Options port_options();        // -C, -P, -t, -y, -e, and the next two
 Options production_options();  // --mads-per-second and --m-key-file, which a file of options may have too
+Options pkey_index_option();   // -Y
 Options sm_port_option();      // -s
 Options show_keys_option();    // -K, which the tool acts on
 Options name_map_option();     // --node-name-map

@@ -9,14 +9,34 @@ namespace {
 
 using Action = PortChange::Action;
 
+constexpr const char* summary = R"(Shows or changes a port. DESTINATION is the port's node. The operations are:
+  query           show the port and the far end of its cable (the default)
+  enable          enable the port, which then trains its link afresh
+  reset           the same as enable
+  on              enable the port only if it is disabled
+  disable         switch the port off until it is enabled again
+  off             the same as disable
+  down            set the link's state to Down
+  arm             set the link's state to Armed
+  active          set the link's state to Active
+  speed MASK      allow these speeds: the sum of 1 (SDR), 2 (DDR) and 4 (QDR)
+  espeed MASK     allow these faster speeds: the sum of 1 (FDR), 2 (EDR), 4 (HDR) and 8 (NDR)
+  fdr10 0|1       forbid or allow FDR10
+  width MASK      allow these widths: the sum of 1 (1X), 2 (4X), 4 (8X), 8 (12X) and 16 (2X)
+  vls CODE        use this many virtual lanes: 1 to 5 stand for 1, 2, 4, 8 and 15
+  mtu CODE        set the largest packet: 1 to 5 stand for 256, 512, 1024, 2048 and 4096 bytes
+  lid LID         set the port's LID
+  smlid LID       set the LID at which the port looks for the subnet manager
+  lmc N           give the port 2 to the power of N LIDs
+  mkey KEY        set the port's management key (M_Key)
+  mkeylease N     let the key's protection lapse N seconds after a request with a wrong key
+  mkeyprot LEVEL  set how much the key protects, from 0 to 3)";
+
 ToolSpec spec() {
-    const Options own{{Option::ours, "dry-run", "", "show what would be set, and set nothing"},
-                      {Option::ours, "force", "", "disable even the link that this command travels over"}};
-    return {
-        "ibportstate", "DESTINATION PORT [OPERATION]...",
-        "Shows or changes a port. The operations are query, enable, disable, on, off, reset, down, arm and active;\n"
-        "and, each with a value, speed, espeed, fdr10, width, vls, mtu, lid, smlid, lmc, mkey, mkeylease and mkeyprot.",
-        stock_program, own + show_keys_option() + target_options() + sm_port_option() + port_options()};
+    const Options own{{Option::ours, "dry-run", "", "show what would be changed, without changing anything"},
+                      {Option::ours, "force", "", "allow disabling the link that this command itself travels over"}};
+    return {"ibportstate", "DESTINATION PORT [OPERATION]...", summary, stock_program,
+            own + show_keys_option() + target_options() + sm_port_option() + port_options()};
 }
 
 // One end of a link.
@@ -44,8 +64,9 @@ public:
         Record record{{"node_guid", node.guid()}, {"port", number}};
         tool_.write(title);
         if (standard) {
-            Page page = link_page(standard->bytes, {capabilities.has_extended_speeds(), is_end_port(),
-                                                    ShowKeys{tool_.args.has("show_keys")}});
+            Page page =
+                link_page(standard->bytes, {capabilities.has_extended_speeds(), capabilities.has_extended_speeds2(),
+                                            is_end_port(), ShowKeys{tool_.args.has("show_keys")}});
             tool_.print("# Port info: {} port {}\n{}", place_, number, page.text);
             record = std::move(record) + std::move(page.record);
         }

@@ -2,6 +2,7 @@
 #include "core/text.hpp"
 #include "ibstat/roce_view.hpp"
 #include "render/records.hpp"
+#include "verbs/port_speed.hpp"
 
 namespace diag::cli {
 namespace {
@@ -12,12 +13,16 @@ ToolSpec spec() {
         "[DEVICE [PORT]]",
         "Shows this machine's RDMA devices and their ports.",
         stock_program,
-        {{Option::stock, "list_of_cas,l", "", "list the devices' names"},
-         {Option::stock, "short,s", "", "show devices without their ports"},
-         {Option::stock, "port_list,p", "", "list the ports' GUIDs"},
-         {Option::ours, "roce", "", "show each RoCE port's addresses, lossless class, pauses and switch port"},
-         {Option::ours, "lldp-listen", "TIME", "with --roce, listen this long for the switches, which needs root"},
-         {Option::ours, "lldp-file", "FILE", "with --roce, take the switches from this output of lldpctl -f json"}}};
+        Options{{Option::stock, "list_of_cas,l", "", "list the devices' names"},
+                {Option::stock, "short,s", "", "show devices without their ports"},
+                {Option::stock, "port_list,p", "", "list the ports' GUIDs"},
+                {Option::ours, "roce", "", "show each RoCE port's addresses, lossless class, pauses and switch port"},
+                {Option::ours, "lldp-listen", "TIME",
+                 "with --roce, listen this long for the switches' LLDP announcements; this needs root"},
+                {Option::ours, "lldp-file", "FILE",
+                 "with --roce, learn the switch ports from this saved output of 'lldpctl -f json'"}} +
+            pkey_index_option(),
+        {"pkey-idx"}};
 }
 
 template <std::size_t N, class Enum>
@@ -29,7 +34,7 @@ std::string_view kind_of(const LocalDevice& device) {
     return word_for<8>({"CA", "CA", "Switch", "Router", "iWARP RNIC", "usNIC", "usNIC UDP", "CA"}, device.type);
 }
 
-void print_port(const Tool& tool, const LocalPort& port, bool alone) {
+void print_port(const Tool& tool, const LocalPort& port, const EffectiveSpeeds& speeds, bool alone) {
     const auto line = [&](std::string_view name, std::string_view value) {
         if (!value.empty()) tool.print("{}{}: {}\n", alone ? "" : "\t\t", name, printable(value));
     };
@@ -38,6 +43,7 @@ void print_port(const Tool& tool, const LocalPort& port, bool alone) {
     line("Physical state", title_of(port.physical_state));
     if (port.rate_gbps)
         line("Rate", fmt::format("{:g}{}", *port.rate_gbps, port.rate.speed == Speed::fdr10 ? " (FDR10)" : ""));
+    if (const auto gbps = speeds.of(port)) line("Effective speed", fmt::format("{:g}", *gbps));
     if (port.lid) line("Base lid", std::to_string(port.lid->value));
     if (port.lmc) line("LMC", std::to_string(*port.lmc));
     if (port.sm_lid) line("SM lid", std::to_string(port.sm_lid->value));
@@ -53,6 +59,14 @@ void print_device(const Tool& tool, const LocalDevice& device) {
                printable(device.firmware.value_or("")), printable(device.hardware_revision.value_or("")));
     if (device.node_guid) tool.print("\tNode GUID: {}\n", to_string(*device.node_guid));
     if (device.system_image_guid) tool.print("\tSystem image GUID: {}\n", to_string(*device.system_image_guid));
+}
+
+Record device_record(const LocalDevice& device, const EffectiveSpeeds& speeds) {
+    Record record = record_of(device);
+    std::ranges::find(record, "ports", &Member::name)->value = Value::list_of(device.ports, [&](const LocalPort& port) {
+        return record_of(port) + Record{{"effective_speed_gbps", speeds.of(port)}};
+    });
+    return record;
 }
 
 void ibstat(Tool& tool) {
@@ -76,8 +90,9 @@ void ibstat(Tool& tool) {
 
     Inventory inventory = read_inventory(tool.sysfs(), only).or_throw();
     std::erase_if(inventory.devices, [&](const LocalDevice& device) { return !only.empty() && device.name != only; });
-    const bool one_port =
-        args.operands.size() > 1 && !args.has("short") && !args.has("port_list") && !args.has("list_of_cas");
+    const bool shows_ports = !args.has("short") && !args.has("port_list") && !args.has("list_of_cas");
+    const bool one_port = shows_ports && args.operands.size() > 1;
+    const auto speeds = shows_ports ? read_effective_speeds(tool.sysfs(), inventory.devices) : EffectiveSpeeds();
     for (LocalDevice& device : inventory.devices) {
         if (args.has("port_list")) {
             for (const LocalPort& port : device.ports) {
@@ -90,15 +105,17 @@ void ibstat(Tool& tool) {
             std::erase_if(device.ports, [&](const LocalPort& port) { return port.number != number; });
             if (device.ports.empty()) fail({Cause::not_found, fmt::format("{} has no port {}", device.name, number)});
             tool.print("{}: '{}'\n", kind_of(device), printable(device.name));
-            print_port(tool, device.ports.front(), true);
+            print_port(tool, device.ports.front(), speeds, true);
         } else {
             print_device(tool, device);
             if (args.has("short")) continue;
-            for (const LocalPort& port : device.ports) print_port(tool, port, false);
+            for (const LocalPort& port : device.ports) print_port(tool, port, speeds, false);
         }
     }
-    tool.add("devices", Value::list_of(inventory.devices, [](const LocalDevice& device) { return record_of(device); }));
+    tool.add("devices", Value::list_of(inventory.devices,
+                                       [&](const LocalDevice& device) { return device_record(device, speeds); }));
     for (const Error& error : inventory.errors) tool.report(error);
+    for (const Error& error : speeds.errors) tool.report(error);
 }
 
 }  // namespace
