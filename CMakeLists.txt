@@ -51,6 +51,8 @@ set(common_headers <algorithm> <chrono> <deque> <functional> <map> <memory> <opt
 # A tool is tools/NAME.cpp, or tools/NAME/main.cpp with its other files beside it.
 file(GLOB tool_mains CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools tools/*.cpp tools/*/main.cpp)
 list(TRANSFORM tool_mains REPLACE "(/main)?[.]cpp$" "" OUTPUT_VARIABLE tools)
+# Outside Debian, the stock scripts are installed with these endings. Each is a link to the tool without its ending.
+set(tool_aliases check_lft_balance.pl ibfindnodesusing.pl ibidsverify.pl dump_lfts.sh dump_mfts.sh)
 
 # With FABRIC_DIAGS_UNITY, a target's sources are compiled in one piece for each folder, so that the headers are read
 # once. The sanitizers' builds and clang-tidy take a third of the time that way.

@@ -1,4 +1,4 @@
-foreach(tool ${tools})
+foreach(tool ${tools} ${tool_aliases})
   install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${tool})
 endforeach()
 

@@ -83,10 +83,11 @@ private:
         const auto switch_info = decode<SwitchInfo>(take(attribute_size));
         const Guid guid{number(8)};
         take(2);  // type and number of ports, likewise
-        const auto info = decode<NodeInfo>(take(attribute_size));
+        auto info = decode<NodeInfo>(take(attribute_size));
+        info.write(NodeInfo::guid_field, guid.value);  // the stock editor changes only the first of the two
         const std::string description = decode<NodeDescription>(take(attribute_size)).text();
         take(9 * number(1));  // its ports' keys
-        if (!info.is_plausible() || info.guid() != guid) reject("a node's record makes no sense");
+        if (!info.is_plausible()) reject("a node's record makes no sense");
         if (const auto fits = size_.add_node(info.port_count()); !fits) reject(fits.error().message);
         const auto [index, is_new] = topology_.add_node(info);
         if (!is_new) reject("node " + to_string(guid) + " appears a second time");
