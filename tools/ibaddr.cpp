@@ -16,7 +16,8 @@ ToolSpec spec() {
 
         {Option::ours, "gids", "", "list every GID of the local ports"},
     };
-    return {"ibaddr", "[LID|ROUTE|GUID]", "Shows a port's GID and LIDs. With no destination, or LID 0, this port's.",
+    return {"ibaddr", "[LID|ROUTE|GUID]",
+            "Shows a port's GID and LIDs. Without a destination, or with LID 0, it shows the local port.",
             stock_program, own + target_options("DG") + sm_port_option() + port_options()};
 }
 

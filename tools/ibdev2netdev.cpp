@@ -8,9 +8,10 @@ namespace {
 ToolSpec spec() {
     return {"ibdev2netdev",
             "",
-            "Lists the network devices on each RDMA port. With -v, also the PCI address, model and firmware.",
+            "Lists the network devices on each RDMA port.",
             new_tool,
-            {}};
+            {{Option::stock, "verbose,v", "",
+              "also show each device's PCI address, model and firmware, and the port's state"}}};
 }
 
 void ibdev2netdev(Tool& tool) {

@@ -1,7 +1,7 @@
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
-#include "core/text.hpp"
 #include "collect/saved_snapshot.hpp"
+#include "core/text.hpp"
 #include "fabric/formats/topology_json.hpp"
 #include "render/link_text.hpp"
 
@@ -10,20 +10,21 @@ namespace {
 
 ToolSpec spec() {
     const Options own{
-        {Option::stock, "port-guid,G", "GUID", "show only the node with this port"},
+        {Option::stock, "port-guid,G", "GUID", "show only the node that has this port GUID"},
         {Option::stock, "switch,S", "GUID", "the same as -G"},
-        {Option::stock, "Direct,D", "ROUTE", "show only the node at this directed route"},
-        {Option::stock, "all,a", "", "with those, also show the nodes around it"},
-        {Option::stock, "hops,n", "N", "how many cables away that goes (1)"},
+        {Option::stock, "Direct,D", "ROUTE", "show only the node at this directed route, such as 0,1,4"},
+        {Option::stock, "all,a", "", "with -G, -D or --node, also show the nodes around that node"},
+        {Option::stock, "hops,n", "N", "with --all, show the nodes up to N cables away (default: 1)"},
         {Option::stock, "down,d", "", "show only ports that are down"},
-        {Option::stock, "line,l", "", "put all about a link on its line"},
-        {Option::stock, "additional,p", "", "add the head-of-queue lifetime and VL stall count"},
-        {Option::stock, "diff", "FILE", "show what has changed since this saved fabric"},
-        {Option::stock, "diffcheck", "LIST", "what to compare, of port, state, lid and nodedesc"},
+        {Option::stock, "line,l", "", "print each link on one line that names both of its ends"},
+        {Option::stock, "additional,p", "", "also show each port's head-of-queue lifetime and VL stall count"},
+        {Option::stock, "diff", "FILE", "show only what has changed since the fabric was saved in FILE"},
+        {Option::stock, "diffcheck", "LIST",
+         "with --diff, compare only these: a comma-separated list of port, state, lid and nodedesc"},
         {Option::stock, "filterdownports", "FILE", "leave out ports that were also down in this saved fabric"},
         {Option::stock, "switches-only", "", "show only switches"},
         {Option::stock, "cas-only", "", "show only adapters"},
-        {Option::ours, "debug", "", "log each MAD on standard error"},
+        {Option::ours, "debug", "", "log every management packet (MAD) on standard error"},
     };
     return {"iblinkinfo", "", "Shows each port's link: its state, width, speed and far end.", stock_sweep,
             own + sm_port_option() + sweep_options() + node_option()};

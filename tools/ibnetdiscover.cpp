@@ -1,8 +1,8 @@
 #include <ctime>
 
 #include "cli/sweep_options.hpp"
-#include "core/output_file.hpp"
 #include "collect/saved_snapshot.hpp"
+#include "core/output_file.hpp"
 #include "fabric/formats/saved_gaps.hpp"
 #include "fabric/formats/topology_cache.hpp"
 #include "fabric/formats/topology_json.hpp"
@@ -13,19 +13,21 @@ namespace {
 
 ToolSpec spec() {
     const Options own{
-        {Option::stock, "full,f", "", "add each port's raw speed, width and VL capability"},
-        {Option::stock, "show,s", "", "first show the directed route to each node"},
-        {Option::stock, "list,l", "", "list the nodes"},
+        {Option::stock, "full,f", "", "also show each port's speed, width and virtual lane capability as raw codes"},
+        {Option::stock, "show,s", "", "before the topology, show the directed route to each node"},
+        {Option::stock, "list,l", "", "list the nodes, one on a line, without their cables"},
         {Option::stock, "grouping,g", "", "group nodes by chassis"},
-        {Option::stock, "Hca_list,H", "", "list the adapters"},
-        {Option::stock, "Switch_list,S", "", "list the switches"},
-        {Option::stock, "Router_list,R", "", "list the routers"},
-        {Option::stock, "ports,p", "", "list the ports, each with its far end"},
-        {Option::stock, "max_hops,m", "", "say how far the walk went, and how many MADs it took"},
-        {Option::stock, "cache", "FILE", "also save the fabric in the stock tools' cache format"},
-        {Option::stock, "diff", "FILE", "show what has changed since this saved fabric"},
-        {Option::stock, "diffcheck", "LIST", "what to compare, of sw, ca, router, port, lid and nodedesc"},
-        {Option::ours, "dot", "", "print a Graphviz graph"},
+        {Option::stock, "Hca_list,H", "", "list only the adapters"},
+        {Option::stock, "Switch_list,S", "", "list only the switches"},
+        {Option::stock, "Router_list,R", "", "list only the routers"},
+        {Option::stock, "ports,p", "", "list the ports, one on a line, each with the far end of its cable"},
+        {Option::stock, "max_hops,m", "",
+         "also show how many hops away the farthest node is, and how many packets were sent"},
+        {Option::stock, "cache", "FILE", "also save the fabric in FILE, for a later --load-cache or --diff"},
+        {Option::stock, "diff", "FILE", "show only what has changed since the fabric was saved in FILE"},
+        {Option::stock, "diffcheck", "LIST",
+         "with --diff, compare only these: a comma-separated list of sw, ca, router, port, lid and nodedesc"},
+        {Option::ours, "dot", "", "print the fabric as a graph for Graphviz"},
     };
     return {"ibnetdiscover", "[OUTPUT-FILE]", "Discovers the subnet's nodes and cables.", stock_sweep,
             own + sweep_options()};

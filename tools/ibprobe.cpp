@@ -16,13 +16,15 @@ namespace {
 ToolSpec spec() {
     return {"ibprobe",
             "",
-            "Tries RDMA operations over a loopback pair of queue pairs, and checks the data.",
+            "Tests a local port: it sends RDMA traffic from the port to itself, and checks the data that arrives.",
             new_tool,
-            {{Option::ours, "Ca,C", "DEVICE", "use this local device"},
-             {Option::ours, "Port,P", "N", "use this local port"},
-             {Option::ours, "gid-index", "N", "use this GID"},
-             {Option::ours, "pkey", "KEY", "use this partition"},
-             {Option::ours, "deadline", "TIME", "give up an operation after this long (10s)"}}};
+            {{Option::ours, "Ca,C", "DEVICE", "test this local device, such as mlx5_0"},
+             {Option::ours, "Port,P", "N", "test this port of the device"},
+             {Option::stock, "config,z", "FILE",
+              fmt::format("read the default device and port from FILE instead of {}", default_config_path)},
+             {Option::ours, "gid-index", "N", "use the address at this index of the port's GID table"},
+             {Option::ours, "pkey", "KEY", "use the partition with this P_Key"},
+             {Option::ours, "deadline", "TIME", "count an operation as failed if it takes this long (default: 10s)"}}};
 }
 
 Result<Trial> run_in_child(const std::function<Trial()>& trial, milliseconds time_limit) {

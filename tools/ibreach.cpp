@@ -13,10 +13,13 @@ using Evidence = Reach::Evidence;
 
 ToolSpec spec() {
     const Options own{
-        {Option::ours, "state", "FILE", "remember addresses in FILE"},
-        {Option::ours, "learn", "", "remember the whole neighbour table"},
-        {Option::ours, "neighbors", "FILE", "use saved 'ip neigh' output, and send nothing over IP"},
-        {Option::ours, "wait", "TIME", "how long an address may take to resolve (10s)"},
+        {Option::ours, "state", "FILE",
+         "remember which IP address belongs to which port in FILE instead of the default file"},
+        {Option::ours, "learn", "",
+         "remember every IPoIB address that the kernel knows now, to find its node after it goes down"},
+        {Option::ours, "neighbors", "FILE",
+         "look addresses up in this saved output of 'ip neigh', and send nothing over IP"},
+        {Option::ours, "wait", "TIME", "wait this long for the kernel to resolve an address (default: 10s)"},
     };
     return {"ibreach", "ADDRESS|HOST|GUID...",
             "Says whether the node with an IP address is connected to the fabric, and where.", new_tool,

@@ -13,11 +13,14 @@ using Form = ResourceField::Form;
 ToolSpec spec() {
     return {"ibres",
             "[DEVICE | qp|cm_id|cq|mr|pd|ctx|srq [FILTER VALUE]...]",
-            "Shows the kernel's RDMA resources, and who holds them.",
+            "Shows the kernel's RDMA resources, and which process holds them. Name a kind to list it:\n"
+            "queue pairs (qp), connections (cm_id), completion queues (cq), memory regions (mr),\n"
+            "protection domains (pd), device contexts (ctx) or shared receive queues (srq).",
             new_tool,
-            {{Option::ours, "tree", "", "show each process with what it holds"},
-             {Option::ours, "by-process", "", "total what each process holds, largest first"},
-             {Option::ours, "deadline", "TIME", "give a device up if one of its tables takes this long (10s)"}}};
+            {{Option::ours, "tree", "", "list each process, with the resources that it holds below it"},
+             {Option::ours, "by-process", "", "count the resources of each process, and show the largest holder first"},
+             {Option::ours, "deadline", "TIME",
+              "skip a device if reading one kind of its resources takes this long (default: 10s)"}}};
 }
 
 std::string text_of(const ResourceField& field) {

@@ -15,8 +15,11 @@ namespace {
 
 ToolSpec spec() {
     return {"ibtopo", "slurm | plan | drain SWITCH... | where HOSTS...",
-            "Writes a Slurm topology.conf or a cabling plan, and tells who depends on a switch, and where a host is "
-            "cabled.",
+            "Answers questions about the cabling. The commands are:\n"
+            "  slurm  print a topology.conf for Slurm\n"
+            "  plan   print the present cabling as a plan for 'ibdoctor --expect'\n"
+            "  drain  list the hosts that depend on these switches\n"
+            "  where  show the switch ports that these hosts are cabled to",
             new_tool, host_options() + sweep_options()};
 }
 

@@ -9,10 +9,11 @@ namespace diag::cli {
 namespace {
 
 ToolSpec spec() {
-    const Options own{{Option::stock, "no_info,n", "", "show only GUIDs and ports"},
-                      {Option::stock, "mlid,m", "MLID", "follow this multicast LID"},
-                      {Option::stock, "ports-file", "FILE", "trace each pair of addresses in FILE"},
-                      {Option::stock, "force,f", "", "does nothing: a trace always goes as far as it can"}};
+    const Options own{
+        {Option::stock, "no_info,n", "", "show only the GUIDs and port numbers of the hops"},
+        {Option::stock, "mlid,m", "MLID", "follow the route of this multicast LID instead of the unicast route"},
+        {Option::stock, "ports-file", "FILE", "trace many routes: each line of FILE has a source and a destination"},
+        {Option::stock, "force,f", "", ""}};
     return {
         "ibtracert", "SOURCE DESTINATION", "Follows the forwarding tables from one port to another.", stock_program,
         own + name_map_option() + saved_tables_options() + target_options("LG") + sm_port_option() + port_options()};

@@ -5,12 +5,15 @@ namespace diag::cli {
 namespace {
 
 ToolSpec spec() {
-    const Options own{{Option::stock, "state,s", "0-3", "the state to send with a modifier"},
-                      {Option::stock, "priority,p", "0-15", "the priority to send with a modifier"},
-                      {Option::stock, "activity,a", "N", "the activity count to send with a modifier"}};
+    const Options own{
+        {Option::stock, "state,s", "0-3",
+         "with a MODIFIER, claim this state as the sender: 0 not active, 1 discovering, 2 standby, 3 master"},
+        {Option::stock, "priority,p", "0-15", "with a MODIFIER, claim this priority as the sender"},
+        {Option::stock, "activity,a", "N", "with a MODIFIER, claim this activity count as the sender"}};
     return {"sminfo", "[DESTINATION [MODIFIER]]",
-            "Shows a subnet manager's state. With a modifier, it sends that manager a command.", stock_program,
-            own + target_options() + port_options()};
+            "Shows a subnet manager's state. Without a destination, it asks the local port's manager.\n"
+            "A MODIFIER sends it a command: 1 hand over, 2 acknowledge, 3 disable, 4 stand by, 5 discover.",
+            stock_program, own + target_options() + port_options()};
 }
 
 void sminfo(Tool& tool) {

@@ -9,7 +9,8 @@ namespace {
 ToolSpec spec() {
     return {"smpdump", "DESTINATION ATTRIBUTE [MODIFIER]",
             "Reads any subnet management attribute by its number, and prints its bytes.", stock_program,
-            Options{{Option::stock, "string,s", "", "print it as text"}} + target_options("DL") + port_options()};
+            Options{{Option::stock, "string,s", "", "print the answer as text instead of hex"}} + target_options("DL") +
+                port_options()};
 }
 
 void smpdump(Tool& tool) {

@@ -14,12 +14,13 @@ namespace {
 
 ToolSpec spec() {
     const Options own{
-        {Option::ours, "hosts", "LIST", "only the cables of these hosts"},
-        {Option::ours, "local", "", "only the modules in this host's RoCE ports"},
-        {Option::ours, "worst", "N", "only the N cables that are nearest to a limit"},
-        {Option::ours, "serial", "TEXT", "only the cables with this in a serial number"},
-        {Option::ours, "csv", "", "print a line of CSV for each end"},
-        {Option::ours, "load-cache", "FILE", "take the cables from a capture, or the topology from a saved fabric"},
+        {Option::ours, "hosts", "LIST", "show only the cables of these hosts, such as gpu[01-16]"},
+        {Option::ours, "local", "", "show only the modules that are plugged into this host's RoCE ports"},
+        {Option::ours, "worst", "N", "show only the N cables that are beyond or nearest to a limit"},
+        {Option::ours, "serial", "TEXT", "show only the cables whose serial number contains TEXT"},
+        {Option::ours, "csv", "", "print CSV, with a line for each end of a cable"},
+        {Option::ours, "load-cache", "FILE",
+         "read the cables from this bundle or ibdiagnet output; if FILE has only a topology, they are read live"},
     };
     return {"ibcable", "[NODE [PORT]]", "Shows each cable with its modules, light levels and bit error rates.",
             new_tool, own + cable_options() + host_options() + port_options()};

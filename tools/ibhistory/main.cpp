@@ -28,19 +28,33 @@ constexpr std::array<ViewKind, 7> views{{{"errors", "error_growth", "Errors that
                                          {"cables", "cables", "", cables_view, 50},
                                          {"port", "intervals", "", port_view, 20}}};
 
+constexpr const char* summary = R"(Shows what ibcollect has recorded. The views are:
+  errors     the ports whose error counters grew
+  events     what happened to ports and links, in order of time
+  busy       the ports that carried the most traffic
+  congested  the ports that waited longest to send
+  pauses     the RoCE ports that were paused
+  cables     how the cables' light levels and bit error rates changed
+  port       the samples of one port
+Without a view, it shows the first rows of errors, events, busy and congested.
+NODE is a name, a shell pattern, a GUID or a local device.)";
+
 ToolSpec spec() {
     return {"ibhistory",
             "[errors|events|busy|congested|pauses|cables|port] [NODE [PORT]]",
-            "Shows what ibcollect has recorded. NODE is a name, a pattern, a GUID or a local device.",
+            summary,
             new_tool,
-            {{Option::ours, "db", "FILE", "read this history"},
-             {Option::ours, "since", "TIME", "from this time, such as 8h, 22:00 or '2026-12-24 22:00' (24h)"},
-             {Option::ours, "until", "TIME", "up to this time"},
-             {Option::ours, "node", "NODE", "only this node or device; may be repeated"},
-             {Option::ours, "hosts", "LIST", "only these hosts, and the switch ports that face them"},
-             {Option::ours, "port", "N", "only ports of this number"},
+            {{Option::ours, "db", "FILE", "read this history file instead of the default one"},
+             {Option::ours, "since", "TIME",
+              "start at this time, such as 8h (ago), 22:00 or '2026-12-24 22:00' (default: 24h)"},
+             {Option::ours, "until", "TIME", "end at this time instead of now"},
+             {Option::ours, "node", "NODE", "show only this node or local device; may be repeated"},
+             {Option::ours, "hosts", "LIST",
+              "show only these hosts, such as gpu[01-16], and the switch ports that they are cabled to"},
+             {Option::ours, "port", "N", "show only ports with this number"},
              {Option::ours, "top", "N", "show at most N rows; 0 shows all"},
-             {Option::ours, "csv", "", "print one view as CSV"}}};
+             {Option::ours, "csv", "", "print the chosen view as CSV"}},
+            {"sysfs-root", "exclude"}};
 }
 
 HistoryFilter filter_of(const CommandLine& args, std::span<const std::string> operands, std::chrono::days by_default) {

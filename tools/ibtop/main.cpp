@@ -16,14 +16,15 @@ namespace {
 
 ToolSpec spec() {
     const Options own{
-        {Option::ours, "fabric", "", "show every linked port of the subnet"},
+        {Option::ours, "fabric", "", "show every linked port of the subnet instead of this host's ports"},
         {Option::ours, "hosts", "LIST", "show only the links on the routes among these hosts; implies --fabric"},
-        {Option::ours, "filter", "TEXT", "show only ports with this in a name or GUID"},
-        {Option::ours, "sort", "KEY", "traffic, share, wait, errors or name"},
-        {Option::ours, "interval", "TIME", "refresh this often (1s)"},
+        {Option::ours, "filter", "TEXT", "show only ports whose name or GUID contains TEXT"},
+        {Option::ours, "sort", "KEY",
+         "sort the ports by KEY: traffic, share (of the link's rate), wait, errors or name"},
+        {Option::ours, "interval", "TIME", "refresh this often (default: 1s)"},
         {Option::ours, "count", "N", "stop after N refreshes"},
-        {Option::ours, "top", "N", "print at most N ports of each plain sample"},
-        {Option::ours, "plain", "", "print plain samples, even on a terminal"},
+        {Option::ours, "top", "N", "with --plain or into a pipe, print at most N ports of each sample"},
+        {Option::ours, "plain", "", "print one table after another instead of using the full screen"},
     };
     return {"ibtop", "", "Shows ports' throughput, congestion and new errors as they happen.", new_tool,
             own + host_options() + port_options()};

@@ -13,18 +13,21 @@ ToolSpec spec() {
     Options groups{{Option::stock, "extended,x", "", "show the 64-bit counters"}};
     for (const GroupOption& group : group_options()) groups.push_back(group.option());
     const Options own{
-        {Option::stock, "all_ports,a", "", "sum all ports, or those listed"},
-        {Option::stock, "loop_ports,l", "", "show each of those ports instead of a sum"},
+        {Option::stock, "all_ports,a", "", "add up the counters of all the node's ports, or of those in PORTS"},
+        {Option::stock, "loop_ports,l", "", "show each of the node's ports, or of those in PORTS, separately"},
         {Option::stock, "reset_after_read,r", "", "clear the counters after showing them"},
-        {Option::stock, "Reset_only,R", "", "clear the counters and show nothing"},
+        {Option::stock, "Reset_only,R", "", "clear the counters without showing them"},
 
-        {Option::ours, "dgid", "GID", "ask the port with this GID; the operands then start at PORTS"},
-        {Option::ours, "source", "mad|sysfs", "use only this source"},
-        {Option::ours, "hw", "", "list the driver's own counters of the local port"},
+        {Option::ours, "dgid", "GID", "ask the port with this GID, which takes the place of the LID or GUID operand"},
+        {Option::ours, "source", "mad|sysfs",
+         "read the counters only with management packets (mad), or only from the kernel's files (sysfs)"},
+        {Option::ours, "hw", "", "show the local port's driver-specific counters (hw_counters)"},
     };
     return {"perfquery", "[LID|GUID [PORTS [RESET-MASK]]]",
-            "Shows or clears a port's counters, on any kind of RDMA port.", stock_program,
-            groups + own + target_options("LG") + sm_port_option() + port_options()};
+            "Shows or clears a port's counters, on any kind of RDMA port.\n"
+            "With no operands, it reads the local port. PORTS is a number or a list such as 1,3-5.\n"
+            "RESET-MASK has a bit for each counter that -r or -R clears.",
+            stock_program, groups + own + target_options("LG") + sm_port_option() + port_options()};
 }
 
 CounterQuery::Source source_of(const CommandLine& args) {

@@ -5,36 +5,59 @@
 namespace diag::cli {
 namespace {
 
-constexpr std::array<const char*, 22> selectors{
-    "slid",        "dlid",         "mlid",         "sgid",        "dgid",        "gid",
-    "mgid",        "reversible,r", "numb_path,n",  "pkey",        "qos_class,Q", "sl",
-    "mtu,M",       "rate,R",       "pkt_lifetime", "qkey,q",      "tclass,T",    "flow_label,F",
-    "hop_limit,H", "scope",        "join_state,J", "proxy_join,X"};
+// Each option, and what is shown with it.
+constexpr std::array<std::pair<const char*, const char*>, 22> selectors{{
+    {"slid", "paths from this LID"},
+    {"dlid", "paths to this LID"},
+    {"mlid", "multicast members with this multicast LID"},
+    {"sgid", "paths from this GID"},
+    {"dgid", "paths to this GID"},
+    {"gid", "multicast members with this port GID"},
+    {"mgid", "multicast members of the group with this GID"},
+    {"reversible,r", "paths that also work backwards, if this is 1"},
+    {"numb_path,n", "this many paths for each pair of ports"},
+    {"pkey", "paths or multicast members in the partition with this P_Key"},
+    {"qos_class,Q", "paths of this QoS class"},
+    {"sl", "paths or multicast members with this service level"},
+    {"mtu,M", "paths or multicast members that match this MTU code"},
+    {"rate,R", "paths or multicast members that match this rate code"},
+    {"pkt_lifetime", "paths or multicast members that match this packet lifetime code"},
+    {"qkey,q", "multicast members with this Q_Key"},
+    {"tclass,T", "paths or multicast members with this traffic class"},
+    {"flow_label,F", "paths or multicast members with this flow label"},
+    {"hop_limit,H", "paths or multicast members with this hop limit"},
+    {"scope", "multicast members with this scope"},
+    {"join_state,J", "multicast members with this join state"},
+    {"proxy_join,X", "multicast members that another port has joined, if this is 1"},
+}};
 
 ToolSpec spec() {
-    std::string summary = "Asks the subnet administrator for records. The types are:";
+    std::string summary =
+        "Asks the subnet administrator for records. Each TYPE has a short name, and may take an operand:";
     for (const SaRecordType& type : sa_record_types())
         summary += fmt::format("\n  {} ({}) {}", type.name, type.alias, type.operands);
-    Options own{{Option::stock, "N,N", "", "nodes (the default)"},
-                {Option::stock, "p,p", "", "paths"},
-                {Option::stock, "x,x", "", "links"},
-                {Option::stock, "c,c", "", "the administrator's ClassPortInfo"},
-                {Option::stock, "S,S", "", "services"},
-                {Option::stock, "I,I", "", "subscriptions"},
-                {Option::stock, "s,s", "", "ports that run a subnet manager, or may not"},
-                {Option::stock, "g,g", "", "multicast groups"},
-                {Option::stock, "m,m", "", "multicast members, perhaps of one MLID"},
-                {Option::stock, "list,D", "", "the adapters' LIDs and names"},
-                {Option::stock, "L,L", "", "the LIDs of a name"},
-                {Option::stock, "l,l", "", "the first LID of a name"},
-                {Option::stock, "G,G", "", "the port GUIDs of a name"},
-                {Option::stock, "O,O", "", "the name of a LID"},
-                {Option::stock, "U,U", "", "the name of a port GUID"},
-                {Option::stock, "src-to-dst", "A:B", "the paths between two LIDs or names"},
-                {Option::stock, "sgid-to-dgid", "A-B", "the paths between two GIDs"},
-                {Option::stock, "smkey", "KEY", "send this SM_Key; 'x' asks for it"},
-                {Option::stock, "service_id", "VALUE", "select by this field"}};
-    for (const char* names : selectors) own.push_back({Option::stock, names, "VALUE", "select by this field"});
+    Options own{
+        {Option::stock, "N,N", "", "show the nodes (the default)"},
+        {Option::stock, "p,p", "", "show the paths between ports"},
+        {Option::stock, "x,x", "", "show the links"},
+        {Option::stock, "c,c", "", "show what the subnet administrator supports (its ClassPortInfo)"},
+        {Option::stock, "S,S", "", "show the registered services"},
+        {Option::stock, "I,I", "", "show the subscriptions to events (InformInfo)"},
+        {Option::stock, "s,s", "", "show the ports that run a subnet manager, and those on which one is disabled"},
+        {Option::stock, "g,g", "", "show the multicast groups"},
+        {Option::stock, "m,m", "", "show the members of all multicast groups, or of the one whose MLID is the operand"},
+        {Option::stock, "list,D", "", "list the adapters' LIDs and names"},
+        {Option::stock, "L,L", "", "show the LIDs of the node whose name is the operand"},
+        {Option::stock, "l,l", "", "show only the first LID of the node whose name is the operand"},
+        {Option::stock, "G,G", "", "show the port GUIDs of the node whose name is the operand"},
+        {Option::stock, "O,O", "", "show the name of the node whose LID is the operand"},
+        {Option::stock, "U,U", "", "show the name of the node whose port GUID is the operand"},
+        {Option::stock, "src-to-dst", "A:B", "show the paths from A to B, each of which is a LID or a name"},
+        {Option::stock, "sgid-to-dgid", "A-B", "show the paths from GID A to GID B"},
+        {Option::stock, "smkey", "KEY", "send this SM_Key, which some records need; give x to type it at a prompt"},
+        {Option::stock, "service_id", "VALUE", "show only paths for this service ID"}};
+    for (const auto& [names, shown] : selectors)
+        own.push_back({Option::stock, names, "VALUE", std::string("show only ") + shown});
     return {"saquery", "[TYPE] [NAME|LID|GUID]", summary, stock_program,
             own + show_keys_option() + name_map_option() + node_option() + port_options()};
 }

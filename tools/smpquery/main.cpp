@@ -7,11 +7,13 @@ namespace diag::cli {
 namespace {
 
 ToolSpec spec() {
-    std::string summary = "Reads a subnet management attribute. The operations are:";
+    std::string summary =
+        "Reads a subnet management attribute from a node. The operations, with their short names, are:";
     for (const SmpOperation& each : smp_operations()) summary += fmt::format("\n  {} ({})", each.name, each.alias);
-    const Options own{
-        {Option::stock, "combined,c", "", "the destination is a LID and then a directed route from there"},
-        {Option::stock, "extended,x", "", "tell the port that extended speeds are understood"}};
+    const Options own{{Option::stock, "combined,c", "",
+                       "take the destination as two operands: a LID, and a directed route that starts there"},
+                      {Option::stock, "extended,x", "",
+                       "with PortInfo, ask the port to report its extended speeds (FDR and faster)"}};
     return {"smpquery", "OPERATION DESTINATION [PORT]", summary, stock_program,
             own + show_keys_option() + name_map_option() + target_options() + sm_port_option() + port_options()};
 }
