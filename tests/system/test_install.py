@@ -39,9 +39,10 @@ def test_each_tool_runs_and_its_manual_has_every_option(prefix, tool):
 
 
 def test_completion(prefix):
-    script = f"""source {prefix}/share/bash-completion/completions/perfquery; complete -p perfquery >/dev/null
-                 _fabric_diags {prefix}/bin/perfquery --dg perfquery; echo "${{COMPREPLY[@]}}" """
-    assert output("bash", "-ec", script) == "--dgid\n"
+    script = f"""source {prefix}/share/bash-completion/completions/perfquery; complete -p perfquery >/dev/null || exit
+                 COMP_LINE='perfquery --dg' COMP_POINT=14
+                 _fabric_diags {prefix}/bin/perfquery; echo "${{COMPREPLY[@]}}" """
+    assert output("bash", "-c", script) == "--dgid\n"
 
 
 @pytest.mark.parametrize("finder", ["cmake", "pkg-config"])
