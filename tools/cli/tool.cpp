@@ -207,6 +207,7 @@ EngineOptions Tool::engine_options() {
     if (const auto key = args.value("m_key"); key && !m_key_) m_key_ = key_from(*key, "M_Key");
     options.keys.m_key = m_key_.value_or(options.keys.m_key);
     if (const auto key = args.value("smkey")) options.keys.sa_key = key_from(*key, "SM_Key");
+    if (const auto key = args.value("cckey")) options.keys.cc_key = key_from(*key, "CC_Key");
     return options;
 }
 
