@@ -1,9 +1,7 @@
-#include <unistd.h>
-
 #include "cli/stop_signals.hpp"
 #include "cli/target.hpp"
 #include "core/text.hpp"
-#include "host/machine.hpp"
+#include "host/system_status.hpp"
 #include "mad/ping.hpp"
 #include "mad/umad_transport.hpp"
 
@@ -23,10 +21,7 @@ ToolSpec spec() {
 void serve(Tool& tool, std::uint32_t oui) {
     UmadTransport transport(choose_port(tool.sysfs(), tool.port_selector(), Purpose::local).or_throw());
     transport.serve(ping_class, oui).or_throw();
-    std::array<char, 128> domain{};
-    const std::string name = host_name() + (getdomainname(domain.data(), domain.size() - 1) == 0 && domain[0] != 0
-                                                ? "." + std::string(domain.data())
-                                                : "");
+    const std::string name = host_and_domain();
     if (tool.args.has("verbose")) tool.log.notice("answering as " + name);
     for (StopSignals signals; !signals.stopped();) {
         const auto outcome = answer_ping(transport, name, Clock::now() + milliseconds(200));

@@ -11,7 +11,7 @@ constexpr Field key_after_header{192, 64};
 
 // The first row that has a class counts.
 // clang-format off
-constexpr std::array<MadClassSpec, 11> classes{{
+constexpr std::array<MadClassSpec, 12> classes{{
     // Subnet management, by directed route and by LID.
     {.first = 0x81, .last = 0x81, .payload_offset = 64, .payload_size = 64, .interface = smi,
      .key = &Keys::m_key, .key_field = key_after_header},
@@ -33,6 +33,8 @@ constexpr std::array<MadClassSpec, 11> classes{{
     // Congestion control. Log data lies between its key and its payload.
     {.first = 0x21, .last = 0x21, .version = 2, .payload_offset = 64, .payload_size = 192,
      .key = &Keys::cc_key, .key_field = key_after_header},
+    // OpenIB's system status, whose list of processors takes many packets.
+    {.first = 0x33, .last = 0x33, .payload_offset = 40, .payload_size = 216, .rmpp = true, .has_oui = true},
     // Vendor classes with an OUI.
     {.first = 0x30, .last = 0x4F, .payload_offset = 40, .payload_size = 216, .has_oui = true},
     {.first = 0x00, .last = 0xFF},

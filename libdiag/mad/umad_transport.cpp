@@ -119,9 +119,10 @@ Result<void> UmadTransport::send(const Address& to, Bytes mad, milliseconds time
     const auto agent = agent_for(mad_class, get_as<std::uint32_t>(mad, mad_field::oui));
     if (!agent) return agent.error();
 
-    std::array<std::uint64_t, packet_words> words{};
-    auto* packet = reinterpret_cast<ib_user_mad_t*>(words.data());
-    copy_from(mad, 0, {reinterpret_cast<std::uint8_t*>(words.data()) + header_size, mad_size});
+    const std::size_t size = std::max(mad.size(), mad_size);  // the kernel cuts a longer one into RMPP's segments
+    outbox_.assign((header_size + size + 7) / 8, 0);
+    auto* packet = reinterpret_cast<ib_user_mad_t*>(outbox_.data());
+    copy_from(mad, 0, {reinterpret_cast<std::uint8_t*>(outbox_.data()) + header_size, size});
     if (is_smp(mad_class)) {
         umad_set_addr(packet, to.route ? 0xFFFF : to.lid.value, 0, 0, 0);
     } else {
@@ -130,7 +131,7 @@ Result<void> UmadTransport::send(const Address& to, Bytes mad, milliseconds time
         if (to.gid && !port_.has_subnet()) address_globally(packet->addr, to);
     }
     const auto write = [&] {
-        return umad_send(agent->fd, agent->id, packet, static_cast<int>(mad_size) + header_surplus(),
+        return umad_send(agent->fd, agent->id, packet, static_cast<int>(size) + header_surplus(),
                          static_cast<int>(timeout.count()), static_cast<int>(retries)) == 0;
     };
     if (write()) return {};

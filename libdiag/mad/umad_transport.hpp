@@ -36,7 +36,7 @@ private:
     LocalPort port_;
     std::map<std::string, FileDescriptor> open_nodes_;
     std::map<std::pair<MadClass, std::uint32_t>, Result<Agent>> agents_;  // by class and OUI
-    std::vector<std::uint64_t> inbox_;                                    // in words, for the header's alignment
+    std::vector<std::uint64_t> inbox_, outbox_;                           // in words, for the header's alignment
 };
 
 }  // namespace diag

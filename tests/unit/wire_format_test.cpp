@@ -85,7 +85,7 @@ TEST_CASE("counters lie where libibmad has them") {
 
 TEST_CASE("each class is laid out as libibmad lays it out") {
     const Keys keys{0x1111, 0x2222, 0x3333};
-    for (const int number : {0x01, 0x04, 0x05, 0x09, 0x0A, 0x0F, 0x21, 0x30, 0x32, 0x4F}) {
+    for (const int number : {0x01, 0x04, 0x05, 0x09, 0x0A, 0x0F, 0x21, 0x30, 0x32, 0x33, 0x4F}) {
         CAPTURE(number);
         Request request{.to = {.lid = {7}}, .mad_class = static_cast<MadClass>(number), .attribute = {0x11}};
         request.payload.fill(0xAB);
