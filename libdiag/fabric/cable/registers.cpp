@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "fabric/cable/layouts.hpp"
+#include "mad/nvidia.hpp"
 #include "mad/perf.hpp"
 #include "mad/smp.hpp"
 
@@ -17,7 +18,6 @@ constexpr Field vendor_key{0, 64};
 constexpr std::size_t register_start = 12;
 constexpr Field has_register_access = bits(160 - 24, 20, 20);
 
-constexpr Attribute general_info{0x17, "vendor GeneralInfo"};
 constexpr Attribute access_register{0x51, "vendor AccessRegister"};
 
 Bytes part_of(Bytes bytes, Field field) {
@@ -40,7 +40,7 @@ public:
     // Why it has no registers, or nothing.
     Task<std::optional<Error>> refusal() {
         if (!MlnxExtPortInfo::is_known_to(node_.info)) co_return Error{Cause::unsupported, "it is no NVIDIA device"};
-        Request request = request_for(general_info, 0);
+        Request request = request_for(nvidia::GeneralInfo::attribute, 0);
         request.time_limit = engine_.options().timeout;
         const Result<Reply> reply = co_await engine_.ask(request);
         if (!reply && reply.error().cause == Cause::timeout)

@@ -7,8 +7,6 @@
 
 namespace diag {
 
-inline constexpr auto nvidia_class = static_cast<MadClass>(0x0A);
-
 // Adds `ports` and the ASIC of that node to `survey`. A node without the registers is asked for its FEC counters.
 Task<> read_cables_of(Engine& engine, const Node& node, std::vector<PortNumber> ports, Address address,
                       std::uint64_t key, CableSurvey& survey);
