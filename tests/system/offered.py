@@ -60,6 +60,8 @@ def commands(directory):
     """Tools, options, exit statuses and ibdoctor's checks."""
     operands = {  # with which a tool gets as far as looking for a device
         "ibcacheedit": "missing.cache new.cache",
+        "ibccconfig": "CT 2 0 0",
+        "ibccquery": "CI 2",
         "ibcollect": "--db h.db",
         "ibdoctor": "--state state",
         "ibfindnodesusing": "0x1000 1",
@@ -71,10 +73,12 @@ def commands(directory):
         "ibres": "missing0",
         "ibroute": "2",
         "ibstat": "missing0",
+        "ibsysstat": "2",
         "ibtopo": "slurm",
         "ibtracert": "1 2",
         "smpdump": "2 16",
         "smpquery": "ni 2",
+        "vendstat": "-N 2",
     }
     for tool in (path.name for path in BIN.iterdir()):
         yield tool
