@@ -1,8 +1,8 @@
 #include "diag/fabric.hpp"
 
 #include "api/state.hpp"
-#include "core/output_file.hpp"
 #include "collect/saved_snapshot.hpp"
+#include "core/output_file.hpp"
 #include "fabric/formats/topology_json.hpp"
 
 namespace diag {
@@ -41,7 +41,9 @@ Fabric::State::State(Topology found) : topology(std::move(found)) {
         gaps.push_back({gap.node, gap.port, api::failure_of(describe(gap, topology, {}))});
 }
 
-Fabric Fabric::load(const std::string& path) { return Fabric(std::make_shared<State>(load_saved_topology(path).or_throw())); }
+Fabric Fabric::load(const std::string& path) {
+    return Fabric(std::make_shared<State>(load_saved_topology(path).or_throw()));
+}
 
 void Fabric::save(const std::string& path) const { replace_file(path, to_topology_json(state_->topology)).or_throw(); }
 

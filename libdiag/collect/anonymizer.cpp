@@ -10,10 +10,10 @@ constexpr std::size_t guid_text_size = 18;
 
 // Fields whose text comes from our own tables, a maker or the kernel. Any other text is searched for identities.
 constexpr auto plain_fields = std::to_array<std::string_view>(
-    {"type",     "node_type",      "peer_type", "kind",       "cause",       "part",   "outcome",    
-     "state",    "physical_state", "speed",     "technology", "driver",      "panel",  "peer_panel", "time",
-     "since",    "from",           "to",        "ports",      "switch_info", "vendor", "firmware",   "psid",
-     "board_id", "model",          "relation",  "link_layer", "fec"});
+    {"type",     "node_type",      "peer_type", "kind",       "cause",    "part",        "outcome",
+     "state",    "physical_state", "speed",     "technology", "driver",   "panel",       "peer_panel",
+     "time",     "since",          "from",      "to",         "ports",    "switch_info", "vendor",
+     "firmware", "psid",           "board_id",  "model",      "relation", "link_layer",  "fec"});
 // Fields that are an identity as a whole, and what they become.
 constexpr auto numbered_fields = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"serial", "SN"}, {"rack", "rack"}, {"cable_id", "cable"}, {"problem", "unclear row "}});

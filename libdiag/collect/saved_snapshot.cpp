@@ -2,8 +2,8 @@
 
 #include "collect/ibdiagnet/output.hpp"
 #include "fabric/formats/saved.hpp"
-#include "host/machine.hpp"
 #include "fabric/formats/saved_routes.hpp"
+#include "host/machine.hpp"
 
 namespace diag {
 
@@ -57,7 +57,8 @@ Result<Saved> parse_saved(std::string content, const std::string& path) {
         }
         if (ibdiagnet::is_db_csv(content)) {
             Saved saved{ibdiagnet::load({std::move(content), path}).or_throw(), true};
-            if (const auto routes = ibdiagnet::file_beside(path, ".fdbs")) add_tables(saved.snapshot.fabrics[0], *routes);
+            if (const auto routes = ibdiagnet::file_beside(path, ".fdbs"))
+                add_tables(saved.snapshot.fabrics[0], *routes);
             return saved;
         }
         return Saved{snapshot_of(parse_topology(content, path).or_throw())};

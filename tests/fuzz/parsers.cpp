@@ -2,7 +2,9 @@
 #include <cstdlib>
 
 #include "checks/checks.hpp"
+#include "collect/expectations.hpp"
 #include "collect/ibdiagnet/output.hpp"
+#include "collect/saved_snapshot.hpp"
 #include "core/config.hpp"
 #include "core/pattern.hpp"
 #include "counters/error_rules.hpp"
@@ -15,8 +17,6 @@
 #include "fabric/route/routing.hpp"
 #include "fabric/route/saved_trace.hpp"
 #include "render/topology_printer.hpp"
-#include "collect/expectations.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "render/work_list.hpp"
 
 namespace diag {

@@ -52,8 +52,8 @@ void Service::publish_findings() {
         {"errors",
          Value::list_of(snapshot_.gaps, [](const Problem& gap) { return diag::record_of(in_tool_words(gap.error)); })},
         {"time", snapshot_.time}};
-    server_.publish("/findings.json", spool_of(to_json(envelope + record_of(snapshot_, diagnosis_))));
     server_.publish("/", spool_of(html_page(snapshot_, diagnosis_, summary_of(snapshot_, diagnosis_), reload_every_)));
+    server_.publish("/findings.json", spool_of(to_json(envelope + record_of(snapshot_, diagnosis_))));
     snapshot_ = {};
 }
 

@@ -143,7 +143,8 @@ private:
                     const Loose& rival = *claim->second;
                     give_up(end, fmt::format("{} {} has another cable in {}line {}{}", quote(end.end->device),
                                              quote(end.end->port), rival.plan == end.plan ? "" : rival.plan->file + " ",
-                                             rival.row->line, agrees(*rival.row, topology_) ? ", which the fabric agrees with" : ""));
+                                             rival.row->line,
+                                             agrees(*rival.row, topology_) ? ", which the fabric agrees with" : ""));
                 }
                 for (const Loose& end : cable) {
                     if (end.at && end.row->kind == PlanRow::Kind::cable) claims.emplace(*end.at, &end);
