@@ -7,8 +7,8 @@ foreach(name ${names})
   file(CREATE_LINK ${completions}/${name} ${share}/bash-completion/completions/${name} SYMBOLIC)
 endforeach()
 
-file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/copyright DESTINATION ${share}/doc/fabric-diags)
-file(INSTALL ${CMAKE_CURRENT_LIST_DIR}/lintian-overrides DESTINATION ${share}/lintian/overrides RENAME fabric-diags)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/copyright ${share}/doc/fabric-diags/copyright COPYONLY)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/lintian-overrides ${share}/lintian/overrides/fabric-diags COPYONLY)
 string(TIMESTAMP now "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE ${share}/doc/fabric-diags/changelog "fabric-diags (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium\n\n"
      "  * Built from the project's sources.\n\n -- ${CPACK_PACKAGE_CONTACT}  ${now}\n")

@@ -150,7 +150,8 @@ Result<void> write_bundle(Bundle bundle, Identities identities, const ByteSink& 
             std::size_t size = 0;
             const auto write = [&](const Value& line) {
                 const std::string text = to_json(line, JsonLayout::one_line);
-                if ((size += text.size()) > max_bundle_size)
+                size += text.size();
+                if (size > max_bundle_size)
                     fail({Cause::bad_input, fmt::format("a bundle holds at most {} MiB", max_bundle_size / mebibyte)});
                 plain(text);
             };

@@ -81,7 +81,7 @@ void stand_by(FileDescriptor pipe, const DeviceRead* read, std::shared_ptr<Tethe
     sigset_t all{};
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
-    const pid_t pid = vfork();
+    const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions): only this thread waits
     if (pid == 0) run_child(pipe.get(), *read, *tether);
     pipe = FileDescriptor();
     if (pid > 0) waitpid(pid, nullptr, 0);
