@@ -11,6 +11,8 @@ Name:           fabric-diags
 Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Diagnostics for InfiniBand and RoCE
+Group:          Applications/System
+Packager:       fabric-diags maintainers
 License:        LicenseRef-Not-Stated
 Source0:        %{name}-%{version}.tar.gz
 
@@ -62,6 +64,10 @@ cmake --build build %{?_smp_mflags}
 
 %install
 DESTDIR=%{buildroot} cmake --install %{?built}%{!?built:build} --prefix %{home} --strip
+chmod 755 %{buildroot}%{home}/lib*/libdiag.so.*
+for file in %{buildroot}%{home}/share/bash-completion/completions/*; do
+  [ "${file##*/}" = ibstat ] || ln -sf ibstat "$file"
+done
 mkdir -p %{buildroot}%{_datadir}/bash-completion/completions
 ln -sr %{buildroot}%{home}/share/bash-completion/completions/* %{buildroot}%{_datadir}/bash-completion/completions
 
