@@ -26,8 +26,8 @@ if(FABRIC_DIAGS_WERROR)
   add_compile_options(-Werror)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # GCC 12 gives these two falsely, inside the standard library.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # GCC gives these falsely, inside the standard library: version 12 the first two, and 16 the last.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
 else()
   # Clang gives this one for the stable_sort of GCC 12's standard library.
   add_compile_options(-Wno-deprecated-declarations)

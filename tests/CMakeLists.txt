@@ -46,7 +46,7 @@ target_link_libraries(sick_netlink PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(sick_netlink PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(port_speed MODULE lab/port_speed.cpp)
-target_include_directories(port_speed PRIVATE ${verbs_INCLUDE_DIRS})
+target_include_directories(port_speed SYSTEM PRIVATE ${verbs_INCLUDE_DIRS})
 set_target_properties(port_speed PROPERTIES
   OUTPUT_NAME ibverbs SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/port_speed)
 

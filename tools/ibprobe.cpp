@@ -57,7 +57,8 @@ std::string text_of(ImmediateSeen seen) {
 }
 
 Value value_of(std::optional<ImmediateSeen> seen) {
-    return seen ? Value(Record{{"flag", seen->flag}, {"value_right", seen->value}}) : Value();
+    if (!seen) return {};
+    return Record{{"flag", seen->flag}, {"value_right", seen->value}};
 }
 
 void ibprobe(Tool& tool) {

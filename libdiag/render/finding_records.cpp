@@ -52,6 +52,8 @@ Record record_of(const Finding& finding) {
         return Value::list_of(place, [](const End& end) { return record_of(end); });
     };
     const std::span<const Place> places = finding.places;
+    Value acknowledged;
+    if (const auto& ack = finding.acknowledged) acknowledged = Record{{"until", ack->until}, {"reason", ack->reason}};
     return {{"id", finding.id},
             {"check", finding.check},
             {"severity", name_of(finding.severity)},
@@ -60,9 +62,7 @@ Record record_of(const Finding& finding) {
             {"evidence", finding.evidence},
             {"facts", record_of(finding.facts)},
             {"next_step", finding.next_step.text},
-            {"acknowledged", finding.acknowledged ? Value(Record{{"until", finding.acknowledged->until},
-                                                                 {"reason", finding.acknowledged->reason}})
-                                                  : Value()}};
+            {"acknowledged", std::move(acknowledged)}};
 }
 
 }  // namespace diag
