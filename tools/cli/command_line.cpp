@@ -30,7 +30,8 @@ std::pair<std::string, std::string> expand_abbreviation(const std::string& word,
     return {matches.front(), equals == std::string::npos ? "" : word.substr(equals + 1)};
 }
 
-// Breaks `help` between words, and indents the lines after the first.
+}  // namespace
+
 std::string wrapped(std::string_view help, std::size_t indent) {
     constexpr std::size_t width = 100;
     std::string text;
@@ -46,8 +47,6 @@ std::string wrapped(std::string_view help, std::size_t indent) {
     }
     return text;
 }
-
-}  // namespace
 
 Options operator+(Options first, const Options& second) {
     first.insert(first.end(), second.begin(), second.end());

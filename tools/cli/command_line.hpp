@@ -65,6 +65,9 @@ private:
 
 std::string describe_options(const Options& options);
 
+// Breaks `help` between words to fit the help's width, and indents the lines after the first.
+std::string wrapped(std::string_view help, std::size_t indent);
+
 // Throws ThrownError unless `text` is a number in the range. `what` names it in the message.
 std::uint64_t number_in(std::string_view text, std::uint64_t least, std::uint64_t most, std::string_view what);
 

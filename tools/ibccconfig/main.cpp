@@ -9,10 +9,10 @@ namespace {
 
 ToolSpec spec() {
     std::string summary =
-        "Changes a node's congestion control settings. Wrong settings can stall traffic, so try --dry-run first.\n"
-        "The operations and their values are:";
+        "Changes a node's congestion control settings.\n"
+        "Wrong settings can stall traffic, so try --dry-run first. The operations and their values are:";
     for (const CongestionOperation& each : congestion_operations())
-        summary += fmt::format("\n  {} ({})\n      {}", each.attribute.name, each.alias, each.values);
+        summary += fmt::format("\n  {} ({})\n      {}", each.attribute.name, each.alias, wrapped(each.values, 6));
     const Options own{{Option::ours, "dry-run", "", "show what would be set, and set nothing"}};
     return {"ibccconfig", "OPERATION DESTINATION VALUE...", summary, stock_program, own + congestion_options()};
 }
