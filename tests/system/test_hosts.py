@@ -166,7 +166,8 @@ def test_ibtop_shows_rping(guest):
         """rping -s -a 192.0.2.2 >/dev/null 2>&1 & server=$!
            until rdma resource show cm_id | grep -q LISTEN; do sleep 0.1; done
            rping -c -I 192.0.2.1 -a 192.0.2.2 >/dev/null 2>&1 &
-           sleep 1; ibtop --count 1 --json; kill $! $server"""
+           until [ "$(rdma resource show qp | grep -c 'RC state RTS')" = 2 ]; do sleep 0.1; done
+           ibtop --count 1 --json; kill $! $server"""
     )
     for port in run.json["ports"]:
         assert port["transmit_packets_per_second"] > 10

@@ -413,7 +413,7 @@ def test_the_demo_ends_as_the_readme_shows(fresh):
 
 @pytest.mark.parametrize("page", ["README.md", "man/fabric-diags.7.in"])
 def test_every_tool_is_named(page):
-    assert {tool.name for tool in BIN.iterdir()} - set(re.findall(r"\w+", (ROOT / page).read_text())) == set()
+    assert {tool.stem for tool in BIN.iterdir()} - set(re.findall(r"\w+", (ROOT / page).read_text())) == set()
 
 
 def test_the_overview_is_installed_and_every_page_leads_to_it(tmp_path):
