@@ -17,25 +17,54 @@ bool is_noteworthy(const Activity& each) {
 
 }  // namespace
 
+Watch::Earlier Watch::pack(const PortSample& port) {
+    Earlier earlier{.port = {port.id.guid, port.id.number}, .first = static_cast<std::uint32_t>(values_.size())};
+    CounterSet blank;
+    for (const CounterSpec& spec : all_counters()) {
+        const auto reading = port.counters[spec.id];
+        if (!reading) continue;
+        blank.set(spec.id, {0, reading->width, reading->scale});
+        if (reading->raw == 0) continue;
+        earlier.counted.set(static_cast<std::size_t>(spec.id));
+        values_.push_back(reading->raw);
+    }
+    earlier.blank = static_cast<std::uint32_t>(std::ranges::find(blanks_, blank) - blanks_.begin());
+    if (earlier.blank == blanks_.size()) blanks_.push_back(blank);
+    return earlier;
+}
+
+CounterSet Watch::counters_of(const Earlier& earlier) const {
+    CounterSet counters = blanks_[earlier.blank];
+    std::size_t next = earlier.first;
+    for (const CounterSpec& spec : all_counters()) {
+        const auto blank = counters[spec.id];
+        if (blank && earlier.counted[static_cast<std::size_t>(spec.id)])
+            counters.set(spec.id, {values_[next++], blank->width, blank->scale});
+    }
+    return counters;
+}
+
 Activity Watch::activity_of(const PortSample& port, milliseconds since_boot) const {
     Activity activity{port};
     const std::pair key(port.id.guid, port.id.number);
     const auto before = std::ranges::lower_bound(fabric_, key, {}, &Earlier::port);
     if (before == fabric_.end() || before->port != key || port.outcome != PortSample::Outcome::read) return activity;
     activity.seconds = std::max(std::chrono::duration<double>(since_boot - local_.since_boot).count(), 0.001);
-    activity.growth = growths_between(before->counters, port.counters);
+    activity.growth = growths_between(counters_of(*before), port.counters);
     return activity;
 }
 
 void Watch::remember(const Sample& sample) {
     local_ = {.since_boot = sample.since_boot};
     fabric_.clear();
+    values_.clear();
+    blanks_.clear();
     fabric_.reserve(sample.ports.size());
     for (const PortSample& port : sample.ports) {
         if (port.id.is_local()) {
             local_.ports.push_back(port);
         } else if (port.outcome == PortSample::Outcome::read) {
-            fabric_.push_back({{port.id.guid, port.id.number}, port.counters});
+            fabric_.push_back(pack(port));
         }
     }
     std::ranges::sort(fabric_, {}, &Earlier::port);

@@ -1,6 +1,9 @@
 // Makes snapshots of a collector's samples, so that the checks cost no MAD of their own.
 #pragma once
 
+#include <bitset>
+#include <deque>
+
 #include "collect/snapshot.hpp"
 
 namespace diag {
@@ -12,15 +15,22 @@ public:
     Result<void> complete(Snapshot& snapshot, const Sample& sample, const std::vector<Vanished>& vanished);
 
 private:
+    // Most counters are 0, and most ports have the same ones, so this takes a quarter of a CounterSet's memory.
     struct Earlier {
         std::pair<Guid, PortNumber> port;
-        CounterSet counters;
+        std::bitset<counter_count> counted{};  // those that are not 0
+        std::uint32_t first = 0;               // of their values in `values_`
+        std::uint32_t blank = 0;               // in `blanks_`
     };
+    Earlier pack(const PortSample& port);
+    [[nodiscard]] CounterSet counters_of(const Earlier& earlier) const;
     [[nodiscard]] Activity activity_of(const PortSample& port, milliseconds since_boot) const;
     void remember(const Sample& sample);
 
     Sample local_;
     std::vector<Earlier> fabric_;  // in order, and without what a sample has besides
+    std::deque<std::uint64_t> values_;
+    std::vector<CounterSet> blanks_;  // each kind of port's counters, all at 0
 };
 
 }  // namespace diag

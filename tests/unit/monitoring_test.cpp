@@ -1,4 +1,5 @@
 #include "checks/acknowledgement.hpp"
+#include "collect/watch.hpp"
 #include "core/json.hpp"
 #include "counters/congestion.hpp"
 #include "ibcollect/spool.hpp"
@@ -98,6 +99,41 @@ TEST_CASE("a spool gives back what it was given") {
     std::array<char, 7777> chunk{};
     while (const std::size_t size = reader.read(chunk)) taken.append(chunk.data(), size);
     CHECK(taken == given);
+}
+
+TEST_CASE("a watch measures each port's growth from its own last reading, whatever counters it has") {
+    Random random;
+    Sample before;
+    for (std::uint64_t guid = 200; guid > 0; --guid) {
+        PortSample& port = before.ports.emplace_back(PortSample{.id = {.guid = {guid}, .number = 1},
+                                                                .facts = {.node_type = NodeType::switch_node},
+                                                                .outcome = PortSample::Outcome::read});
+        for (const CounterSpec& spec : all_counters()) {
+            if (random.below(4) == 0) continue;
+            const std::uint8_t width = random.below(2) == 0 ? 32 : 64;
+            port.counters.set(spec.id, {random.below(2) * random.below(1'000'000), width, 4});
+        }
+    }
+    Watch watch;
+    for (std::uint64_t round = 0; round < 3; ++round) {
+        Sample now = before;
+        for (PortSample& port : now.ports) {
+            for (const CounterSpec& spec : all_counters()) {
+                if (const auto was = port.counters[spec.id]; was && round > 0)
+                    port.counters.set(spec.id, {was->raw + port.id.guid.value, was->width, was->scale});
+            }
+        }
+        Snapshot snapshot;
+        REQUIRE(watch.complete(snapshot, now, {}));
+        REQUIRE(snapshot.activity.size() == now.ports.size());
+        for (const Activity& activity : snapshot.activity) {
+            for (const CounterSpec& spec : all_counters()) {
+                const bool has_grown = round > 0 && activity.port.counters[spec.id];
+                REQUIRE(activity.grown(spec.id) == (has_grown ? 4 * activity.port.id.guid.value : 0));
+            }
+        }
+        before = now;
+    }
 }
 
 }  // namespace diag::test
