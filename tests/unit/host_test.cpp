@@ -23,6 +23,12 @@ struct Host : Tree {
 
 constexpr const char* empty_gid = "0000:0000:0000:0000:0000:0000:0000:0000";
 
+// Ends the read that is stuck on `fifo`, and lets no other stick.
+void wake(const std::string& fifo) {
+    const FileDescriptor writer = must(open_file(fifo, O_WRONLY));
+    REQUIRE(unlink(fifo.c_str()) == 0);
+}
+
 }  // namespace
 
 TEST_CASE("each kind of port says what it can do") {
@@ -111,7 +117,8 @@ TEST_CASE("a stuck device costs its deadline and hides no other; an excluded one
     Host host;
     host.add_port("good", 1);
     host.add_port("stuck", 1, {{"rate", ""}});
-    REQUIRE(mkfifo((host.root() + "/class/infiniband/stuck/ports/1/rate").c_str(), 0600) == 0);
+    const std::string fifo = host.root() + "/class/infiniband/stuck/ports/1/rate";
+    REQUIRE(mkfifo(fifo.c_str(), 0600) == 0);
     const Isolation isolation = GENERATE(Isolation(), Isolation(cli::ChildReader()));
     Sysfs impatient({.root = host.root(), .time_limit = milliseconds(700), .isolate = isolation});
     const Inventory inventory = must(read_inventory(impatient));
@@ -119,6 +126,11 @@ TEST_CASE("a stuck device costs its deadline and hides no other; an excluded one
     CHECK(inventory.errors.at(0).message == "stuck: reading its sysfs files does not finish");
     Sysfs careful({.root = host.root(), .excluded = {"st*"}});
     CHECK(must(read_inventory(careful)).errors.empty());
+
+    // The reader must not stay stuck: at exit, LeakSanitizer waits for ever for a thread that is in vfork.
+    wake(fifo);
+    const Instant give_up = Clock::now() + seconds(30);
+    while (must(read_inventory(impatient)).devices.size() < 2) REQUIRE(Clock::now() < give_up);
 }
 
 TEST_CASE("the management P_Key and the subnet prefix come from the port") {
@@ -211,10 +223,7 @@ TEST_CASE("a stuck device costs the library one thread however often it is asked
     for (int call = 0; call < 5; ++call) CHECK(devices_read() == 1);
     CHECK(left_behind() == before + 1);
 
-    {
-        const FileDescriptor wakes_it = must(open_file(fifo, O_WRONLY));
-        REQUIRE(unlink(fifo.c_str()) == 0);
-    }
+    wake(fifo);
     for (const Instant give_up = Clock::now() + seconds(30); left_behind() > before;) REQUIRE(Clock::now() < give_up);
     CHECK(devices_read() == 2);
 }

@@ -44,16 +44,17 @@ void close_all_but(int kept) {
     }
 }
 
+// Thrown in a child whose parent no longer waits. They share a heap, so the child must unwind before it exits.
+struct LetGo {};
+
 // Sends "KIND PATH \0 CONTENT \0" for each file that `rehearse` reads. An absent file has the path "".
-[[noreturn]] void run_child(int pipe, const DeviceRead& read, Tether& tether) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    close_all_but(pipe);
+bool send_files(int pipe, const DeviceRead& read, Tether& tether) {
     // `read` belongs to the parent, and may be used only while it is not let go.
     const auto hold = [&] {
         tether.mutex.lock();
         if (!tether.let_go) return;
         tether.mutex.unlock();
-        _exit(1);
+        throw LetGo();
     };
     hold();
     const Directory::Source source = read.source;
@@ -64,7 +65,7 @@ void close_all_but(int kept) {
         auto content = source(kind, file);
         unsent += static_cast<char>(kind) + (content ? file : "") + '\0' + content.value_or("") + '\0';
         if (Clock::now() - last_sent > milliseconds(20)) {  // a sign of life from a slow device
-            if (!write_all(pipe, std::exchange(unsent, {}), "pipe")) _exit(1);
+            if (!write_all(pipe, std::exchange(unsent, {}), "pipe")) throw LetGo();
             last_sent = Clock::now();
         }
         hold();
@@ -72,7 +73,18 @@ void close_all_but(int kept) {
     };
     const bool whole = static_cast<bool>(capture([&] { read.rehearse(Directory(fetch, read.path)); }));
     tether.mutex.unlock();
-    const bool sent = whole && write_all(pipe, std::exchange(unsent, {}).append(end_mark), "pipe");
+    return whole && write_all(pipe, unsent.append(end_mark), "pipe");
+}
+
+[[noreturn]] void run_child(int pipe, const DeviceRead& read, Tether& tether) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close_all_but(pipe);
+    bool sent = false;
+    try {
+        sent = send_files(pipe, read, tether);
+    } catch (const LetGo&) {
+        sent = false;
+    }
     _exit(sent ? 0 : 1);
 }
 
