@@ -35,10 +35,14 @@ def errors(fabric):
 
 
 def await_links(fabric, count):
-    """OpenSM learns of a change from a trap, a moment later."""
+    """OpenSM learns of a change from a trap, a moment later.
+
+    Wait here between pulling a cable and plugging another into its port. If the node behind a port changes during
+    a sweep, OpenSM gives it the old node's LID, and does not recover.
+    """
     wait_until(
         lambda: fabric.stock("saquery LR").out.count("LinkRecord") == count
-        and "Init" not in fabric.stock("iblinkinfo").out,
+        and not re.search("Init|Armed", fabric.stock("iblinkinfo").out),
         "the subnet manager",
     )
 
@@ -134,7 +138,9 @@ def test_pulled_and_swapped_cables(fresh):
     assert sorted(events(fresh)) == [("down", "node00005 mlx5_0", 1), ("down", "pod00-leaf01", 2)]
     assert metric(fresh, "hca_port_symbol_error_total", 1, HOST_GUID) is None
 
-    fresh.console(f'Unlink "{OTHER_HOST}"', f'Link "{HOST}"[1] "{LEAF}"[3]', f'Link "{OTHER_HOST}"[1] "{LEAF}"[2]')
+    fresh.console(f'Unlink "{OTHER_HOST}"')
+    await_links(fresh, 188)
+    fresh.console(f'Link "{HOST}"[1] "{LEAF}"[3]', f'Link "{OTHER_HOST}"[1] "{LEAF}"[2]')
     await_links(fresh, 192)
     fresh.plant(LEAF, 2, SymbolErrorCounter=4)
     fresh.ours(COLLECT).ok()

@@ -175,6 +175,7 @@ def bad_cable(site):
 
 def swap_two_cables(site):
     site.fabric.console(f'Unlink "{GPU06}"', f'Unlink "{GPU07}"')
+    await_links(site.fabric, 188)
     site.fabric.console(f'Link "{GPU06}"[1] "{LEAF01}"[4]', f'Link "{GPU07}"[1] "{LEAF01}"[3]')
     await_links(site.fabric, 192)
 
