@@ -74,7 +74,10 @@ bool Scheduler::explain_directed(Attempt& attempt, Kind& kind) {
         ask_again(attempt);
         return true;
     }
-    if (suspect->state == Way::State::open) probes_.add(probe(*suspect));
+    if (suspect->state == Way::State::open) {
+        suspect->state = Way::State::blocked;
+        if (!suspect->probing) probes_.add(probe(*suspect));
+    }
     // Nothing more goes that way for now, so the slot can serve the other ways.
     if (suspect != &here_) leave_window(attempt, kind, most_overdue);
     return false;
@@ -101,13 +104,15 @@ void Scheduler::ask_again(const Attempt& attempt) {
 
 // Any answer by that way opens it again.
 Task<> Scheduler::probe(Way& way) {
-    const std::uint64_t moment = way.blocked_at = sends_;
-    way.state = Way::State::blocked;
+    const std::uint64_t moment = sends_;
     Request request = smp_request({.route = way.route}, NodeInfo::attribute);
     request.probe = request.any_status = true;
+    way.probing = true;
     const Result<Reply> reply = co_await Exchange(*this, request);
-    if (way.state != Way::State::blocked || way.blocked_at != moment) co_return;
-    set_state(way, !reply && reply.error().cause == Cause::timeout ? Way::State::dead : Way::State::open);
+    way.probing = false;
+    if (way.state != Way::State::blocked) co_return;
+    const bool is_dead = !reply && reply.error().cause == Cause::timeout && way.last_answered <= moment;
+    set_state(way, is_dead ? Way::State::dead : Way::State::open);
 }
 
 // Asks again what has been answered before, so that silent agents alone cannot stall a sweep.

@@ -22,7 +22,7 @@ struct Way {
     Way* parent = nullptr;
     State state = State::open;
     std::uint64_t last_answered = 0;    // the newest send that was answered by this node or through it
-    std::uint64_t blocked_at = 0;       // the newest send when it was blocked
+    bool probing = false;               // one probe at a time, however often late answers open it meanwhile
     std::vector<AgentState*> parked{};  // they wait until it is no longer blocked
     std::map<PortNumber, std::unique_ptr<Way>> onward{};
 

@@ -137,6 +137,23 @@ TEST_CASE("a pause holds at most twice the window") {
     }
 }
 
+TEST_CASE("the late answers that end a pause do not each send a probe") {
+    const unsigned window = GENERATE(8U, 16U);
+    const milliseconds length = GENERATE(milliseconds(6), milliseconds(50), milliseconds(500));
+    std::size_t deepest = 0;
+    for (std::size_t first = 5; first < 150; first += 7) {
+        TwoTiers tree({.smp_window = window});
+        tree.pause(first, length);
+        // The first switch passes on what it held before its own agent answers.
+        tree.wire.service_time = [held = tree.wire.service_time](const Sent& request) {
+            return held(request) + milliseconds(request.to.route->hops().size() == 1 ? 2 : 0);
+        };
+        CHECK(tree.warnings().empty());
+        deepest = std::max(deepest, tree.wire.deepest_queue);
+    }
+    CHECK(deepest <= 2 + 5);  // as docs/production.md says
+}
+
 TEST_CASE("no healthy part is blamed for a cable that is pulled, a switch that stops or a pause") {
     std::map<std::string, int> verdicts;
     for (unsigned seed = 0; seed < 100; ++seed) {
