@@ -32,7 +32,7 @@ public:
         for (const Resource* each : candidates(object)) identity.ids.push_back(static_cast<std::uint32_t>(*each->id()));
         // A QP's number is its ID, so it needs no table.
         if constexpr (std::is_same_v<Object, ibv_qp>) {
-            if (incomplete_.contains(ResourceType::qp)) identity.ids = {object->qp_num};
+            if (incomplete_.contains(ResourceType::qp)) identity.ids.assign(1, object->qp_num);
         }
         if (!identity.ids.empty())
             identity.outcome = identity.ids.size() == 1 ? Identity::Outcome::found : Identity::Outcome::ambiguous;

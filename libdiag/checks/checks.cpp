@@ -237,7 +237,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const Tuning& tuning, const CheckCh
         std::vector<const FabricSnapshot*> fabrics;
         fabrics.reserve(snapshot.fabrics.size());
         for (const FabricSnapshot& fabric : snapshot.fabrics) fabrics.push_back(&fabric);
-        if (fabrics.empty() || !is_about_a_fabric(check.need)) fabrics = {nullptr};
+        if (fabrics.empty() || !is_about_a_fabric(check.need)) fabrics.assign(1, nullptr);
         // A check runs on every fabric, so each must have what it needs.
         Hint reason = choice.skipped.contains(check.name) ? Hint("skipped") : Hint();
         for (const FabricSnapshot* fabric : fabrics) {
