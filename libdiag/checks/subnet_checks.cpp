@@ -221,6 +221,11 @@ Findings locked(const CheckInput& input) {
 }
 
 Findings partial_view(const CheckInput& input) {
+    if (std::ranges::any_of(input.topology().gaps, &Gap::is_out_of_scope))
+        return {{Severity::note,
+                 {},
+                 "the capture was limited to a part of the fabric, so the links that leave that part were not checked",
+                 "Capture the whole fabric to check the rest"}};
     const auto is_hidden = [](const auto& each) { return each.error.cause == Cause::no_access; };
     const auto links = input.fabric->locked.empty() ? std::ranges::count_if(input.topology().gaps, is_hidden) : 0;
     const bool hides_counters = input.fabric == input.snapshot.fabrics.data() &&

@@ -87,10 +87,13 @@ struct Gap {
     Error error;
     Guid claimed{};  // the duplicate GUID
 
-    // Otherwise it is a limit of our view: of time, of keys or partitions, or of a subnet manager that is at work.
+    // Otherwise it is a limit of our view: of time, of keys or partitions, of a subnet manager that is at work, or of
+    // what was asked for.
     [[nodiscard]] bool is_a_fault() const {
-        return error.cause != Cause::deadline && error.cause != Cause::no_access && error.cause != Cause::busy;
+        return error.cause != Cause::deadline && error.cause != Cause::no_access && error.cause != Cause::busy &&
+               !is_out_of_scope();
     }
+    [[nodiscard]] bool is_out_of_scope() const { return error.cause == Cause::usage; }
 };
 
 // A link that was up when the sweep began, and is down now.

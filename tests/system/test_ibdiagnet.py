@@ -67,6 +67,21 @@ def test_a_slow_link_and_a_silent_node_are_found(tmp_path):
     assert ("link-degraded", *LINK) in found and ("silent-node", "leaf0:2") in found
 
 
+@pytest.mark.parametrize("option", ["--scope rack7.txt", "--exclude_scope=rack8.txt", "--exclude-scope rack8.txt"])
+def test_what_a_scope_leaves_out_is_not_blamed(tmp_path, option):
+    database = healthy()
+    del database["LINKS"][1]
+    database["PORTS"].remove(database.row("PORTS", host(2), 1))
+    database.row("PM_DELTA", leaf(0), 1)["SymbolErrorCounterExt"] = 7
+    assert ("silent-node", "leaf0:2") in warnings(doctor(database, tmp_path))
+    database.top = f"# Running command : ibdiagnet {option}\n"
+    run = offline(f"ibdoctor --json --bundle {tmp_path}/bundle", database.write(tmp_path))
+    assert warnings(run) == [("link-errors", *LINK)]
+    assert "partial-view" in [each["check"] for each in run.json["findings"]]
+    assert "host-missing" not in run.json["checked"]
+    assert offline("ibdoctor --json", tmp_path / "bundle").json["findings"] == run.json["findings"]
+
+
 @pytest.mark.parametrize("how", ["absent", "empty"])
 @pytest.mark.parametrize(
     "section, checks",

@@ -191,20 +191,28 @@ void read_links(Table table, Topology& topology) {
     }
 }
 
-void note_gaps(Topology& topology) {
+// Whether the command that the file quotes limited the run to a part of the fabric.
+bool has_scope(std::string_view remarks) {
+    return std::ranges::any_of(std::array{" --scope", " --exclude_scope", " --exclude-scope"},
+                               [&](const char* option) { return remarks.find(option) != std::string_view::npos; });
+}
+
+void note_gaps(Topology& topology, bool scoped) {
+    const auto why = [&](const char* message) {
+        return scoped ? Error{Cause::usage, "it may be outside the scope that ibdiagnet was given"}
+                      : Error{Cause::not_found, message};
+    };
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
         for (PortNumber number = node.is_switch() ? 0 : 1; number <= node.port_count(); ++number) {
             const Port& port = node.ports[number];
             if (!port.info && (port.peer || number == 0))
                 topology.gaps.push_back(
-                    {Gap::Kind::missing_detail, index, number, {Cause::not_found, "the file has no PortInfo for it"}});
+                    {Gap::Kind::missing_detail, index, number, why("the file has no PortInfo for it")});
             // An adapter's other port may be on another subnet.
             if (node.is_switch() && number != 0 && port.is_linked() && !port.peer)
-                topology.gaps.push_back({Gap::Kind::silent_peer,
-                                         index,
-                                         number,
-                                         {Cause::not_found, "it did not answer when the fabric was saved"}});
+                topology.gaps.push_back(
+                    {Gap::Kind::silent_peer, index, number, why("it did not answer when the fabric was saved")});
         }
     }
 }
@@ -260,7 +268,7 @@ FabricSnapshot read_fabric(const Database& database) {
     read_ports(database.table("PORTS"), topology);
     read_switches(database.table("SWITCHES"), topology);
     read_links(database.table("LINKS"), topology);
-    note_gaps(topology);
+    note_gaps(topology, has_scope(database.remarks()));
     if (database.has("SM_INFO")) fabric.managers = read_managers(database.table("SM_INFO"), topology);
     fabric.adaptive = read_adaptive(database.table("AR_INFO"), topology);
     return fabric;
