@@ -73,6 +73,7 @@ def test_what_a_scope_leaves_out_is_not_blamed(tmp_path, option):
     del database["LINKS"][1]
     database["PORTS"].remove(database.row("PORTS", host(2), 1))
     database.row("PM_DELTA", leaf(0), 1)["SymbolErrorCounterExt"] = 7
+    database.top = "# Running command : ibdiagnet -o scope\n"
     assert ("silent-node", "leaf0:2") in warnings(doctor(database, tmp_path))
     database.top = f"# Running command : ibdiagnet {option}\n"
     run = offline(f"ibdoctor --json --bundle {tmp_path}/bundle", database.write(tmp_path))

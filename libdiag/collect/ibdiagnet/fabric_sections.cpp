@@ -193,8 +193,11 @@ void read_links(Table table, Topology& topology) {
 
 // Whether the command that the file quotes limited the run to a part of the fabric.
 bool has_scope(std::string_view remarks) {
-    return std::ranges::any_of(std::array{" --scope", " --exclude_scope", " --exclude-scope"},
-                               [&](const char* option) { return remarks.find(option) != std::string_view::npos; });
+    return std::ranges::any_of(words_in(remarks), [](std::string_view word) {
+        if (!word.starts_with("--")) return false;
+        const std::string_view option = word.substr(0, word.find('=')).substr(2);
+        return option == "scope" || option == "exclude_scope" || option == "exclude-scope";
+    });
 }
 
 void note_gaps(Topology& topology, bool scoped) {
