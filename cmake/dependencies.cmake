@@ -14,36 +14,29 @@ pkg_check_modules(ibumad REQUIRED IMPORTED_TARGET libibumad>=3.1.28)
 pkg_check_modules(ibmad REQUIRED IMPORTED_TARGET libibmad>=5.3.28)
 pkg_check_modules(verbs REQUIRED IMPORTED_TARGET libibverbs>=1.8.28 librdmacm>=1.2.28)
 add_link_options(LINKER:-rpath-link,${ibumad_LIBDIR})  # where a linker with a sysroot finds what libdiag needs
-pkg_check_modules(http REQUIRED libmicrohttpd>=0.9.59)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4.4)
-pkg_check_modules(zlib REQUIRED zlib>=1.2.11)
+pkg_check_modules(http REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.59)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib>=1.2.11)
 pkg_check_modules(curses REQUIRED IMPORTED_TARGET ncursesw>=6.1)
-pkg_check_modules(sqlite REQUIRED sqlite3>=3.26)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.26)
+pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl>=1.0.4)
+pkg_check_modules(re2 REQUIRED re2)  # not as a target: the flags of an old one ask for C++11
+pkg_check_modules(lldpctl IMPORTED_TARGET lldpctl)
+if(NOT lldpctl_FOUND)
+  message(WARNING "Without liblldpctl (liblldpctl-dev, lldpd-devel), the tools cannot ask lldpd for a port's switch")
+endif()
 find_package(Threads REQUIRED)
 find_package(fmt 6.2 REQUIRED)
 find_package(spdlog 1.5 REQUIRED)
 find_package(nlohmann_json 3.6 REQUIRED)
 
-# libmnl and lldpd's library are loaded on demand, so the build needs only their headers. A toolchain with a sysroot
-# of its own, such as conda-forge's, has neither and takes this host's.
-find_path(MNL_INCLUDE_DIR libmnl/libmnl.h PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-file(STRINGS ${MNL_INCLUDE_DIR}/libmnl/libmnl.h mnl_is_recent REGEX mnl_socket_open2)
-if(NOT mnl_is_recent)
-  message(FATAL_ERROR "This needs libmnl 1.0.4 or later, and the one in ${MNL_INCLUDE_DIR} is older")
-endif()
-if(NOT EXISTS ${MNL_INCLUDE_DIR}/lldpctl.h)
-  message(WARNING "Without lldpctl.h (liblldpctl-dev, lldpd-devel), the tools cannot ask lldpd for a port's switch")
-endif()
-
-# Boost before 1.70 has no CMake files, and later ones cannot be asked for a static library and then for a shared one.
+# Boost before 1.70 has no CMake files.
 find_path(BOOST_INCLUDE_DIR boost/program_options.hpp HINTS ${Boost_ROOT} ${BOOST_ROOT} PATH_SUFFIXES include REQUIRED)
 file(STRINGS ${BOOST_INCLUDE_DIR}/boost/version.hpp boost_version REGEX "define BOOST_VERSION ")
 string(REGEX MATCH "[0-9]+" boost_version "${boost_version}")
 if(boost_version LESS 106600)
   message(FATAL_ERROR "This needs Boost 1.66 or later, and the one in ${BOOST_INCLUDE_DIR} is older")
 endif()
-# The library beside those headers, and the static one where there is one: each shared library adds to a tool's start.
-find_library(BOOST_PROGRAM_OPTIONS NAMES libboost_program_options.a boost_program_options NAMES_PER_DIR
+find_library(BOOST_PROGRAM_OPTIONS boost_program_options
              HINTS ${BOOST_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} lib REQUIRED)
 add_library(Boost::headers INTERFACE IMPORTED)
 target_include_directories(Boost::headers INTERFACE ${BOOST_INCLUDE_DIR})

@@ -10,7 +10,7 @@ install(FILES ${PROJECT_BINARY_DIR}/diag-config-version.cmake DESTINATION ${pack
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/libdiag.pc.in libdiag.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/libdiag.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(PROGRAMS packaging/fabric-diags-replace TYPE SBIN)
 
@@ -25,8 +25,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0, libmnl0, libmicrohttpd12, zlib1g")  # loaded on demand, so not found by themselves
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libibverbs1, librdmacm1, ibverbs-providers")  # ibprobe loads them
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ibverbs-providers)  # libibverbs opens no device without its provider
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/finish_deb.cmake)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -33,6 +33,7 @@ _fabric_diags() {
   local tool=${1/#\~\//$HOME/} help words typed option='' value='' root=/sys operands=0 by_name=0 choices='' before=''
   COMPREPLY=()
   help=$("$tool" --help --verbose 2>/dev/null)
+  [[ $help ]] || help=$("$tool" --help 2>/dev/null) # a tool without --verbose
 
   # Bash has split the line at = and :, so it is split again here, at blanks alone. The dot keeps an empty last word.
   read -ra words <<<"${COMP_LINE:0:COMP_POINT}."

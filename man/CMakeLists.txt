@@ -7,14 +7,9 @@ foreach(fragment ${fragments})
   string(STRIP "${text}" ${name})
 endforeach()
 
-# The checks are described once, for this and for ibdoctor --explain.
-file(READ ../tools/cli/checks.txt CHECKS)
-string(REGEX REPLACE "\\[([a-z]+)\\]\n" ".SS \\1" CHECKS "${CHECKS}")
-string(REGEX REPLACE "\n([a-z-]+): " "\n.TP\n.B \\1\nFinds: " CHECKS "${CHECKS}")
-string(REGEX REPLACE "\n(Trigger|Usual causes|Remedy):" "\n.br\n\\1:" CHECKS "${CHECKS}")
-string(REGEX REPLACE "\n[ \n]+" "\n" CHECKS "${CHECKS}")
-string(REPLACE "-" "\\-" CHECKS "${CHECKS}")
-string(STRIP "${CHECKS}" CHECKS)
+# ibdoctor's page gets the checks and their thresholds from the library's table.
+add_executable(add_checks add_checks.cpp)
+target_link_libraries(add_checks PRIVATE front_end)
 
 # A tool without a page of its own shares another's.
 set(page_of_dump_fts ibroute)
@@ -30,8 +25,14 @@ foreach(tool ${tools} ${tool_aliases})
     set(page ${page_of_${page}})
   endif()
   set(built ${PROJECT_BINARY_DIR}/share/man/man8/${tool}.8)
-  configure_file(${page}.8.in ${built} @ONLY)
-  file(APPEND ${built} "${OVERVIEW}\n")  # a page ends with its SEE ALSO
+  set(configured ${built})
+  if(tool STREQUAL ibdoctor)
+    set(configured ${CMAKE_CURRENT_BINARY_DIR}/ibdoctor.8.partial)
+    add_custom_command(OUTPUT ${built} COMMAND add_checks < ${configured} > ${built} DEPENDS add_checks ${configured})
+    add_custom_target(ibdoctor_page ALL DEPENDS ${built})
+  endif()
+  configure_file(${page}.8.in ${configured} @ONLY)
+  file(APPEND ${configured} "${OVERVIEW}\n")  # a page ends with its SEE ALSO
   install(FILES ${built} DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 endforeach()
 

@@ -32,18 +32,10 @@ BuildRequires:  json-devel >= 3.6
 BuildRequires:  sqlite-devel >= 3.26
 BuildRequires:  libmicrohttpd-devel >= 0.9.59
 BuildRequires:  libmnl-devel >= 1.0.4
-BuildRequires:  libzstd-devel >= 1.4.4
+BuildRequires:  re2-devel
 BuildRequires:  zlib-devel
 BuildRequires:  ncurses-devel
 BuildRequires:  lldpd-devel
-
-# These are loaded on demand, so rpmbuild does not find them by itself.
-Requires:       libsqlite3.so.0()(64bit)
-Requires:       libmnl.so.0()(64bit)
-Requires:       libmicrohttpd.so.12()(64bit)
-Requires:       libz.so.1()(64bit)
-Recommends:     libibverbs.so.1()(64bit)
-Recommends:     librdmacm.so.1()(64bit)
 
 %description
 Tools with the names, flags and output of the stock InfiniBand diagnostics,

@@ -7,7 +7,7 @@ build=${BUILD_DIR:-$root/build}
 
 build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-dev libboost-program-options-dev
   libspdlog-dev libfmt-dev nlohmann-json3-dev libsqlite3-dev librdmacm-dev libmnl-dev libncurses-dev
-  libmicrohttpd-dev libzstd-dev zlib1g-dev liblldpctl-dev)
+  libmicrohttpd-dev libre2-dev zlib1g-dev liblldpctl-dev)
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
@@ -25,7 +25,7 @@ declare -A dnf_names=(
   [libibverbs-dev]=rdma-core-devel [librdmacm-dev]=rdma-core-devel [libboost-program-options-dev]=boost-devel
   [libspdlog-dev]=spdlog-devel [libfmt-dev]=fmt-devel [nlohmann-json3-dev]=json-devel [libsqlite3-dev]=sqlite-devel
   [libmnl-dev]=libmnl-devel [libncurses-dev]=ncurses-devel [libmicrohttpd-dev]=libmicrohttpd-devel
-  [libzstd-dev]=libzstd-devel [zlib1g-dev]=zlib-devel [liblldpctl-dev]=lldpd-devel [ibsim-utils]=ibsim
+  [libre2-dev]=re2-devel [zlib1g-dev]=zlib-devel [liblldpctl-dev]=lldpd-devel [ibsim-utils]=ibsim
   [libumad2sim0]=ibsim [catch2]=catch-devel [sqlite3]=sqlite [prometheus]=golang-github-prometheus
   [prometheus-node-exporter]=node-exporter [busybox-static]=busybox [xz-utils]=xz [iproute2]=iproute
   [ibverbs-providers]=libibverbs [rdmacm-utils]=librdmacm-utils [rpm]=rpm-build [lintian]='' [clang-19]=clang

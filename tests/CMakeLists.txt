@@ -28,7 +28,8 @@ target_link_libraries(perf_responder PRIVATE PkgConfig::ibumad)
 
 # These are built elsewhere: by with-fabric, and against an installed tree. They are listed for the linters.
 file(GLOB examples CONFIGURE_DEPENDS ../examples/*.cpp)
-add_library(linted_only OBJECT EXCLUDE_FROM_ALL lab/wire.cpp outside/main.cpp release/user.cpp ${examples})
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL lab/wire.cpp outside/main.cpp ${examples}
+  release/library-1/user.cpp release/library-2/user.cpp)
 target_link_libraries(linted_only PRIVATE diag)
 
 add_executable(generate_history bench/generate_history.cpp)
@@ -39,7 +40,7 @@ target_link_libraries(fuzz_parsers PRIVATE diag)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
 
 add_executable(verbs_user lab/verbs_user.cpp)
-target_link_libraries(verbs_user PRIVATE diag PkgConfig::verbs Threads::Threads)
+target_link_libraries(verbs_user PRIVATE diag_probes PkgConfig::verbs Threads::Threads)
 
 add_library(sick_netlink MODULE lab/sick_netlink.cpp)
 target_link_libraries(sick_netlink PRIVATE ${CMAKE_DL_LIBS})
@@ -47,8 +48,7 @@ set_target_properties(sick_netlink PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_C
 
 add_library(port_speed MODULE lab/port_speed.cpp)
 target_include_directories(port_speed SYSTEM PRIVATE ${verbs_INCLUDE_DIRS})
-set_target_properties(port_speed PROPERTIES
-  OUTPUT_NAME ibverbs SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/port_speed)
+set_target_properties(port_speed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(send_set lab/send_set.cpp)
 target_link_libraries(send_set PRIVATE diag)
@@ -61,7 +61,7 @@ target_include_directories(thread_test PRIVATE unit)
 target_link_libraries(thread_test PRIVATE diag fmt::fmt Threads::Threads)
 
 add_custom_target(test_programs DEPENDS ${tools} unit_tests perf_responder verbs_user send_set api_user sick_netlink)
-add_dependencies(test_programs port_speed)
+add_dependencies(test_programs port_speed ibdoctor_page)
 add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target test_programs)
 add_test(NAME units COMMAND unit_tests)
 # The distribution's Python, which its pytest package is for.

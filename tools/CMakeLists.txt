@@ -3,14 +3,11 @@ file(GLOB front_end_sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER front_end_sources EXCLUDE REGEX "/main[.]cpp$")
 add_library(front_end STATIC ${front_end_sources})
 target_include_directories(front_end PUBLIC .)
-target_link_libraries(front_end PUBLIC diag fmt::fmt PRIVATE Boost::program_options spdlog::spdlog_header_only ${curses_LINK_LIBRARIES} PkgConfig::zstd)
+target_link_libraries(front_end PUBLIC diag diag_probes fmt::fmt
+  PRIVATE Boost::program_options spdlog::spdlog_header_only ${curses_LINK_LIBRARIES} PkgConfig::http)
 set_source_files_properties(cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
 # Some builds of spdlog bring a copy of fmt, which cannot share a file with ours.
 set_source_files_properties(cli/log_sink.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/checks.txt)
-file(READ cli/checks.txt checks)
-file(CONFIGURE OUTPUT checks.inc CONTENT [[R"text(@checks@)text"]] @ONLY)
-target_include_directories(front_end PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${http_INCLUDE_DIRS})
 target_precompile_headers(front_end PRIVATE ${common_headers})
 unite_by_folder(front_end)
 

@@ -1,10 +1,11 @@
+#include "analysis/port_usage.hpp"
+#include "analysis/saved_trace.hpp"
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
-#include "fabric/formats/saved_routes.hpp"
-#include "fabric/route/port_usage.hpp"
-#include "fabric/route/saved_trace.hpp"
+#include "formats/saved_routes.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "query/route/forwarding.hpp"
 
 namespace diag::cli {
 namespace {
@@ -25,19 +26,22 @@ ToolSpec spec() {
 }
 
 void show_balance(Tool& tool, const Topology& topology, const UnicastTables& tables) {
-    const Evenness wanted = tool.args.has("heuristics") ? Evenness::by_group : Evenness::all_ports;
+    const Evenness wanted = tool.args.has("heuristics") ? Evenness::by_group : Evenness::every_port;
     const std::vector<RoutedPort> destinations = routed_ports(topology);
+
     Value::List records;
     std::vector<NodeIndex> without_routes;
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
         const auto table = table_of(tables, index);
         if (!node.is_switch() || !table) continue;
+
         const SwitchUsage usage = usage_of(topology, index, **table, destinations);
         if (usage.lids == 0) {
             without_routes.push_back(index);
             continue;
         }
+
         const bool balanced = is_balanced(usage, wanted);
         const std::string name = tool.names().name_of(node);
         if (!balanced || tool.args.has("verbose")) {
@@ -45,6 +49,7 @@ void show_balance(Tool& tool, const Topology& topology, const UnicastTables& tab
                        to_string(node.guid()));
             for (const PortUsage& each : usage.ports) tool.print("Port {:03}: {}\n", each.port, each.lids);
         }
+
         const auto port_record = [](const PortUsage& each) { return Record{{"port", each.port}, {"lids", each.lids}}; };
         records.emplace_back(Record{{"guid", node.guid()},
                                     {"name", unless_empty(name)},

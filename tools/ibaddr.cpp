@@ -1,7 +1,7 @@
 #include "cli/target.hpp"
 #include "core/text.hpp"
-#include "fabric/discover/resolve.hpp"
 #include "host/gid_table.hpp"
+#include "query/discover/resolve.hpp"
 #include "render/records.hpp"
 #include "render/table.hpp"
 
@@ -25,9 +25,11 @@ void list_gids(Tool& tool) {
     if (!tool.args.operands.empty() && tool.args.operands.front() != "0") {
         fail({Cause::usage, "--gids lists local ports; choose one with -C and -P"});
     }
+
     const PortSelector selector = tool.port_selector();
     const Inventory inventory = read_inventory(tool.sysfs(), selector.device).or_throw();
     const std::vector<LocalPort> ports = ports_matching(inventory, selector).or_throw();
+
     Table table({"DEVICE", ">PORT", ">INDEX", "GID", "TYPE", "IP ADDRESS", "NETDEV"});
     Value::List records;
     for (const LocalPort& port : ports) {
@@ -51,6 +53,7 @@ void list_gids(Tool& tool) {
                                         {"netdev", entry.netdev}});
         }
     }
+
     tool.write(table.text());
     tool.add("gids", std::move(records));
     for (const Error& error : inventory.errors) tool.report(error);

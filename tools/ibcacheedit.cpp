@@ -1,8 +1,8 @@
+#include "analysis/guid_edit.hpp"
 #include "cli/tool.hpp"
 #include "core/text.hpp"
-#include "fabric/formats/saved.hpp"
-#include "fabric/formats/topology_cache.hpp"
-#include "fabric/guid_edit.hpp"
+#include "formats/saved_topology.hpp"
+#include "formats/stock/topology_cache.hpp"
 
 namespace diag::cli {
 namespace {
@@ -63,6 +63,7 @@ void ibcacheedit(Tool& tool) {
         fail({Cause::bad_input, files[0] + " is not a cache",
               "Make one of any saved fabric with 'ibnetdiscover --load-cache FILE --cache CACHE'"});
     Topology topology = parse_topology_cache(content, files[0]).or_throw();
+
     Value::List records;
     for (const auto& [name, edit] : edits) {
         const auto changed = edit_guid(topology, edit);
@@ -73,6 +74,7 @@ void ibcacheedit(Tool& tool) {
                                     {"after", edit.after},
                                     {"nodes_changed", *changed}});
     }
+
     replace_file(files[1], to_topology_cache(topology)).or_throw();
     tool.add("file", files[1]);
     tool.add("edits", std::move(records));

@@ -21,6 +21,7 @@ void ibdev2netdev(Tool& tool) {
     const auto netdevs = find_netdevs(sysfs, ports);
     const auto slots =
         read_for_each(sysfs, ports, [](const Directory& files, const LocalPort&) { return pci_address_in(files); });
+
     Value::List records;
     for (std::size_t at = 0; at < ports.size(); ++at) {
         const LocalPort& port = ports[at];
@@ -33,6 +34,7 @@ void ibdev2netdev(Tool& tool) {
                             device.model.value_or("NA"), device.board_id.value_or("NA"), device.firmware.value_or("NA"),
                             port.number, trim(split(port.words.state.value_or("NA"), ':').back()));
         }
+
         for (const std::string& netdev : netdevs[at]) {
             // An interface that is switched off has no carrier to read.
             const auto state = (sysfs.class_directory("net") / netdev).text("operstate");
@@ -45,6 +47,7 @@ void ibdev2netdev(Tool& tool) {
                                         {"pci_address", unless_empty(slot)}});
         }
     }
+
     tool.add("links", std::move(records));
     for (const Error& error : inventory.errors) tool.report(error);
 }

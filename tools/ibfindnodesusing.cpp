@@ -1,10 +1,11 @@
+#include "analysis/port_usage.hpp"
+#include "analysis/saved_trace.hpp"
 #include "cli/saved_tables.hpp"
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
 #include "core/text.hpp"
-#include "fabric/route/adaptive.hpp"
-#include "fabric/route/port_usage.hpp"
-#include "fabric/route/saved_trace.hpp"
+#include "query/route/adaptive.hpp"
+#include "query/route/forwarding.hpp"
 #include "render/name_runs.hpp"
 
 namespace diag::cli {
@@ -30,6 +31,7 @@ PortRef find_switch_port(Tool& tool, const Topology& topology, const std::string
         }
         index = named->node;
     }
+
     const Node& node = topology.nodes[*index];
     const std::string place = describe_place(node, {}, tool.names());
     if (!node.is_switch())
@@ -45,6 +47,7 @@ Value show_hosts(Tool& tool, const FabricSnapshot& fabric, std::optional<PortRef
         tool.write("\n");
         return Value::List();
     }
+
     const auto table = table_of(fabric.tables, from->node);
     if (!table) {
         tool.write("\n");
@@ -52,6 +55,7 @@ Value show_hosts(Tool& tool, const FabricSnapshot& fabric, std::optional<PortRef
         tool.report(table.error().in(describe_place(node, {}, tool.names())), node, {});
         return {};
     }
+
     std::vector<std::string> names;
     Value::List records;
     for (const RoutedPort& to : routed_through(**table, from->port, routed_ports(topology))) {
@@ -74,10 +78,12 @@ void show_link(Tool& tool, const FabricSnapshot& fabric, PortRef at) {
     const auto record_at = [&](PortRef end) {
         return Record{{"node_guid", guid_at(end)}, {"node_name", unless_empty(name_at(end))}, {"port", end.port}};
     };
+
     const std::string near = fmt::format("{} {} (\"{}\" {})", to_string(guid_at(at)), at.port, printable(name_at(at)),
                                          topology.nodes[at.node].has_enhanced_port0() ? "enhanced" : "base");
     const std::string far =
         peer ? fmt::format("{} {} ({})", to_string(guid_at(*peer)), peer->port, printable(name_at(*peer))) : "  ()";
+
     tool.add("port", record_at(at));
     tool.add("peer", peer ? Value(record_at(*peer)) : Value());
     tool.print("{}  ==>>  {}\n", near, far);

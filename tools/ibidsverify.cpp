@@ -1,6 +1,6 @@
+#include "analysis/id_faults.hpp"
 #include "cli/sweep_options.hpp"
 #include "core/text.hpp"
-#include "fabric/id_faults.hpp"
 
 namespace diag::cli {
 namespace {
@@ -20,6 +20,7 @@ std::string stock_line(const IdFault& fault, const Topology& topology) {
     const std::string_view type = node.is_switch() ? "switch" : end_type;
     const PortRef other = fault.other.value_or(fault.at);
     const Node& holder = topology.nodes[other.node];
+
     switch (fault.kind) {
         case Kind::zero_lid: return fmt::format("LID 0 found for {} NodeGUID {:#x}", type, node.guid().value);
         case Kind::zero_guid: return fmt::format("{} GUID 0x0 found with LID {}", type, node.lid(fault.at.port).value);
@@ -46,6 +47,7 @@ void show_faults(Tool& tool, const Topology& topology, const std::vector<IdFault
         return Record{
             {"node_guid", node.guid()}, {"node_name", unless_empty(tool.names().name_of(node))}, {"port", at.port}};
     };
+
     Value::List records;
     for (const IdFault& fault : faults) {
         tool.print("{}\n", stock_line(fault, topology));
@@ -60,6 +62,7 @@ void show_faults(Tool& tool, const Topology& topology, const std::vector<IdFault
                                     {is_behind ? "behind" : "at", record_at(fault.at)},
                                     {"other", fault.other ? Value(record_at(*fault.other)) : Value()}});
     }
+
     tool.add("faults", std::move(records));
     if (!faults.empty()) tool.status = 1;
 }
@@ -79,10 +82,12 @@ void ibidsverify(Tool& tool) {
                                                    describe_place(node, first.port, tool.names()))},
                     node, first.port);
     }
+
     if (topology.source == Topology::Source::subnet_administrator)
         tool.report({Cause::unsupported, "the subnet administrator lists each GUID once, so a duplicate can be hidden",
                      "Run this on a port that can send subnet management packets"});
-    // Those have been shown as faults. But nothing behind a duplicate switch has been seen, so the gap stays for it.
+
+    // Duplicates were shown as faults. Keep the gap only for a duplicate switch: nothing behind it was seen.
     std::erase_if(topology.gaps, [&](const Gap& gap) {
         const auto twin = topology.find(gap.claimed);
         return gap.kind == Gap::Kind::duplicate_guid && twin && !topology.nodes[*twin].is_switch();

@@ -1,8 +1,8 @@
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
-#include "fabric/formats/topology_json.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "formats/topology_json.hpp"
 #include "render/link_text.hpp"
 
 namespace diag::cli {
@@ -26,6 +26,7 @@ ToolSpec spec() {
         {Option::stock, "cas-only", "", "show only adapters"},
         {Option::ours, "debug", "", "log every management packet (MAD) on standard error"},
     };
+
     return {"iblinkinfo", "", "Shows each port's link: its state, width, speed and far end.", stock_sweep,
             own + sm_port_option() + sweep_options() + node_option()};
 }
@@ -163,6 +164,7 @@ void iblinkinfo(Tool& tool) {
         tool.status = cause == Cause::not_found ? 0 : 1;  // as the stock tool
         return;
     }
+
     const Topology& topology = *found;
     const std::vector<bool> scope = scope_of(tool, topology, reach);
     const std::string only = args.last_of({"switches-only", "cas-only"});
@@ -188,6 +190,7 @@ void iblinkinfo(Tool& tool) {
             }
         }
     }
+
     tool.add("source", name_of(topology.source));
     tool.add(before ? "changes" : "nodes", std::move(records));
     tool.report_gaps(topology, [&](NodeIndex index) { return scope[index]; });

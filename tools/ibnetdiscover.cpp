@@ -1,11 +1,11 @@
 #include <ctime>
 
 #include "cli/sweep_options.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/output_file.hpp"
-#include "fabric/formats/saved_gaps.hpp"
-#include "fabric/formats/topology_cache.hpp"
-#include "fabric/formats/topology_json.hpp"
+#include "formats/saved_gaps.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "formats/stock/topology_cache.hpp"
+#include "formats/topology_json.hpp"
 #include "render/topology_printer.hpp"
 
 namespace diag::cli {
@@ -29,6 +29,7 @@ ToolSpec spec() {
          "with --diff, compare only these: a comma-separated list of sw, ca, router, port, lid and nodedesc"},
         {Option::ours, "dot", "", "print the fabric as a graph for Graphviz"},
     };
+
     return {"ibnetdiscover", "[OUTPUT-FILE]", "Discovers the subnet's nodes and cables.", stock_sweep,
             own + sweep_options()};
 }
@@ -60,6 +61,7 @@ void print_diff(Tool& tool, const Topology& before, const Topology& after, const
     const TopologyPrinter old_text(before, tool.names(), style);
     const TopologyPrinter new_text(after, tool.names(), style);
     const std::vector<NodeChange> changes = compare(before, after, checks_of(words));
+
     Value::List records;
     for (const auto& [word, type] :
          {std::pair{"sw", NodeType::switch_node}, {"ca", NodeType::adapter}, {"router", NodeType::router}}) {
@@ -67,11 +69,13 @@ void print_diff(Tool& tool, const Topology& before, const Topology& after, const
             const Node& node = change.before ? before.nodes[*change.before] : after.nodes[*change.after];
             if (node.info.type() != type || std::ranges::count(words, word) == 0) continue;
             if (tool.json()) records.emplace_back(record_of(change, before, after, tool.names()));
+
             if (!change.before || !change.after) {
                 tool.write(change.before ? old_text.record(*change.before, "< ")
                                          : new_text.record(*change.after, "> "));
                 continue;
             }
+
             tool.write(old_text.identity_lines(*change.before));
             tool.write(change.itself
                            ? old_text.node_line(*change.before, "< ") + new_text.node_line(*change.after, "> ")
@@ -113,6 +117,7 @@ void ibnetdiscover(Tool& tool) {
     const NameMap& names = tool.names();
     std::optional<Topology> before;
     if (const auto path = args.value("diff")) before = load_saved_topology(*path).or_throw();
+
     const Topology topology = whole_fabric(tool);
     const bool live = topology.source != Topology::Source::file;
     const std::uint64_t mads = live ? tool.session(Purpose::subnet).engine().statistics().sent : 0;
@@ -127,6 +132,7 @@ void ibnetdiscover(Tool& tool) {
     tool.add("source", name_of(topology.source));
     if (args.has("max_hops")) tool.add("max_hops", longest_probe(topology));
     if (args.has("max_hops")) tool.add("mads_sent", mads);
+
     if (before && types.empty() && !args.has("ports") && !args.has("dot")) {
         print_diff(tool, *before, topology, words);
     } else if (tool.json()) {
@@ -140,6 +146,7 @@ void ibnetdiscover(Tool& tool) {
         printer.print_records(out);
     }
     if (!args.has("dot")) print_lists(tool, topology, printer, types);
+
     tool.report_gaps(topology);
     tool.finish_output();
     if (const auto path = args.value("cache")) {

@@ -32,6 +32,7 @@ void serve(Tool& tool, std::uint32_t oui) {
 void ibping(Tool& tool) {
     const auto oui = static_cast<std::uint32_t>(tool.args.number("oui", 1, 0xFFFFFF).value_or(openib_oui));
     if (tool.args.has("Server")) return serve(tool, oui);
+
     const std::uint64_t count = tool.args.number("count", 0, UINT64_MAX).value_or(UINT64_MAX);
     const auto gid = tool.args.value("dgid");
     const Destination destination =
@@ -47,6 +48,7 @@ void ibping(Tool& tool) {
     engine.set_heartbeat([&] {
         if (signals.stopped()) engine.set_deadline(Instant::min());
     });
+
     const auto in_ms = [](Duration span) { return std::chrono::duration<double, std::milli>(span).count(); };
     const Instant start = Clock::now();
     std::uint64_t sent = 0;
@@ -56,6 +58,7 @@ void ibping(Tool& tool) {
     double sum = 0;
     std::string host;
     std::optional<Error> last_loss;
+
     while (sent < count &&
            signals.wait_until(sent == 0 || tool.args.has("flood") ? start : Clock::now() + seconds(1))) {
         const Instant before = Clock::now();
@@ -67,6 +70,7 @@ void ibping(Tool& tool) {
             last_loss = answer.error();
             continue;
         }
+
         host = *answer;
         least = received++ == 0 ? time : std::min(least, time);
         most = std::max(most, time);
@@ -75,17 +79,20 @@ void ibping(Tool& tool) {
             tool.print("Pong from {} ({}): time {:.3f} ms\n", printable(host), stock_text(address), time);
         std::fflush(stdout);
     }
+
     const double mean = received == 0 ? 0 : sum / static_cast<double>(received);
     tool.print(
         "\n--- {} ({}) ibping statistics ---\n{} packets transmitted, {} received, {}% packet loss, time {:.0f} "
         "ms\nrtt min/avg/max = {:.3f}/{:.3f}/{:.3f} ms\n",
         printable(host), stock_text(address), sent, received, sent == 0 ? 0 : (sent - received) * 100 / sent,
         in_ms(Clock::now() - start), least, mean, most);
+
     tool.add("address", record_of(address));
     tool.add("host", unless_empty(host));
     tool.add("sent", sent);
     tool.add("received", received);
     if (received > 0) tool.add("round_trip_ms", Record{{"min", least}, {"mean", mean}, {"max", most}});
+
     const bool unmatched = gid && !tool.session(Purpose::local).port().has_subnet() && !address.gid->is_link_local();
     if (last_loss)
         tool.report(last_loss->with_hint(unmatched ? "On RoCE the kernel matches answers only for link-local GIDs"

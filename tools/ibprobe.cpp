@@ -32,6 +32,7 @@ Result<Trial> run_in_child(const std::function<Trial()>& trial, milliseconds tim
     void* memory = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return system_error("mmap", errno);
     const std::shared_ptr<Shared> outcome(new (memory) Shared, [](Shared* shared) { munmap(shared, sizeof *shared); });
+
     const pid_t child = fork();
     if (child < 0) return system_error("fork", errno);
     if (child == 0) {
@@ -40,6 +41,7 @@ Result<Trial> run_in_child(const std::function<Trial()>& trial, milliseconds tim
         *outcome = trial();
         _exit(0);
     }
+
     for (const Instant give_up = Clock::now() + time_limit; waitpid(child, nullptr, WNOHANG) == 0;) {
         if (Clock::now() >= give_up) {
             kill(child, SIGKILL);
@@ -66,10 +68,12 @@ void ibprobe(Tool& tool) {
     std::optional<std::uint16_t> gid_index;
     if (const auto index = tool.args.number("gid-index", 0, UINT8_MAX)) gid_index = static_cast<std::uint16_t>(*index);
     const milliseconds time_limit = tool.args.duration("deadline").value_or(seconds(10));
+
     const LocalPort port = choose_port(tool.sysfs(), tool.port_selector(), Purpose::local).or_throw();
     tool.add("local_port", local_port_value(port));
     std::optional<std::uint16_t> pkey;
     if (const auto key = tool.args.number("pkey", 1, UINT16_MAX)) pkey = static_cast<std::uint16_t>(*key);
+
     const ProbeTarget target = choose_probe_target(tool.sysfs(), port, gid_index, pkey).or_throw();
     const std::vector<OperationResult> results = probe_verbs(target, [&](const std::function<Trial()>& trial) {
                                                      return run_in_child(trial, time_limit);
@@ -94,6 +98,7 @@ void ibprobe(Tool& tool) {
                                     {"wrapper", value_of(result.wrapper)}});
         if (result.outcome == OperationResult::Outcome::broken) tool.status = 1;
     }
+
     tool.print("{}, {}{}\n\n{}", port.label(), title_of(port.technology),
                target.gid ? ", " + ip_address_of(target.gid->gid) : "", operations.text());
     if (!immediates.empty()) tool.write("\n" + immediates.text());

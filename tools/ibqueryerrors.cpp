@@ -1,9 +1,9 @@
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
-#include "collect/captured_scan.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "query/counters/captured_scan.hpp"
 #include "render/link_text.hpp"
 #include "render/records.hpp"
 
@@ -33,6 +33,7 @@ ToolSpec spec() {
          "send on service level 0, without asking the subnet administrator which one to use"},
         {Option::stock, "GNDN,R", "", ""},
     };
+
     return {"ibqueryerrors", "", "Shows the ports whose error counters are above their thresholds.", stock_sweep,
             own + sweep_options() + node_option()};
 }
@@ -50,6 +51,7 @@ ErrorRules rules_of(const Tool& tool) {
             }
         }
     }
+
     const std::string path = tool.args.value("threshold-file").value_or(std::string(default_thresholds_path));
     const auto content = read_file(path, max_settings_size);
     if (content) rules.thresholds = parse_thresholds(*content, path, tool.log).or_throw();
@@ -75,11 +77,13 @@ std::string counts_text(const PortReport& report, const ScanOptions& options) {
     const auto add_named = [&](const std::vector<NamedCounter>& counters) {
         for (const auto& [name, value] : counters) text += fmt::format(" [{} == {}]", printable(name), value);
     };
+
     for (const Counter counter : report.exceeded) {
         text += count_text(spec_of(counter), *report.counters[counter]);
         if (report.details.contains(counter)) add_named(report.details.at(counter));
     }
     add_named(report.driver);
+
     for (const CounterSpec& spec : all_counters()) {
         if (!spec.counts_traffic()) continue;
         const auto reading = report.counters[spec.id];
@@ -101,6 +105,7 @@ void print_reports(Tool& tool, const Topology& topology, const Scan& scan, const
             tool.print("{} for {}\"{}\"\n", options.traffic_only ? "Data Counters" : "Errors", guid,
                        printable(tool.names().name_of(node)));
         }
+
         tool.print("   GUID 0x{:x} port {}:{}\n", (options.traffic_only ? node.guid() : node.port_guid(port)).value,
                    port == all_ports ? "ALL" : std::to_string(port), counts_text(report, options));
         if (!with_links || port == all_ports) continue;
@@ -118,6 +123,7 @@ Record record_of(const PortReport& report, const Topology& topology, const NameM
     }
     Record driver;
     for (const auto& [name, value] : report.driver) driver.push_back({name, value});
+
     return Record{{"node_guid", unless_zero(node.guid())},
                   {"type", name_of(node.info.type())},
                   {"name", unless_empty(names.name_of(node))},
@@ -137,6 +143,7 @@ void summarize(Tool& tool, const Scan& scan, const ScanOptions& options) {
         bad_nodes.insert(report.at.node);
         bad_ports += report.at.port == all_ports ? 0 : 1;
     }
+
     Record thresholds;
     tool.print(
         "\n## Summary: {} nodes checked, {} bad nodes found\n##          {} ports checked, {} ports have errors beyond "
@@ -150,6 +157,7 @@ void summarize(Tool& tool, const Scan& scan, const ScanOptions& options) {
     tool.write("\n## Suppressed:");
     for (const Counter counter : options.rules.suppressed) tool.print(" {}", spec_of(counter).stock_name);
     tool.write("\n");
+
     tool.add("summary", Record{{"nodes_checked", scan.nodes_checked},
                                {"bad_nodes", bad_nodes.size()},
                                {"ports_checked", scan.ports_checked},
@@ -180,26 +188,30 @@ void check_fabric(Tool& tool, ScanOptions options) {
     const CommandLine& args = tool.args;
     Session& session = tool.session(Purpose::subnet);
     session.check_routable().or_throw();
+
     std::optional<Task<Result<Paths>>> levels;  // asked for while the walk goes on
     if (!args.has("skip-sl")) levels = read_all_paths(session);
     const Result<Topology> found = is_partial(args) ? part_of_fabric(tool, 0) : whole_fabric(tool);
     if (!found) {
-        // The stock tool takes a node that it cannot find for no failure.
+        // The stock tool does not fail when it cannot find the node.
         const bool at_route = args.has("Direct") && found.error().cause == Cause::timeout;
         if (found.error().cause != Cause::not_found && !at_route) fail(found.error());
         tool.report(found.error());
         if (!at_route) summarize(tool, {}, options);
         return;
     }
+
     const Topology& topology = *found;
     if (is_partial(args)) {
         for (const PortRef at : named_ports(tool, topology)) options.only.insert(at.node);
     }
+
     Result<Paths> known = levels ? session.run(std::move(*levels)) : Paths();
     if (!known) {
         tool.log.notice(known.error().message + "; using SL 0");
         known = Paths();
     }
+
     show(tool, topology, session.run(scan_errors(session, topology, *known, options)), options);
     tool.report_gaps(topology,
                      [&](NodeIndex index) { return options.only.empty() || options.covers(topology, index); });
@@ -212,10 +224,12 @@ void check_capture(Tool& tool, const Snapshot& snapshot, ScanOptions options) {
         tool.log.notice("the capture has no subnet, so these are its host's ports");
         return show(tool, host, captured.scan, options);
     }
+
     const Topology topology = is_partial(tool.args) ? part_of_fabric(tool, 0).or_throw() : whole_fabric(tool);
     if (is_partial(tool.args)) {
         for (const PortRef at : named_ports(tool, topology)) options.only.insert(at.node);
     }
+
     const CapturedScan captured = scan_captured_errors(snapshot, topology, options).or_throw();
     show(tool, topology, captured.scan, options);
     for (const Problem& problem : captured.problems) tool.report(problem);
@@ -238,6 +252,7 @@ void ibqueryerrors(Tool& tool) {
     for (const NodeType type : {NodeType::switch_node, NodeType::adapter, NodeType::router}) {
         if (args.has(name_of(type))) options.types.push_back(type);
     }
+
     tool.names();
     if (const Saved* saved = tool.saved(); saved != nullptr && saved->is_capture)
         return check_capture(tool, saved->snapshot, options);

@@ -1,10 +1,10 @@
 #include "cli/tool.hpp"
-#include "collect/reach_survey.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
 #include "host/neighbour_text.hpp"
 #include "render/records.hpp"
 #include "store/sightings.hpp"
+#include "workflows/reach_survey.hpp"
 
 namespace diag::cli {
 namespace {
@@ -53,6 +53,7 @@ void print(Tool& tool, const Question& question) {
     const auto line = [&](std::string_view label, const std::string& text) {
         tool.print("  {:<11}{}\n", label, printable(text));
     };
+
     tool.print("{}: {}\n", printable(facts.asked), verdicts.at(static_cast<std::size_t>(reach.verdict)));
     if (!facts.address.is_zero()) {
         line("address", ip_address_of(facts.address) + (facts.netdev.empty() ? "" : " on " + facts.netdev) +
@@ -66,6 +67,7 @@ void print(Tool& tool, const Question& question) {
         line("through", fmt::format("{}, GID index {}{}", port.label(), entry.index,
                                     entry.roce_version ? fmt::format(", RoCE v{}", *entry.roce_version) : ""));
     }
+
     if (reach.guid) line("port GUID", to_string(reach.guid) + evidence_text(reach.evidence));
     if (reach.port) {
         const Node& node = question.topology->nodes[reach.port->node];
@@ -78,6 +80,7 @@ void print(Tool& tool, const Question& question) {
             line("cabled to", describe_place(question.topology->nodes[port.peer->node], port.peer->port, tool.names()));
         if (port.info) line("link", fmt::format("{}, {}", name_of(port.info->state()), to_string(port.rate)));
     }
+
     line("because", in_tool_words(reach.reason).text);
 }
 
@@ -90,6 +93,7 @@ Record record_of(const Question& question, const NameMap& names) {
         return Record{{"node_guid", node.guid()}, {"name", unless_empty(names.name_of(node))}} +
                diag::record_of(*question.topology, *at, names);
     };
+
     Record record{{"query", facts.asked},
                   {"verdict", name_of(reach.verdict)},
                   {"reason", in_tool_words(reach.reason).text},
@@ -101,6 +105,7 @@ Record record_of(const Question& question, const NameMap& names) {
                   {"guid", unless_zero(reach.guid)},
                   {"evidence", unless_empty(name_of(reach.evidence))},
                   {"port", port_value(reach.port)}};
+
     if (reach.evidence == Evidence::given) {
         record.push_back({"addresses", Value::list_of(question.addresses, [](const auto& each) {
                               return Record{{"address", ip_address_of(each.first)}, {"evidence", name_of(each.second)}};

@@ -141,6 +141,7 @@ void show_totals(Tool& tool, const std::vector<Resource>& resources) {
         table.add(std::move(cells));
         records.emplace_back(std::move(record));
     }
+
     tool.write(table.text());
     tool.add("owners", std::move(records));
 }
@@ -158,6 +159,7 @@ Value::List show_branch(Tool& tool, const std::vector<Resource>& resources,
                 &field == resource.fields.data() || field.name == "pdn" || field.name == "ctxn";
             if (!shown_by_nesting && field.form != Form::key) line += fmt::format(" {} {}", field.name, text_of(field));
         }
+
         tool.write(printable(line) + "\n");
         Value::List inside = show_branch(tool, resources, children, next->second, depth + 1);
         if (tool.json()) records.emplace_back(record_of(resource) + Record{{"children", std::move(inside)}});
@@ -175,6 +177,7 @@ void show_tree(Tool& tool, const std::vector<Resource>& resources) {
         for (const std::size_t at : holdings.members)
             children.emplace(
                 parents[at] && std::ranges::binary_search(holdings.members, *parents[at]) ? *parents[at] : top, at);
+
         tool.write(owner_text(first));
         if (first.process) {
             for (const auto& [fd, path] : first.process->uverbs) tool.print(", fd {} {}", fd, printable(path));
@@ -217,13 +220,12 @@ void ibres(Tool& tool) {
 
     std::span<const ResourceType> types;
     if (has_type || !view.empty()) types = has_type ? std::span<const ResourceType>(named, 1) : all_resource_types;
-    const ResourceLimits limits{tool.sysfs().options().isolate,
-                                tool.args.duration("deadline").value_or(ResourceLimits().time_limit)};
+    const milliseconds time_limit = tool.args.duration("deadline").value_or(default_resource_time_limit);
     ResourceTables tables =
         read_resources(
             types,
             [&](const std::string& name) { return (device.empty() || name == device) && !tool.sysfs().excludes(name); },
-            limits)
+            time_limit)
             .or_throw();
     if (tables.devices.empty())
         fail({Cause::not_found,

@@ -1,9 +1,9 @@
+#include "analysis/saved_trace.hpp"
 #include "cli/saved_tables.hpp"
 #include "cli/table_dump.hpp"
 #include "cli/target.hpp"
-#include "fabric/discover/discovery.hpp"
-#include "fabric/route/saved_trace.hpp"
 #include "mad/smp.hpp"
+#include "query/discover/discovery.hpp"
 
 namespace diag::cli {
 namespace {
@@ -23,9 +23,11 @@ void dump_saved(Tool& tool, const FabricSnapshot& fabric, const Destination& des
     const Address address =
         route != nullptr ? Address{.route = *route} : Address{.lid = saved_lid_of(fabric.topology, destination)};
     if (!node.is_switch()) fail({Cause::bad_input, fmt::format("the node at {} is not a switch", to_string(address))});
+
     const auto found = table_of(fabric.tables, index);
     if (!found) fail(found.error().in(describe_place(node, {}, tool.names())));
     const UnicastTable& table = **found;
+
     if (dump.names_destinations()) {
         LidOwners owners = lid_owners_in(fabric.topology);
         owners.resize(table.size());
@@ -34,6 +36,7 @@ void dump_saved(Tool& tool, const FabricSnapshot& fabric, const Destination& des
         }
         dump.set_owners(owners, unknown_owner);
     }
+
     dump.add_saved(node, stock_text(address), table);
     dump.finish();
 }
@@ -42,20 +45,24 @@ void ibroute(Tool& tool) {
     const FabricSnapshot* saved = fabric_with_tables(tool);
     const Destination destination = take_required_destination(tool);
     if (saved != nullptr) return dump_saved(tool, *saved, destination);
+
     TableDump dump(tool);
     Session& session = smi_session(tool, "saquery LFTRecord or MFTRecord");
     Engine& engine = session.engine();
     const Address address = smp_address_of(tool, destination);
+
     Node node{engine.run(smp_get<NodeInfo>(engine, address)).or_throw()};
     if (!node.is_switch()) fail({Cause::bad_input, fmt::format("the node at {} is not a switch", to_string(address))});
     node.description = engine.run(read_description(engine, address)).or_throw();
     node.switch_info = engine.run(smp_get<SwitchInfo>(engine, address)).or_throw();
+
     const auto [first, last] = dump.range(node);
     if (dump.multicast()) {
         dump.add(node, stock_text(address),
                  engine.run(read_multicast_table(engine, address, node.port_count(), first, last)).or_throw());
         return dump.finish();
     }
+
     const UnicastTable table =
         engine.run(read_unicast_table(engine, address, node.port_count(), first, last)).or_throw();
     LidOwners owners;
@@ -66,9 +73,11 @@ void ibroute(Tool& tool) {
     } else if (dump.names_destinations()) {
         owners = engine.run(ask_lid_owners(engine, table, node.port_count()));
     }
+
     if (dump.names_destinations()) dump.set_owners(owners, unknown_owner);
     dump.add(node, stock_text(address), table);
     dump.finish();
+
     for (std::size_t lid = 1; lid < owners.size(); ++lid) {
         if (!owners[lid] && table[lid] <= node.port_count())
             tool.report({Cause::timeout, fmt::format("LID {} has a route, but does not answer", lid)});

@@ -59,6 +59,7 @@ void show_processors(Tool& tool, const std::string& text) {
 void ibsysstat(Tool& tool) {
     const auto oui = static_cast<std::uint32_t>(tool.args.number("oui", 1, 0xFFFFFF).value_or(openib_oui));
     if (tool.args.has("Server")) return serve(tool, oui);
+
     const auto gid = tool.args.value("dgid");
     const std::size_t operation_at = gid || tool.args.has("node") ? 0 : 1;
     const std::string operation = tool.args.operands.size() > operation_at ? tool.args.operands[operation_at] : "ping";
@@ -75,6 +76,7 @@ void ibsysstat(Tool& tool) {
                  ? text.error().with_hint("Check that 'ibsysstat -S' runs there, with the same OUI")
                  : text.error());
     }
+
     tool.add("address", record_of(address));
     tool.add("operation", operation);
     if (operation == "cpu") return show_processors(tool, *text);

@@ -1,10 +1,10 @@
+#include "analysis/host_layout.hpp"
 #include "cli/host_options.hpp"
 #include "cli/sweep_options.hpp"
 #include "cli/target.hpp"
 #include "core/host_list.hpp"
 #include "core/near_miss.hpp"
 #include "core/text.hpp"
-#include "fabric/host_layout.hpp"
 #include "render/csv.hpp"
 #include "render/finding_records.hpp"
 #include "render/table.hpp"
@@ -31,6 +31,7 @@ void slurm(Tool& tool, const Topology& topology, const Hosts& hosts) {
         "# topology.conf for Slurm's topology/tree, from ibtopo.\n# Of {}, {} belong to {} and {} are unidentified.\n",
         counted(adapters, "adapter"), adapters - hosts.unidentified.size(), counted(hosts.all.size(), "host"),
         hosts.unidentified.size());
+
     Value::List records;
     for (const SlurmSwitch& each : tree) {
         std::vector<std::string> members;
@@ -41,12 +42,14 @@ void slurm(Tool& tool, const Topology& topology, const Hosts& hosts) {
         if (members.size() > 1) tool.print("# {} stands for {}\n", each.name, comment);
         tool.print("SwitchName={} {}={}\n", each.name, each.hosts.empty() ? "Switches" : "Nodes",
                    to_host_list(each.hosts.empty() ? each.switches : each.hosts));
+
         records.emplace_back(Record{
             {"name", each.name},
             {"guids", Value::list_of(each.members, [&](NodeIndex member) { return topology.nodes[member].guid(); })},
             {"hosts", Value::list_of(each.hosts)},
             {"switches", Value::list_of(each.switches)}});
     }
+
     tool.add("switches", std::move(records));
     tool.add("adapters", adapters);
     list_unidentified(tool, topology, hosts.unidentified, "# ");
@@ -80,9 +83,11 @@ void drain(Tool& tool, const Topology& topology, const Hosts& hosts) {
         std::ranges::copy(switches_named(topology, word, tool.names()), std::back_inserter(down));
     const DrainEffect effect = drain_effect(topology, hosts, down);
     const auto end = [&](NodeIndex node) { return end_of(topology, node, tool.names()); };
+
     tool.print("cut off: {}\nlose a rail: {}\n", to_host_list(effect.cut_off), to_host_list(effect.lose_a_rail));
     for (const NodeIndex node : effect.switches)
         tool.print("also cut off: switch {}\n", printable(to_string(end(node))));
+
     tool.add("switches", Value::list_of(down, [&](NodeIndex node) { return record_of(end(node)); }));
     tool.add("cut_off", Value::list_of(effect.cut_off));
     tool.add("cut_off_list", to_host_list(effect.cut_off));
@@ -91,9 +96,10 @@ void drain(Tool& tool, const Topology& topology, const Hosts& hosts) {
     tool.add("switches_cut_off", Value::list_of(effect.switches, [&](NodeIndex node) { return record_of(end(node)); }));
     tool.add("unidentified_cut_off",
              Value::list_of(effect.unidentified, [&](NodeIndex node) { return topology.nodes[node].guid(); }));
+
     if (!effect.unidentified.empty())
         tool.print("also cut off: {} of unknown hosts\n", counted(effect.unidentified.size(), "adapter"));
-    // One that stays could be the other rail of a host that seems cut off.
+    // An unidentified adapter that stays connected could be the other rail of a host that seems cut off.
     list_unidentified(tool, topology, effect.cut_off.empty() ? effect.unidentified : hosts.unidentified);
 }
 
@@ -107,6 +113,7 @@ void where(Tool& tool, const Topology& topology, const Hosts& hosts) {
             missing.push_back(name);
             continue;
         }
+
         for (const PortRef at : host->ports) {
             const Place ends = cable_at(topology, at, tool.names());
             const LinkRate rate = topology.port(at).rate;
@@ -117,6 +124,7 @@ void where(Tool& tool, const Topology& topology, const Hosts& hosts) {
                 diag::record_of(rate));
         }
     }
+
     if (!table.empty()) tool.write(table.text());
     tool.add("ports", std::move(records));
     list_unidentified(tool, topology, hosts.unidentified);

@@ -1,9 +1,10 @@
+#include "analysis/saved_trace.hpp"
 #include "cli/saved_tables.hpp"
 #include "cli/target.hpp"
 #include "core/lines.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
-#include "fabric/route/saved_trace.hpp"
+#include "query/route/trace.hpp"
 
 namespace diag::cli {
 namespace {
@@ -25,6 +26,7 @@ std::string line_of(const NamedHop& hop, const NamedHop* before, const char* end
     const std::string_view type = name_of(info.type());
     const std::string name = printable(names.name_of(hop.node));
     const std::string lids = fmt::format("{}-{}", hop.lid.value, hop.lid.value + (1U << hop.lmc) - 1);
+
     if (end != nullptr) {
         const unsigned port = info.is_switch() && (!multicast || before == nullptr) ? 0 : info.local_port();
         if (multicast)
@@ -33,6 +35,7 @@ std::string line_of(const NamedHop& hop, const NamedHop* before, const char* end
         return fmt::format("{} {} {{{}}} portnum {} lid {} \"{}\"\n", end, type, to_string(info.guid()), port, lids,
                            name);
     }
+
     const std::string start = fmt::format("[{}] -> ", before->out_port);
     if (multicast && brief)
         return start + fmt::format("{} {{{}}}[{}]\n", type, to_string(info.guid()), info.local_port());
@@ -59,6 +62,7 @@ Record trace_pair(Tool& tool, const FabricSnapshot* saved, const Destination& so
     if (const auto mlid = tool.args.number("mlid", 0xC000, 0xFFFE)) group = Lid{static_cast<std::uint16_t>(*mlid)};
     const NamedTrace trace = saved != nullptr ? trace_in(saved->topology, saved->tables, saved->adaptive, from, to)
                                               : trace_live(tool, from, to, group);
+
     const auto print = [&](std::size_t at, const char* end) {
         tool.write(line_of(trace.hops[at], at == 0 ? nullptr : &trace.hops[at - 1], end, tool.args.has("no_info"),
                            group.has_value(), tool.names()));
@@ -75,6 +79,7 @@ Record trace_pair(Tool& tool, const FabricSnapshot* saved, const Destination& so
                                  {"in_port", at == 0 ? Value() : Value(hop.node.info.local_port())},
                                  {"out_port", unless_zero(hop.out_port)}});
     }
+
     if (!trace.fault) {
         print(trace.hops.size() - 1, "To");
     } else if (trace.hops.empty()) {
@@ -83,6 +88,7 @@ Record trace_pair(Tool& tool, const FabricSnapshot* saved, const Destination& so
         const Node& last = trace.hops.back().node;
         tool.report(trace.fault->in("the trace ends at " + describe_place(last, {}, tool.names())), last, {});
     }
+
     const bool adaptive = !group && std::ranges::any_of(trace.hops, &NamedHop::adaptive);
     if (adaptive) tool.log.notice("adaptive routing is on, so this is one possible path");
     return {{"from_lid", from},

@@ -22,6 +22,7 @@ void sminfo(Tool& tool) {
     ours.write(SMInfo::state_field, args.number("state", 0, 3).value_or(2));
     ours.write(SMInfo::priority_field, args.number("priority", 0, 15).value_or(0));
     ours.write(SMInfo::activity_field, args.number("activity", 0, UINT32_MAX).value_or(0));
+
     const auto destination = take_destination(tool);
     const auto modifier = static_cast<std::uint32_t>(
         args.operands.empty() ? 0 : number_in(args.operands[0], 0, UINT32_MAX, "the modifier"));
@@ -35,6 +36,7 @@ void sminfo(Tool& tool) {
                             .run(modifier == 0 ? smp_get<SMInfo>(session.engine(), address)
                                                : smp_set(session.engine(), address, modifier, ours))
                             .or_throw();
+
     constexpr std::array<std::pair<const char*, const char*>, 5> states{{{"SMINFO_NOTACT", "not_active"},
                                                                          {"SMINFO_DISCOVER", "discovering"},
                                                                          {"SMINFO_STANDBY", "standby"},
@@ -44,6 +46,7 @@ void sminfo(Tool& tool) {
     const auto& [title, name] = states.at(std::min<std::size_t>(state, 4));
     tool.print("sminfo: sm lid {} sm guid 0x{:x}, activity count {} priority {} state {} {}\n", address.lid.value,
                info.guid().value, info.read(SMInfo::activity_field), info.read(SMInfo::priority_field), state, title);
+
     tool.add("address", record_of(address));
     tool.add("guid", info.guid());
     tool.add("activity_count", info.read(SMInfo::activity_field));

@@ -1,11 +1,11 @@
 #include "diag/checkup.hpp"
 
 #include "api/state.hpp"
-#include "checks/checks.hpp"
-#include "collect/saved_snapshot.hpp"
-#include "collect/snapshot_file.hpp"
-#include "collect/survey.hpp"
+#include "checks/diagnosis.hpp"
 #include "core/output_file.hpp"
+#include "formats/bundle/snapshot_file.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "workflows/survey.hpp"
 
 namespace diag {
 inline namespace v1 {
@@ -90,9 +90,11 @@ CheckReport Checkup::run_checks() const {
     const Diagnosis diagnosis = diagnose(state_->snapshot);
     CheckReport report;
     for (const Finding& finding : diagnosis.findings) report.findings.push_back(finding_of(finding));
-    report.checked.assign(diagnosis.checked.begin(), diagnosis.checked.end());
-    for (const auto& [check, reason] : diagnosis.not_checked) report.not_checked.emplace_back(check, reason.text);
-    for (const Problem& gap : state_->snapshot.gaps) report.gaps.push_back(api::failure_of(gap.error));
+    for (const Coverage& coverage : diagnosis.coverage) {
+        if (coverage.judged != 0) report.checked.emplace_back(coverage.check->name);
+        if (coverage.judged == 0) report.not_checked.emplace_back(coverage.check->name, coverage.main_reason().text);
+    }
+    for (const Problem& gap : diagnosis.unknowns) report.gaps.push_back(api::failure_of(gap.error));
     return report;
 }
 

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "api/state.hpp"
-#include "collect/counter_query.hpp"
-#include "collect/sweep.hpp"
 #include "core/config.hpp"
-#include "fabric/discover/discovery.hpp"
+#include "query/counters/counter_query.hpp"
+#include "query/counters/sweep.hpp"
+#include "query/discover/discovery.hpp"
 
 namespace diag {
 inline namespace v1 {
@@ -56,11 +56,13 @@ private:
                         .component_mask = get.component_mask,
                         .oui = get.oui,
                         .any_status = true};
+
         const std::size_t room = spec_of(request.mad_class).payload_size;
         if (get.payload.size() > room)
             co_return Error{Cause::bad_input,
                             fmt::format("class 0x{:02x} has room for {} bytes of payload", get.mad_class, room)};
         copy_from(get.payload, 0, request.payload);
+
         const auto address = co_await address_for(get.to, request.mad_class);
         if (!address) co_return address.error();
         request.to = *address;
@@ -159,6 +161,7 @@ std::vector<PortReading> Connection::read_all_counters(const Fabric& fabric) {
     Session& session = state_->begin_call();
     session.check_routable().or_throw();
     const Topology& topology = fabric.state_->topology;
+
     std::vector<PortReading> readings;
     const CounterSink deliver = [&](PortRef at, const Result<CounterSet>& counters) {
         PortReading& reading = readings.emplace_back(PortReading{at.node, at.port, {}, {}});
@@ -168,10 +171,12 @@ std::vector<PortReading> Connection::read_all_counters(const Fabric& fabric) {
             reading.failure = api::failure_of(counters.error());
         }
     };
+
     auto agents = group_by_agent(topology, session.port(), [&](PortRef at) { return is_swept(topology, at); });
     state_->paths.renew(session.port(), wall_now());
     session.run(find_paths(session, agents, state_->paths));
     session.run(sweep_counters(session.engine(), agents, deliver));
+
     std::ranges::sort(readings, {}, [](const PortReading& each) { return std::pair(each.node, each.port); });
     return readings;
 }

@@ -1,9 +1,9 @@
 #include "diag/fabric.hpp"
 
 #include "api/state.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/output_file.hpp"
-#include "fabric/formats/topology_json.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "formats/topology_json.hpp"
 
 namespace diag {
 inline namespace v1 {

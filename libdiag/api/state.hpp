@@ -1,11 +1,11 @@
 // What stands behind the public classes, and the conversions that they share.
 #pragma once
 
-#include "counters/sysfs_source.hpp"
 #include "diag/connection.hpp"
-#include "fabric/discover/paths.hpp"
-#include "fabric/topology.hpp"
+#include "host/local_counters.hpp"
 #include "mad/port_access.hpp"
+#include "model/topology.hpp"
+#include "query/discover/paths.hpp"
 
 namespace diag {
 

@@ -8,16 +8,15 @@
 
 namespace diag {
 
-void describe(auto& field, Is<Acknowledgement> auto& each) {
-    field("id", each.id);
-    field("until", each.excuse.until);
-    field("reason", each.excuse.reason);
-    field("evidence", each.evidence);
-    field("severity", each.severity);
-    field("places", each.places);
-    field("shortfall", each.shortfall);
-    field("amount", each.amount);
-    field("per_second", each.per_second);
+constexpr void describe(auto& field, Type<Acknowledgement> /*type*/) {
+    field("id", &Acknowledgement::id);
+    field.inlined(&Acknowledgement::set_aside);
+    field("evidence", &Acknowledgement::evidence);
+    field("severity", &Acknowledgement::severity);
+    field("places", &Acknowledgement::places);
+    field("shortfall", &Acknowledgement::shortfall);
+    field("amount", &Acknowledgement::amount);
+    field("per_second", &Acknowledgement::per_second);
 }
 
 namespace {
@@ -34,8 +33,8 @@ std::optional<double> number_in(const std::optional<Measure>& measure) {
 
 }  // namespace
 
-Acknowledgement Acknowledgement::of(const Finding& finding, Excuse excuse) {
-    Acknowledgement made{finding.id, std::move(excuse), finding.evidence, finding.severity, finding.places.size()};
+Acknowledgement Acknowledgement::of(const Finding& finding, SetAside set_aside) {
+    Acknowledgement made{finding.id, std::move(set_aside), finding.evidence, finding.severity, finding.places.size()};
     const auto expected = number_in(finding.facts.expected);
     const auto actual = number_in(finding.facts.actual);
     if (expected && actual) made.shortfall = std::abs(*expected - *actual);
@@ -55,8 +54,8 @@ bool Acknowledgement::is_outgrown_by(const Finding& finding) const {
 void acknowledge(Diagnosis& diagnosis, const std::vector<Acknowledgement>& all, WallTime now) {
     for (Finding& finding : diagnosis.findings) {
         for (const Acknowledgement& each : all) {
-            if (each.id == finding.id && now < each.excuse.until && !each.is_outgrown_by(finding))
-                finding.acknowledged = each.excuse;
+            if (each.id == finding.id && now < each.set_aside.until && !each.is_outgrown_by(finding))
+                finding.acknowledged = each.set_aside;
         }
     }
     std::ranges::stable_partition(diagnosis.findings, [](const Finding& finding) { return !finding.acknowledged; });

@@ -1,14 +1,14 @@
 // Findings that somebody has seen, and set aside for a time.
 #pragma once
 
-#include "checks/checks.hpp"
+#include "checks/diagnosis.hpp"
 #include "core/files.hpp"
 
 namespace diag {
 
 struct Acknowledgement {
     std::string id{};
-    Excuse excuse{};
+    SetAside set_aside{};
     std::string evidence{};
     // How bad it was.
     Severity severity = Severity::warning;
@@ -16,7 +16,7 @@ struct Acknowledgement {
     std::optional<double> shortfall{};             // between what was expected and what was there
     std::optional<double> amount{}, per_second{};  // of the counter that counted most
 
-    static Acknowledgement of(const Finding& finding, Excuse excuse);
+    static Acknowledgement of(const Finding& finding, SetAside set_aside);
     // More severe, at more places, further from what is expected, or counting four times as much and as fast.
     [[nodiscard]] bool is_outgrown_by(const Finding& finding) const;
 };

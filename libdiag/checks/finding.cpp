@@ -11,6 +11,17 @@ std::string_view name_of(Severity severity) {
     return std::array<std::string_view, 3>{"note", "warning", "critical"}.at(static_cast<std::size_t>(severity));
 }
 
+std::string_view name_of(Action action) {
+    constexpr auto names =
+        std::to_array<std::string_view>({"", "connect", "move", "remove", "check", "reseat", "clean"});
+    return names.at(static_cast<std::size_t>(action));
+}
+
+End end_of(const PortSample& port) {
+    return {port.facts.name, port.facts.node_guid, port.facts.guid, port.id.number, port.id.device, "",
+            port.facts.panel};
+}
+
 End end_of(const Topology& topology, NodeIndex node, const NameMap& names) {
     return {names.name_of(topology.nodes[node]), topology.nodes[node].guid(), topology.nodes[node].guid()};
 }
@@ -59,6 +70,13 @@ std::string id_for(const Finding& finding) {
     }
     const std::string subject = finding.subject.empty() ? join({ends.begin(), ends.end()}, " ") : finding.subject;
     return fmt::format("{}-{:010x}", finding.check, stable_hash(subject) >> 24);
+}
+
+Finding merged(const Findings& findings, std::string evidence) {
+    Finding all = findings.at(0);
+    for (const Finding& other : std::span(findings).subspan(1)) all.places.push_back(other.places[0]);
+    all.evidence = std::move(evidence);
+    return all;
 }
 
 }  // namespace diag

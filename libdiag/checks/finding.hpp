@@ -1,8 +1,8 @@
 // What a check finds.
 #pragma once
 
-#include "collect/snapshot.hpp"
-#include "fabric/panel.hpp"
+#include "model/panel.hpp"
+#include "model/snapshot.hpp"
 
 namespace diag {
 
@@ -25,6 +25,7 @@ struct End {
 
 using Place = std::vector<End>;  // one end, or both of a cable
 
+End end_of(const PortSample& port);
 End end_of(const Topology& topology, NodeIndex node, const NameMap& names);
 End end_of(const Topology& topology, PortRef at, const NameMap& names);
 Place cable_at(const Topology& topology, PortRef at, const NameMap& names);
@@ -63,31 +64,61 @@ inline Facts compared(std::uint64_t expected, std::uint64_t actual, std::string_
     return {expected, actual, unit};
 }
 
-// Why a finding is set aside.
-struct Excuse {
+// Why a finding does not count for now.
+struct SetAside {
     WallTime until{};
     std::string reason{};
 };
 
+constexpr void describe(auto& field, Type<SetAside> /*type*/) {
+    field("until", &SetAside::until);
+    field("reason", &SetAside::reason);
+}
+
+// What a technician does at the cables of a finding.
+enum class Action : std::uint8_t { none, connect, move, remove, check, reseat, clean };
+std::string_view name_of(Action action);
+
+// A plug that is in the wrong port.
+struct PlugMove {
+    End from, to;
+    End far;  // the other end of its cable, which stays
+};
+
 struct Finding {
-    Severity severity;
-    std::vector<Place> places;  // the first is where to look; none for the subnet as a whole
-    std::string evidence;
-    Hint next_step;
+    Severity severity = Severity::warning;
+    std::vector<Place> places{};  // the first is where to look; none for the subnet as a whole
+    std::string evidence{};
+    Hint next_step{};
     Facts facts{};
     double weight = 0;         // orders the findings of one check
     bool names_place = false;  // the evidence says where, so that a line with it need not
     std::string subject{};     // what the ID is made from, if the places can change while the fault stays the same
+    std::vector<PlugMove> moves{};
+
+    // A job that lacks adapters also needs to hear of a silent switch, wherever that is.
+    bool lacks_adapters = false;
+    bool may_hide_adapters = false;
 
     // Set by `diagnose`.
     std::string_view check{};
+    Action action = Action::none;
     std::string id{};
-    std::optional<Excuse> acknowledged{};  // set by `acknowledge`
+
+    std::optional<SetAside> acknowledged{};  // set by `acknowledge`
 };
+using Findings = std::vector<Finding>;
 
 // The same for the same check and subject, whatever the figures, the severity and the order of the places.
 std::string id_for(const Finding& finding);
 std::string identity_of(const End& end);  // for a subject
+
+// The first of several findings with one cause, with the others' places and with new evidence.
+Finding merged(const Findings& findings, std::string evidence);
+
+std::size_t count_of(const auto& range, const auto& is_one) {
+    return static_cast<std::size_t>(std::ranges::count_if(range, is_one));
+}
 
 // The value that more than half of `values` have, and how many have it.
 template <class T>

@@ -7,17 +7,15 @@
 #include <utility>
 
 #include "core/bits.hpp"
+#include "core/fields.hpp"
 #include "core/value.hpp"
 
 namespace diag {
 
 // A type takes part in one of three ways:
-//   - `void describe(auto& field, Is<T> auto& value)` calls `field(name, member)` for each member;
+//   - it has a list of its fields;
 //   - an enum has `name_of`, and `last_of` gives its last value;
 //   - `Value to_value(const T&)` and `void from_value(const Value&, T&)` do it by hand.
-template <class T, class Wanted>
-concept Is = std::same_as<std::remove_const_t<T>, Wanted>;
-
 template <class T>
 struct Codec;
 
@@ -53,6 +51,64 @@ void unpack_field(const Value& object, std::string_view name, T& target) {
 }
 
 template <class T>
+struct FieldPacker {
+    void operator()(std::string_view name, auto member, Text /*kind*/ = {}) {
+        record.push_back({std::string(name), pack(value.*member)});
+    }
+    void inlined(auto member) { add_fields_of(value.*member); }
+    template <class Base>
+    void base(Type<Base> /*type*/) {
+        add_fields_of<Base>(value);
+    }
+    void by_hand(auto /*member*/, Text /*kind*/ = {}) {}
+    void unsaved(auto /*member*/) {}
+
+    template <class Part>
+    void add_fields_of(const Part& part) {
+        FieldPacker<Part> packer{part, record};
+        for_each_field<Part>(packer);
+    }
+
+    const T& value;
+    Record& record;
+};
+
+template <class T>
+Record pack_fields(const T& value) {
+    Record record;
+    FieldPacker<T> packer{value, record};
+    for_each_field<T>(packer);
+    return record;
+}
+
+template <class T>
+void unpack_fields(const Value& record, T& target);
+
+template <class T>
+struct FieldUnpacker {
+    void operator()(std::string_view name, auto member, Text /*kind*/ = {}) {
+        unpack_field(record, name, target.*member);
+    }
+    void inlined(auto member) { unpack_fields(record, target.*member); }
+    template <class Base>
+    void base(Type<Base> /*type*/) {
+        unpack_fields<Base>(record, target);
+    }
+    void by_hand(auto /*member*/, Text /*kind*/ = {}) {}
+    void unsaved(auto /*member*/) {}
+
+    const Value& record;
+    T& target;
+};
+
+template <class T>
+void unpack_fields(const Value& record, T& target) {
+    expect<Record>(record, "an object");
+    FieldUnpacker<T> unpacker{record, target};
+    for_each_field<T>(unpacker);
+}
+
+template <class T>
 struct Codec {
     static Value pack(const T& value) {
         if constexpr (requires { to_value(value); }) {
@@ -62,12 +118,7 @@ struct Codec {
         } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
             return value;
         } else {
-            Record record;
-            const auto field = [&](const char* name, const auto& member) {
-                record.push_back({name, diag::pack(member)});
-            };
-            describe(field, value);
-            return record;
+            return pack_fields(value);
         }
     }
 
@@ -91,9 +142,7 @@ struct Codec {
             if (!std::in_range<T>(number)) reject_value("within its range");
             target = static_cast<T>(number);
         } else {
-            expect<Record>(value, "an object");
-            const auto field = [&](const char* name, auto& member) { unpack_field(value, name, member); };
-            describe(field, target);
+            unpack_fields(value, target);
         }
     }
 };
@@ -149,17 +198,5 @@ constexpr NodeType last_of(NodeType /*any*/) { return NodeType::unspecified; }
 constexpr PortState last_of(PortState /*any*/) { return PortState::active_defer; }
 constexpr PhysicalState last_of(PhysicalState /*any*/) { return PhysicalState::test; }
 constexpr Speed last_of(Speed /*any*/) { return Speed::xdr; }
-
-void describe(auto& field, Is<Error> auto& error) {
-    field("cause", error.cause);
-    field("message", error.message);
-    field("hint", error.hint.text);
-    field("advice", error.hint.advice);
-}
-
-void describe(auto& field, Is<LinkRate> auto& rate) {
-    field("width_lanes", rate.lanes);
-    field("speed", rate.speed);
-}
 
 }  // namespace diag

@@ -18,6 +18,7 @@ Result<Config> parse_config(std::string_view content, std::string_view file, con
                 }
                 return *value;
             };
+
             const std::string key = setting.has_value ? setting.key : "";
             if (key == "ca") {
                 config.device = setting.value;

@@ -1,6 +1,11 @@
 // CSV as spreadsheets save it.
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "core/error.hpp"
 
 namespace diag {
@@ -9,9 +14,21 @@ struct CsvRow {
     std::size_t line;
     std::vector<std::string> cells;  // trimmed
 };
-inline constexpr std::size_t max_csv_columns = 1000;
 
-// Cells end at commas, semicolons or tabs, whichever there are most of. Rows without any text are left out.
+// How a quote is written inside a quoted cell.
+enum class InnerQuotes : std::uint8_t {
+    doubled,  // by spreadsheets
+    bare,     // by ibdiagnet, so that only a quote at the end of the cell closes it
+};
+
+// The comma, the semicolon or the tab, whichever `text` has most of.
+char csv_separator(std::string_view text);
+
+// Takes the first row off `text`. Its cells are trimmed, keep their quotes, and point into the text.
+Result<void> take_csv_row(std::string_view& text, char separator, InnerQuotes quotes,
+                          std::vector<std::string_view>& cells);
+
+// A whole sheet. Rows without any text are left out.
 Result<std::vector<CsvRow>> parse_csv(std::string_view content);
 
 }  // namespace diag

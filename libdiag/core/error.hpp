@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "core/advice.hpp"
+#include "core/fields.hpp"
 #include "diag/error.hpp"
 
 namespace diag {
@@ -28,6 +29,11 @@ struct Hint {
     Advice advice = Advice::none;
 };
 
+constexpr void describe(auto& field, Type<Hint> /*type*/) {
+    field("hint", &Hint::text, Text::free);
+    field("advice", &Hint::advice);
+}
+
 struct Error {
     Cause cause = Cause::io;
     std::string message{};  // what failed, where, and why
@@ -39,6 +45,12 @@ struct Error {
     [[nodiscard]] std::string text() const;
     bool operator==(const Error&) const = default;
 };
+
+constexpr void describe(auto& field, Type<Error> /*type*/) {
+    field("cause", &Error::cause);
+    field("message", &Error::message, Text::free);
+    field.inlined(&Error::hint);
+}
 
 // An Error for an errno value, about `subject`.
 Error system_error(std::string_view subject, int error_number);

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <new>
 
 #include "core/text.hpp"
 
@@ -58,6 +59,7 @@ Result<void> write_all(int fd, std::string_view content, std::string_view name) 
 
 Result<std::vector<std::string>> list_directory(const std::string& path) {
     DIR* directory = ::opendir(path.c_str());
+    if (directory == nullptr && errno == ENOMEM) throw std::bad_alloc();  // or the folder would pass for absent
     if (directory == nullptr) return system_error(path, errno);
     std::vector<std::string> names;
     while (const dirent* entry = ::readdir(directory)) {

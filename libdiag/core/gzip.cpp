@@ -4,10 +4,9 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
-#include "core/files.hpp"
-#include "core/on_demand.hpp"
+#include <new>
 
-#define ZLIB(function) ON_DEMAND("libz.so.1", function)
+#include "core/files.hpp"
 
 namespace diag {
 namespace {
@@ -28,25 +27,27 @@ int step(z_stream& stream, int (*work)(z_stream*, int), int flush, std::string& 
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = static_cast<uInt>(chunk.size());
     const int status = work(&stream, flush);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     sink(std::string_view(chunk).substr(0, chunk.size() - stream.avail_out));
     return status;
 }
 
 }  // namespace
 
-Result<void> gzip(const std::function<void(const ByteSink&)>& produce, const ByteSink& packed) {
+Result<void> gzip(const std::function<void(const ByteSink&)>& produce, const ByteSink& packed,
+                  Compression compression) {
+    const int level = compression == Compression::fast ? Z_BEST_SPEED : Z_DEFAULT_COMPRESSION;
     return capture([&] {
         z_stream stream{};
-        if (ZLIB(deflateInit2_)(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, memory_level,
-                                Z_DEFAULT_STRATEGY, ZLIB_VERSION, sizeof stream) != Z_OK)
-            fail({Cause::io, "zlib cannot start"});
-        const Closer closer(&stream, ZLIB(deflateEnd));
+        if (deflateInit2(&stream, level, Z_DEFLATED, gzip_window, memory_level, Z_DEFAULT_STRATEGY) != Z_OK)
+            throw std::bad_alloc();
+        const Closer closer(&stream, deflateEnd);
         std::string chunk(chunk_size, '\0');
         produce([&](std::string_view text) {
             feed(stream, text);
-            while (stream.avail_in != 0) step(stream, ZLIB(deflate), Z_NO_FLUSH, chunk, packed);
+            while (stream.avail_in != 0) step(stream, deflate, Z_NO_FLUSH, chunk, packed);
         });
-        while (step(stream, ZLIB(deflate), Z_FINISH, chunk, packed) == Z_OK) {
+        while (step(stream, deflate, Z_FINISH, chunk, packed) == Z_OK) {
         }
     });
 }
@@ -54,13 +55,13 @@ Result<void> gzip(const std::function<void(const ByteSink&)>& produce, const Byt
 Result<void> gunzip(std::string_view packed, std::size_t limit, const ByteSink& plain) {
     return capture([&] {
         z_stream stream{};
-        if (ZLIB(inflateInit2_)(&stream, gzip_window, ZLIB_VERSION, sizeof stream) != Z_OK)
-            fail({Cause::io, "zlib cannot start"});
-        const Closer closer(&stream, ZLIB(inflateEnd));
+        if (inflateInit2(&stream, gzip_window) != Z_OK) throw std::bad_alloc();
+        const Closer closer(&stream, inflateEnd);
+
         std::string chunk(chunk_size, '\0');
         feed(stream, packed);
         for (;;) {
-            const int status = step(stream, ZLIB(inflate), Z_NO_FLUSH, chunk, plain);
+            const int status = step(stream, inflate, Z_NO_FLUSH, chunk, plain);
             if (stream.total_out > limit)
                 fail({Cause::bad_input, fmt::format("it unpacks to more than the limit of {} MiB", limit / mebibyte)});
             if (status == Z_STREAM_END) return;

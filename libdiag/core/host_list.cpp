@@ -24,6 +24,7 @@ std::vector<std::string> expand(std::string_view item, std::size_t room) {
     const auto check_size = [&](std::uint64_t count) {
         if (count > room) reject(item, fmt::format("the limit is {} hosts", max_host_list));
     };
+
     std::vector<std::string> names{""};
     for (std::string_view rest = item; !rest.empty();) {
         std::vector<std::string> parts;
@@ -47,6 +48,7 @@ std::vector<std::string> expand(std::string_view item, std::size_t room) {
             parts.emplace_back(rest.substr(0, end));
         }
         rest.remove_prefix(is_ranges ? end + 1 : parts[0].size());
+
         for (const std::string& start : std::exchange(names, {})) {
             for (const std::string& part : parts) {
                 if (!is_host_name(names.emplace_back(start + part)))
@@ -54,6 +56,7 @@ std::vector<std::string> expand(std::string_view item, std::size_t room) {
             }
         }
     }
+
     check_size(names.size());
     return names;
 }
@@ -76,6 +79,7 @@ Result<std::vector<std::string>> parse_host_list(std::string_view text) {
         std::set<std::string> seen;
         std::size_t room = max_host_list;
         bool in_brackets = false;
+
         for (std::size_t start = 0, at = 0; at <= text.size(); ++at) {
             const char c = at < text.size() ? text[at] : ',';
             in_brackets = at < text.size() && (c == '[' || (in_brackets && c != ']'));
@@ -83,6 +87,7 @@ Result<std::vector<std::string>> parse_host_list(std::string_view text) {
             const std::string_view item = text.substr(start, at - start);
             start = at + 1;
             if (item.empty()) continue;
+
             for (std::string& name : expand(item, room)) {
                 --room;
                 if (seen.insert(name).second) names.push_back(std::move(name));
@@ -105,6 +110,7 @@ std::string to_host_list(std::vector<std::string> names) {
             numbers[name.substr(0, cut)].emplace(name.size() - cut, name.substr(cut));
         }
     }
+
     for (const auto& [prefix, all] : numbers) {
         std::vector<std::string> ranges;
         for (auto next = all.begin(); next != all.end();) {
@@ -118,6 +124,7 @@ std::string to_host_list(std::vector<std::string> names) {
         }
         items.push_back(prefix + (all.size() == 1 ? ranges[0] : "[" + join(ranges, ",") + "]"));
     }
+
     std::ranges::sort(items, natural_less);
     items.erase(std::unique(items.begin(), items.end()), items.end());
     return join(items, ",");

@@ -13,6 +13,7 @@ namespace diag {
 
 using PortNumber = std::uint8_t;
 inline constexpr PortNumber max_port_number = 254;
+inline constexpr PortNumber all_ports = 255;  // in place of a number: the sum of a switch's ports
 
 struct Guid {
     std::uint64_t value = 0;

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/fields.hpp"
+
 namespace diag {
 
 // The wire's values; those above 3 are the kernel's own.
@@ -37,6 +39,11 @@ struct LinkRate {
     [[nodiscard]] double signalling_gbps() const { return lanes * lane_signalling_gbps(speed); }
     bool operator==(const LinkRate&) const = default;
 };
+
+constexpr void describe(auto& field, Type<LinkRate> /*type*/) {
+    field("width_lanes", &LinkRate::lanes);
+    field("speed", &LinkRate::speed);
+}
 
 std::string to_string(LinkRate rate);  // "4X HDR"
 

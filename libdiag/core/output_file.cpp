@@ -53,12 +53,14 @@ Result<FileDescriptor> lock_beside(const std::string& path, milliseconds time_li
 ReplacementFile::ReplacementFile(const std::string& path, Readers readers) : path_(path) {
     if (std::error_code ignored; std::filesystem::is_symlink(path, ignored)) path_ = real_path(path);
     temporary_path_ = path_ + ".unfinished";
+
     struct stat old{};
     const bool exists = stat(path_.c_str(), &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) {
         outcome_ = Error{Cause::bad_input, path_ + " is not a regular file"};
         return;
     }
+
     unlink(temporary_path_.c_str());  // left by a run that was killed
     auto file = open_file(temporary_path_, O_WRONLY | O_CREAT | O_EXCL, 0644);
     if (!file) {
@@ -66,6 +68,7 @@ ReplacementFile::ReplacementFile(const std::string& path, Readers readers) : pat
         return;
     }
     file_ = std::move(*file);
+
     const bool keeps_group = exists && (fchown(file_.get(), old.st_uid, old.st_gid) == 0 ||
                                         fchown(file_.get(), static_cast<uid_t>(-1), old.st_gid) == 0);
     if (readers == Readers::others_too && (!keeps_group || (old.st_mode & 044) == 0)) {

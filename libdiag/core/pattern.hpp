@@ -1,12 +1,14 @@
-// An extended regular expression from a user or a file, with bounds on what it may cost.
+// A POSIX extended regular expression from a user or a file. RE2 matches it, in time that is linear in the name.
 #pragma once
-
-#include <regex.h>
 
 #include <memory>
 #include <string>
 
 #include "core/error.hpp"
+
+namespace re2 {
+class RE2;
+}
 
 namespace diag {
 
@@ -16,19 +18,12 @@ public:
     static Result<Pattern> compile(const std::string& text);
 
     // What the first group matches, or else the whole pattern. Empty if nothing does.
-    std::string part_of(const std::string& name);
+    [[nodiscard]] std::string part_of(const std::string& name) const;
 
 private:
-    struct Free {
-        void operator()(regex_t* compiled) const;
-    };
+    explicit Pattern(std::shared_ptr<const re2::RE2> compiled) : compiled_(std::move(compiled)) {}
 
-    explicit Pattern(std::string text) : text_(std::move(text)) {}
-    bool compile_afresh();
-
-    std::string text_;
-    std::unique_ptr<regex_t, Free> compiled_;
-    std::size_t bytes_matched_ = 0;
+    std::shared_ptr<const re2::RE2> compiled_;
 };
 
 }  // namespace diag

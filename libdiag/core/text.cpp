@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 
 #include <fmt/format.h>
 #include <iconv.h>
 #include <boost/locale/utf.hpp>
+
+#include "core/error.hpp"
 
 namespace diag {
 namespace {
@@ -49,26 +52,6 @@ bool is_a_space(char32_t c) {
 }
 bool has_no_width(char32_t c) { return c == 0x200B || c == 0x200E || c == 0x200F || c == 0x2060 || c == 0xFEFF; }
 
-std::string with_plain_spaces(std::string text) {
-    std::size_t kept = 0;
-    for (std::size_t at = 0; at < text.size();) {
-        const auto byte = static_cast<unsigned char>(text[at]);
-        if (byte < 0x80) {
-            text[kept++] = text[at++];
-            continue;
-        }
-        const CodePoint next = decode_utf8(std::string_view(text).substr(at)).value_or(CodePoint{byte, 1});  // Latin-1
-        if (is_a_space(next.value)) {
-            text[kept++] = ' ';
-        } else if (!has_no_width(next.value)) {
-            for (std::size_t part = 0; part < next.length; ++part) text[kept++] = text[at + part];
-        }
-        at += next.length;
-    }
-    text.resize(kept);
-    return text;
-}
-
 // The byte order mark tells iconv the order. Half a character is dropped.
 std::string from_utf16(std::string bytes) {
     std::string text(2 * bytes.size(), '\0');
@@ -76,11 +59,54 @@ std::string from_utf16(std::string bytes) {
     char* out = text.data();
     std::size_t in_left = bytes.size();
     std::size_t out_left = text.size();
+
     iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-16");
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) fail(system_error("reading UTF-16", errno));
     iconv(converter, &in, &in_left, &out, &out_left);
     iconv_close(converter);
+
     text.resize(text.size() - out_left);
     return text;
+}
+
+// It works in place, since a fabric's database can take hundreds of megabytes.
+std::string normalized(std::string text) {
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(std::move(text));
+
+    char* kept = text.data();
+    for (std::string_view rest = text; !rest.empty();) {
+        const auto byte = static_cast<unsigned char>(rest.front());
+        if (byte < 0x80) {
+            rest.remove_prefix(byte == '\r' && rest.starts_with("\r\n") ? 2 : 1);
+            *kept++ = byte == '\r' ? '\n' : static_cast<char>(byte);
+            continue;
+        }
+
+        const CodePoint next = decode_utf8(rest).value_or(CodePoint{byte, 1});  // Latin-1
+        if (is_a_space(next.value)) {
+            *kept++ = ' ';
+        } else if (!has_no_width(next.value)) {
+            for (const char part : rest.substr(0, next.length)) *kept++ = part;
+        }
+        rest.remove_prefix(next.length);
+    }
+
+    text.resize(static_cast<std::size_t>(kept - text.data()));
+    return text;
+}
+
+std::string without_escape_sequences(std::string text) {
+    if (text.find('\x1B') == std::string::npos) return text;
+    std::string plain;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text.compare(at, 2, "\x1B[") != 0) {
+            plain += text[at];
+            continue;
+        }
+        at = std::min(text.find_first_not_of("0123456789;?", at + 2), text.size());
+        if (at < text.size() && text[at] == '\n') plain += '\n';
+    }
+    return plain;
 }
 
 }  // namespace
@@ -132,6 +158,7 @@ bool natural_less(std::string_view left, std::string_view right) {
         digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
         return std::pair(digits.size(), digits);
     };
+
     std::string_view a = left;
     std::string_view b = right;
     while (!a.empty() && !b.empty()) {
@@ -184,20 +211,10 @@ std::string quote(std::string_view text) {
     return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
 }
 
-std::string normalize_text(std::string_view content) {
-    std::string decoded;
-    if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
-        decoded = from_utf16(std::string(content));
-        content = decoded;
-    }
-    std::string text;
-    text.reserve(content.size());
-    char previous = 0;
-    for (const char c : content) {
-        if (c != '\n' || previous != '\r') text += c == '\r' ? '\n' : c;
-        previous = c;
-    }
-    return with_plain_spaces(std::move(text));
+std::string normalize_text(std::string_view content) { return normalized(std::string(content)); }
+
+std::string normalize_pasted_text(std::string content) {
+    return without_escape_sequences(normalized(std::move(content)));
 }
 
 std::vector<std::string_view> words_in(std::string_view line) {
@@ -209,24 +226,6 @@ std::vector<std::string_view> words_in(std::string_view line) {
 
 std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural_ending) {
     return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : plural_ending);
-}
-
-std::string without_escape_sequences(std::string text) {
-    if (text.find('\x1B') == std::string::npos) return text;
-    std::string plain;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (text.compare(at, 2, "\x1B[") != 0) {
-            plain += text[at];
-            continue;
-        }
-        at = std::min(text.find_first_not_of("0123456789;?", at + 2), text.size());
-        if (at < text.size() && text[at] == '\n') plain += '\n';
-    }
-    return plain;
-}
-
-std::string normalize_pasted_text(std::string_view content) {
-    return without_escape_sequences(normalize_text(content));
 }
 
 std::string with_prefix(double value, std::string_view unit) {

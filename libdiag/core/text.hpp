@@ -41,11 +41,8 @@ std::string quote(std::string_view text);
 // No-break and other special spaces become plain ones, and characters without width go.
 std::string normalize_text(std::string_view content);
 
-// Removes what a terminal recording adds: colour and cursor sequences.
-std::string without_escape_sequences(std::string text);
-
-// Both of those: for words that may have been through a terminal.
-std::string normalize_pasted_text(std::string_view content);
+// The same for words that may have been through a terminal: colour and cursor sequences go too.
+std::string normalize_pasted_text(std::string content);
 
 // "12.3 G" and then `unit`.
 std::string with_prefix(double value, std::string_view unit);

@@ -83,6 +83,7 @@ std::optional<WallTime> parse_date(const std::string& text) {
 Result<milliseconds> parse_duration(std::string_view text) {
     const Error error{Cause::bad_input, quote(text) + " is not a length of time",
                       "Write it as in 500ms, 90s, 5m, 2h or 30d"};
+
     const std::string lower = lower_case(trim(text));
     double total = 0;
     std::string_view rest = lower;
@@ -90,6 +91,7 @@ Result<milliseconds> parse_duration(std::string_view text) {
         double count = 0;
         const auto [stop, problem] = std::from_chars(rest.begin(), rest.end(), count, std::chars_format::fixed);
         if (problem != std::errc{} || !(count >= 0)) return error;
+
         const bool is_first = rest.size() == lower.size();
         rest = trim({stop, rest.end()});
         const std::string_view word = rest.substr(0, rest.find_first_of(" 0123456789"));
@@ -98,6 +100,7 @@ Result<milliseconds> parse_duration(std::string_view text) {
         total += count * static_cast<double>(*unit);
         rest = trim(rest.substr(word.size()));
     } while (!rest.empty());
+
     if (!(total <= 100.0 * units.front().milliseconds)) return error.with_hint("The limit is 100 years");
     return milliseconds(std::llround(total));
 }
@@ -105,6 +108,7 @@ Result<milliseconds> parse_duration(std::string_view text) {
 Result<WallTime> parse_moment(std::string_view text, WallTime now) {
     const std::string word = lower_case(trim(text));
     if (word == "now") return now;
+
     std::tm day = local_fields(now);
     day.tm_hour = day.tm_min = day.tm_sec = 0;
     for (const auto& [name, days_back] : {std::pair<std::string_view, int>{"today", 0}, {"yesterday", 1}, {"", 0}}) {
@@ -116,10 +120,12 @@ Result<WallTime> parse_moment(std::string_view text, WallTime now) {
         if (name.empty() && from_local(fields) > now) --fields.tm_mday;
         return from_local(fields);
     }
+
     if (const auto date = parse_date(word)) return *date;
     if (word.starts_with('@')) {
         if (const auto span = parse_duration(word.substr(1) + "s")) return WallTime(*span);
     }
+
     std::string_view back = word;
     if (back.ends_with("ago")) back.remove_suffix(3);
     if (back.starts_with('-')) back.remove_prefix(1);

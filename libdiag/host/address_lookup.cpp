@@ -84,12 +84,14 @@ public:
             facts.gid = gid_in(each.link_address);
             facts.answer = AddressFacts::Answer::now;
         }
+
         // Every interface has a route to link-local addresses, so the table knows better.
         const bool by_route = !facts.own && !options_.saved && !(address.is_link_local() && table_.contains(address));
         if (const auto hop = by_route ? next_hop_to(address, netdev) : std::nullopt) {
             facts.netdev = hop->netdev;
             facts.gateway = hop->gateway;
         }
+
         update(facts);
         const auto local = std::ranges::find(interfaces_, facts.netdev, &Interface::name);
         if (local != interfaces_.end()) facts.local_guid = gid_in(local->link_address).value_or(Gid{}).guid();
@@ -128,8 +130,10 @@ private:
 void add_roce_ports(std::vector<AddressFacts>& all, Sysfs& sysfs) {
     const auto is_ipoib = [](const AddressFacts& facts) { return facts.gid || facts.local_guid; };
     if (std::ranges::all_of(all, is_ipoib)) return;
+
     const auto inventory = read_inventory(sysfs);
     if (!inventory) return;
+
     for (const LocalPort& port : inventory->data_ports()) {
         if (port.technology != Technology::roce) continue;
         const auto table = read_gid_table(sysfs, port);

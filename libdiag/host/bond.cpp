@@ -14,6 +14,7 @@ std::optional<Bond> bond_at_or_below(const Directory& net, const std::string& na
         }
         return std::nullopt;
     }
+
     Bond bond{name};
     const auto active_group = (net / name).number("bonding/ad_aggregator");
     for (const std::string_view member : words_in(*members)) {

@@ -1,13 +1,10 @@
 #include "host/ethernet.hpp"
 
-#include <linux/netlink.h>
-
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "host/device_reader.hpp"
 #include "host/ethernet_queries.hpp"
 #include "host/lldp.hpp"
-#include "host/netlink.hpp"
-#include "host/thread_reader.hpp"
 
 namespace diag {
 namespace {
@@ -67,16 +64,14 @@ std::vector<Result<EthernetDevice>> EthernetDevice::record(const Sysfs& sysfs, c
             records.emplace_back(EthernetDevice({Directory::fetch_directly, options.root + "/ethernet/" + netdev}));
         return records;
     }
-    // A reader that is given up must not be in the middle of loading a library.
-    static_cast<void>(Netlink::open(NETLINK_ROUTE));
-    load_lldpd_library();
+
+    silence_lldpd_library();
     std::vector<DeviceRead> reads;
     for (const std::string& netdev : netdevs)
         reads.push_back(
             {netdev, netdev, [&](const Directory& answers) { reader(EthernetDevice(answers)); }, fetch_netdev_answer});
-    const ReadLimits limits{options.time_limit, options.deadline};
-    for (Result<Directory>& answers :
-         options.isolate ? options.isolate(reads, limits) : read_on_threads(reads, limits)) {
+
+    for (Result<Directory>& answers : read_on_threads(reads, {options.time_limit, options.deadline})) {
         const Error silent{Cause::timeout, netdevs[records.size()] + ": its driver does not answer", "Look at dmesg"};
         records.push_back(answers ? Result<EthernetDevice>(EthernetDevice(std::move(*answers))) : silent);
     }
@@ -87,14 +82,6 @@ std::vector<std::string> lowest_devices(const Directory& net, const std::string&
     std::vector<std::string> found;
     add_lowest(net, netdev, 0, found);
     return found;
-}
-
-std::string mask_text(unsigned mask) {
-    std::vector<std::string> numbers;
-    for (unsigned priority = 0; priority < 8; ++priority) {
-        if ((mask >> priority & 1) != 0) numbers.push_back(std::to_string(priority));
-    }
-    return mask == 0 ? "off" : "on for priority " + join(numbers, ", ");
 }
 
 Statistics parse_statistics(std::string_view text) {

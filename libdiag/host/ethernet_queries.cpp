@@ -78,6 +78,7 @@ void add_dcb(const std::string& netdev, EthernetSettings& settings) {
     ethtool_drvinfo info{};
     info.cmd = ETHTOOL_GDRVINFO;
     const std::string driver = ethtool_ioctl(netdev, &info) ? info.driver : "";
+
     ask(NETLINK_ROUTE,
         {RTM_GETDCB, false, bytes_of(dcbmsg{AF_UNSPEC, DCB_CMD_IEEE_GET, 0}), {{DCB_ATTR_IFNAME, with_nul(netdev)}}},
         [&](const NetlinkAttributes& answer) {
@@ -85,6 +86,7 @@ void add_dcb(const std::string& netdev, EthernetSettings& settings) {
             if (const auto pfc = ieee.bytes(DCB_ATTR_IEEE_PFC)) settings.pfc = struct_in<ieee_pfc>(*pfc).pfc_en;
             // Broadcom's driver says "none" until PFC has been set through it, whatever its firmware does.
             if (settings.pfc == 0U && driver == "bnxt_en") settings.pfc.reset();
+
             const NetlinkAttributes table = ieee.nest(DCB_ATTR_IEEE_APP_TABLE);
             for (const auto& [type, content] : table.all()) {
                 const auto entry = struct_in<dcb_app>(content);
@@ -92,7 +94,8 @@ void add_dcb(const std::string& netdev, EthernetSettings& settings) {
                     settings.dscp.push_back({entry.protocol, entry.priority & 7U});
             }
             std::ranges::sort(settings.dscp, {}, &DscpEntry::dscp);
-            // Only on a physical function of mlx5 does an empty table say something.
+
+            // An empty table is meaningful only on a physical function of mlx5.
             const bool is_virtual = !(net_directory(netdev) / "device/physfn").names().empty();
             if (!settings.dscp.empty() || (driver == "mlx5_core" && !is_virtual))
                 settings.trusts_dscp = !settings.dscp.empty();
@@ -107,6 +110,7 @@ void add_link(const std::string& netdev, EthernetSettings& settings) {
         if (const auto bit = static_cast<std::size_t>(std::countr_zero(fec.active_fec)); bit < modes.size())
             settings.fec = modes.at(bit);
     }
+
     ask_ethtool(netdev, ETHTOOL_MSG_LINKSTATE_GET, 0, [&](const NetlinkAttributes& answer) {
         constexpr std::array reasons{"negotiation failed",
                                      "link training failed",
@@ -136,17 +140,19 @@ void add_health(const std::string& netdev, EthernetSettings& settings) {
     });
 }
 
-// The question that the kernel asks itself when it answers from that address.
+// The interface by which a reply from that address leaves, from the same route lookup as the kernel's.
 std::string way_back(const IpAddress& from, unsigned prefix_bits) {
     // A neighbour that is neither the subnet's first address nor its last.
     IpAddress to = from;
     const unsigned last = from.bytes.back();
     to.bytes.back() =
         static_cast<std::uint8_t>(prefix_bits == 127 ? last ^ 1U : (last & ~3U) | ((last & 3U) == 1 ? 2U : 1U));
+
     const std::size_t size = from.is_ipv4() ? 4 : 16;
     rtmsg header{};
     header.rtm_family = from.is_ipv4() ? AF_INET : AF_INET6;
     header.rtm_src_len = header.rtm_dst_len = static_cast<std::uint8_t>(8 * size);
+
     std::array<char, IF_NAMESIZE> name{};
     ask(NETLINK_ROUTE,
         {RTM_GETROUTE,
@@ -178,7 +184,9 @@ IpSettings query_ip(const std::string& netdev) {
             ip.prefix_bits = interface.prefix_bits[at];
         }
     }
+
     if (ip.address && ip.prefix_bits < 128) ip.reply_leaves_by = way_back(*ip.address, ip.prefix_bits);
+
     const Directory conf(Directory::fetch_directly, "/proc/sys/net/ipv4/conf");
     for (const auto& [name, value] :
          {std::pair{"arp_ignore", &ip.arp_ignore}, {"arp_filter", &ip.arp_filter}, {"rp_filter", &ip.rp_filter}}) {

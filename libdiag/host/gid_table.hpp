@@ -6,15 +6,9 @@
 #include <vector>
 
 #include "host/inventory.hpp"
+#include "model/local_host.hpp"
 
 namespace diag {
-
-struct GidEntry {
-    std::uint16_t index = 0;
-    Gid gid;
-    std::optional<unsigned> roce_version{};
-    std::optional<std::string> netdev{};
-};
 
 // The slots in use. They need not start at 0, and they move when an interface flaps.
 Result<std::vector<GidEntry>> read_gid_table(Sysfs& sysfs, const LocalPort& port);

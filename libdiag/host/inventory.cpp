@@ -84,6 +84,7 @@ LocalPort read_port(const Directory& files, const LocalDevice& device, PortNumbe
     port.state = leading_code(port.words.state, PortState::active_defer);
     port.physical_state = leading_code(port.words.physical_state, PhysicalState::test);
     parse_rate(port.words.rate.value_or(""), port);
+
     port.lid = lid_in(files, "lid");
     port.sm_lid = lid_in(files, "sm_lid");
     port.lmc = number_in<std::uint8_t>(files, "lid_mask_count");
@@ -91,6 +92,7 @@ LocalPort read_port(const Directory& files, const LocalDevice& device, PortNumbe
     port.sm_sl = number_in<std::uint8_t>(files, "sm_sl").value_or(0) & 0xF;
     port.capability_mask = number_in<std::uint32_t>(files, "cap_mask");
     port.gid = default_gid_in(files, port.technology);
+
     if (port.has_subnet()) {
         const auto index = pkey_index_in(files / "pkeys", management_partition);
         port.management_pkey_index = index.value_or(0);
@@ -134,6 +136,7 @@ LocalDevice read_device(const Directory& files, const std::string& name) {
     device.hardware_revision = files.text("hw_rev");
     device.board_id = files.text("board_id");
     device.description = files.text("node_desc");
+
     const bool virtual_function = !(files / "device/physfn").names().empty() || files.text("device/sfnum");
     for (const std::string& entry : (files / "ports").names()) {
         const auto number = parse_decimal(entry);
@@ -141,6 +144,7 @@ LocalDevice read_device(const Directory& files, const std::string& name) {
         device.ports.push_back(read_port(files / "ports" / entry, device, static_cast<PortNumber>(*number)));
         device.ports.back().virtual_function = virtual_function;
     }
+
     if (!could_be_a_bridge(device)) return device;
     device.bridge_slot = slot_of(pci_address_in(files));
     const bool is_marked = files.binary("device/vpd").value_or("").find("SW_MNG") != std::string::npos;
@@ -157,6 +161,7 @@ void attach_umad_nodes(const Sysfs& sysfs, Inventory& inventory) {
         const auto port = (nodes / name).number("port");
         if (device && port) by_port[{*device, *port}] = name;
     }
+
     for (LocalDevice& device : inventory.devices) {
         for (LocalPort& port : device.ports) {
             const auto found = by_port.find({device.name, port.number});
@@ -183,6 +188,7 @@ void pair_planes(LocalPort& data, Inventory& inventory) {
         }
     }
     if (planes.empty()) return;
+
     data.has_planes = true;
     data.smi = (*std::ranges::max_element(planes, {}, [](const LocalPort* plane) { return plane->state; }))->smi;
     for (LocalPort* plane : planes) {
@@ -195,12 +201,14 @@ Inventory read_named(Sysfs& sysfs, const std::vector<std::string>& names) {
     Inventory inventory;
     const auto reader = [&](const Directory& files, std::size_t index) { return read_device(files, names[index]); };
     for (Result<LocalDevice>& device : sysfs.read_devices(names, reader)) {
+        const std::string& name = names[inventory.devices.size() + inventory.errors.size()];
         if (device) {
             inventory.devices.push_back(std::move(*device));
         } else {
-            inventory.errors.push_back(device.error());
+            inventory.errors.push_back({device.error(), name});
         }
     }
+
     attach_umad_nodes(sysfs, inventory);
     mark_whole_bridges(inventory);
     for (LocalDevice& device : inventory.devices) {
@@ -221,23 +229,6 @@ bool may_have_partner(const Sysfs& sysfs, const LocalDevice& device) {
 }
 
 }  // namespace
-
-std::string_view name_of(Technology technology) {
-    constexpr std::array<std::string_view, 5> names{"infiniband", "omni_path", "roce", "iwarp", "other"};
-    return names.at(static_cast<std::size_t>(technology));
-}
-
-std::string_view title_of(Technology technology) {
-    constexpr std::array<std::string_view, 5> titles{"InfiniBand", "Omni-Path", "RoCE", "iWARP",
-                                                     "EFA, usNIC or the like"};
-    return titles.at(static_cast<std::size_t>(technology));
-}
-
-std::string LocalPort::label() const { return fmt::format("{} port {}", device, number); }
-
-std::optional<Lid> LocalPort::usable_lid() const {
-    return has_subnet() && is_up() && lid && lid->is_unicast() ? lid : std::nullopt;
-}
 
 const LocalDevice* Inventory::find(std::string_view name) const {
     const auto found = std::ranges::find(devices, name, &LocalDevice::name);
@@ -261,7 +252,7 @@ Result<std::vector<std::string>> device_names(const Sysfs& sysfs) {
     }
     std::erase_if(names, [&](const std::string& name) { return sysfs.excludes(name); });
     if (names.empty())
-        return Error{Cause::not_found, "No RDMA devices are left", Hint{"Exclude fewer", Advice::exclude_fewer}};
+        return Error{Cause::not_found, "No RDMA devices are left", Hint{"Leave out fewer", Advice::exclude_device}};
     return names;
 }
 

@@ -8,12 +8,10 @@
 
 #include "core/files.hpp"
 #include "core/json.hpp"
-#include "core/on_demand.hpp"
 #include "core/text.hpp"
 
-#if __has_include(<lldpctl.h>)
+#ifdef HAVE_LLDPCTL
 #include <lldpctl.h>
-#define LLDPD(function) ON_DEMAND("liblldpctl.so.4", function)
 #endif
 
 namespace diag {
@@ -21,32 +19,30 @@ namespace {
 
 constexpr std::uint16_t lldp_type = 0x88CC;
 
-#ifdef LLDPD
+#ifdef HAVE_LLDPCTL
 using Atom = std::shared_ptr<lldpctl_atom_t>;
 
-Atom owned(lldpctl_atom_t* atom) { return {atom, LLDPD(lldpctl_atom_dec_ref)}; }
-Atom part_of(const Atom& atom, lldpctl_key_t key) { return owned(LLDPD(lldpctl_atom_get)(atom.get(), key)); }
+Atom owned(lldpctl_atom_t* atom) { return {atom, lldpctl_atom_dec_ref}; }
+Atom part_of(const Atom& atom, lldpctl_key_t key) { return owned(lldpctl_atom_get(atom.get(), key)); }
 
 std::string text_of(const Atom& atom, lldpctl_key_t key) {
-    const char* text = LLDPD(lldpctl_atom_get_str)(atom.get(), key);
+    const char* text = lldpctl_atom_get_str(atom.get(), key);
     return text == nullptr ? "" : text;
 }
 
 std::vector<Atom> items_of(const Atom& list) {
     std::vector<Atom> items;
-    for (auto* at = LLDPD(lldpctl_atom_iter)(list.get()); at != nullptr;
-         at = LLDPD(lldpctl_atom_iter_next)(list.get(), at))
-        items.push_back(owned(LLDPD(lldpctl_atom_iter_value)(list.get(), at)));
+    for (auto* at = lldpctl_atom_iter(list.get()); at != nullptr; at = lldpctl_atom_iter_next(list.get(), at))
+        items.push_back(owned(lldpctl_atom_iter_value(list.get(), at)));
     return items;
 }
 
 std::optional<LldpNeighbour> neighbour_in_lldpd(const std::string& netdev) {
-    const std::shared_ptr<lldpctl_conn_t> connection(LLDPD(lldpctl_new)(nullptr, nullptr, nullptr),
-                                                     LLDPD(lldpctl_release));
-    const Atom interfaces = owned(connection ? LLDPD(lldpctl_get_interfaces)(connection.get()) : nullptr);
+    const std::shared_ptr<lldpctl_conn_t> connection(lldpctl_new(nullptr, nullptr, nullptr), lldpctl_release);
+    const Atom interfaces = owned(connection ? lldpctl_get_interfaces(connection.get()) : nullptr);
     for (const Atom& interface : items_of(interfaces)) {
         if (text_of(interface, lldpctl_k_interface_name) != netdev) continue;
-        const Atom own = owned(LLDPD(lldpctl_get_port)(interface.get()));
+        const Atom own = owned(lldpctl_get_port(interface.get()));
         const Atom neighbours = part_of(own, lldpctl_k_port_neighbors);
         for (const Atom& port : items_of(neighbours)) {
             const Atom chassis = part_of(port, lldpctl_k_port_chassis);
@@ -55,7 +51,7 @@ std::optional<LldpNeighbour> neighbour_in_lldpd(const std::string& netdev) {
             if (found.name.empty()) found.name = text_of(chassis, lldpctl_k_chassis_id);
             const Atom addresses = part_of(chassis, lldpctl_k_chassis_mgmt);
             if (const auto all = items_of(addresses); !all.empty()) found.address = text_of(all[0], lldpctl_k_mgmt_ip);
-            if (const long size = LLDPD(lldpctl_atom_get_int)(port.get(), lldpctl_k_port_dot3_mfs); size > 0)
+            if (const long size = lldpctl_atom_get_int(port.get(), lldpctl_k_port_dot3_mfs); size > 0)
                 found.max_frame = size;
             return found;
         }
@@ -108,17 +104,18 @@ LldpNeighbour neighbour_in_json(const Value& entry) {
 
 }  // namespace
 
-void load_lldpd_library() {
-#ifdef LLDPD
-    static_cast<void>(capture([] { LLDPD(lldpctl_log_callback)([](int, const char*) {}); }));
+void silence_lldpd_library() {
+#ifdef HAVE_LLDPCTL
+    lldpctl_log_callback([](int, const char*) {});
 #endif
 }
 
 std::optional<LldpNeighbour> ask_lldpd([[maybe_unused]] const std::string& netdev) {
-#ifdef LLDPD
-    if (const auto found = capture([&] { return neighbour_in_lldpd(netdev); })) return *found;
-#endif
+#ifdef HAVE_LLDPCTL
+    return neighbour_in_lldpd(netdev);
+#else
     return std::nullopt;
+#endif
 }
 
 std::optional<LldpNeighbour> parse_lldp_frame(Bytes payload) {
@@ -132,6 +129,7 @@ std::optional<LldpNeighbour> parse_lldp_frame(Bytes payload) {
         organization = 127
     };
     constexpr std::uint64_t max_frame_size = 0x00120F04;
+
     LldpNeighbour found;
     while (payload.size() >= 2 && get(payload, {0, 7}) != end) {
         const std::size_t size = get(payload, {7, 9});
@@ -140,6 +138,7 @@ std::optional<LldpNeighbour> parse_lldp_frame(Bytes payload) {
         const Bytes value = payload.subspan(2, size);
         payload = payload.subspan(2 + size);
         if (value.empty()) continue;
+
         if (type == chassis_id && found.name.empty()) found.name = identifier_in(value, 4);
         if (type == port_id) found.port = identifier_in(value, 3);
         if (type == port_description) found.description = text_in(value);
@@ -155,6 +154,7 @@ Result<std::map<std::string, LldpNeighbour>> listen_for_lldp(const std::vector<s
                                                              milliseconds time_limit) {
     const FileDescriptor listener(socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, htons(lldp_type)));
     if (!listener) return system_error("listening for LLDP", errno).with_hint("It needs root, or CAP_NET_RAW");
+
     std::map<int, std::string> waiting;
     for (const std::string& netdev : netdevs) {
         const packet_mreq group{
@@ -162,10 +162,12 @@ Result<std::map<std::string, LldpNeighbour>> listen_for_lldp(const std::vector<s
         if (setsockopt(listener.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP, &group, sizeof group) == 0)
             waiting[group.mr_ifindex] = netdev;
     }
+
     std::map<std::string, LldpNeighbour> heard;
     for (const Instant until = Clock::now() + time_limit; !waiting.empty() && Clock::now() < until;) {
         pollfd ready{listener.get(), POLLIN, 0};
         if (poll(&ready, 1, poll_timeout(Clock::now(), until)) <= 0) continue;
+
         std::array<std::uint8_t, 2048> frame{};
         sockaddr_ll from{};
         socklen_t from_size = sizeof from;

@@ -5,7 +5,9 @@
 
 namespace diag {
 
-void load_lldpd_library();
+// Otherwise it writes to standard error whenever lldpd does not run.
+void silence_lldpd_library();
+
 // None if lldpd does not run, is closed to this user, or has heard no switch there.
 std::optional<LldpNeighbour> ask_lldpd(const std::string& netdev);
 

@@ -25,6 +25,7 @@ std::vector<std::string> netdevs_in(const Directory& device, const LocalPort& po
         }
         if (const auto parent = device.text("parent")) return {*parent};
     }
+
     const Directory siblings = device / "device/net";
     for (const std::string& name : siblings.names()) {
         const Directory netdev = siblings / name;
@@ -38,12 +39,6 @@ std::vector<std::string> netdevs_in(const Directory& device, const LocalPort& po
 }
 
 }  // namespace
-
-std::string host_name() {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    return name.data();
-}
 
 std::string boot_id() {
     const auto content = read_file("/proc/sys/kernel/random/boot_id", mebibyte);
@@ -64,9 +59,7 @@ std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vect
         // Software iWARP shows its network device only over netlink.
         if (!found || !names.back().empty() || port.technology != Technology::iwarp || sysfs.options().root != "/sys")
             continue;
-        if (const std::string name =
-                netdev_of(port.device, port.number, {sysfs.options().isolate, sysfs.options().time_limit});
-            !name.empty())
+        if (const std::string name = netdev_of(port.device, port.number, sysfs.options().time_limit); !name.empty())
             names.back().push_back(name);
     }
     return names;

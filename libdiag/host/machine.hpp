@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "core/clock.hpp"
+#include "core/host_name.hpp"
 #include "host/inventory.hpp"
 #include "host/pci.hpp"
 
 namespace diag {
 
-std::string host_name();
 std::string boot_id();      // changes with each boot; empty if unknown
 milliseconds since_boot();  // never steps, and counts suspension
 

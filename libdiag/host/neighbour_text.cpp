@@ -22,7 +22,7 @@ std::optional<LinkAddress> parse_link_address(std::string_view text) {
 }  // namespace
 
 Result<std::vector<Neighbour>> parse_neighbours(std::string_view content, std::string_view file) {
-    const std::string text = normalize_pasted_text(content);
+    const std::string text = normalize_pasted_text(std::string(content));
     std::vector<Neighbour> table;
     std::size_t number = 0;
     for (const std::string_view line : Lines(text)) {
@@ -31,9 +31,11 @@ Result<std::vector<Neighbour>> parse_neighbours(std::string_view content, std::s
             return Error{Cause::bad_input, fmt::format("{}:{}: {}", file, number, what),
                          "Save the table with: ip neigh > FILE"};
         };
+
         const std::vector<std::string_view> words = words_in(line);
         const auto address = words.empty() ? std::nullopt : parse_gid(words[0]);
         if (!address) continue;
+
         Neighbour entry{*address};
         for (std::size_t at = 1; at < words.size(); ++at) {
             const std::string word = lower_case(words[at]);
@@ -52,6 +54,7 @@ Result<std::vector<Neighbour>> parse_neighbours(std::string_view content, std::s
                     entry.state = static_cast<Neighbour::State>(state);
             }
         }
+
         if (entry.netdev.empty() && entry.link_address.empty() && entry.state == Neighbour::State::none)
             return problem("this is no neighbour entry");
         table.push_back(std::move(entry));

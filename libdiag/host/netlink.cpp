@@ -6,7 +6,6 @@
 
 #include "core/clock.hpp"
 #include "core/files.hpp"
-#include "core/on_demand.hpp"
 
 namespace diag {
 
@@ -15,7 +14,7 @@ NetlinkAttributes::NetlinkAttributes(Bytes payload) {
     while (payload.size() >= sizeof(nlattr)) {
         const auto header = struct_in<nlattr>(payload);
         if (header.nla_len < sizeof header || header.nla_len > payload.size()) break;
-        all_.emplace_back(MNL(mnl_attr_get_type)(&header), payload.first(header.nla_len).subspan(sizeof header));
+        all_.emplace_back(mnl_attr_get_type(&header), payload.first(header.nla_len).subspan(sizeof header));
         payload = payload.subspan(std::min<std::size_t>((header.nla_len + 3U) & ~3U, payload.size()));
     }
 }
@@ -52,29 +51,28 @@ std::vector<NetlinkAttributes> NetlinkAttributes::entries(unsigned type) const {
     return found;
 }
 
-Netlink::Netlink(mnl_socket* socket) : socket_(socket, MNL(mnl_socket_close)) {}
+Netlink::Netlink(mnl_socket* socket) : socket_(socket, mnl_socket_close) {}
 
 Result<Netlink> Netlink::open(int bus) {
-    if (const auto loaded = capture([] { MNL(mnl_socket_open2); }); !loaded) return loaded.error();
-    Netlink netlink(MNL(mnl_socket_open2)(bus, SOCK_CLOEXEC));
-    if (!netlink.socket_ || MNL(mnl_socket_bind)(netlink.socket_.get(), 0, MNL_SOCKET_AUTOPID) != 0)
+    Netlink netlink(mnl_socket_open2(bus, SOCK_CLOEXEC));
+    if (!netlink.socket_ || mnl_socket_bind(netlink.socket_.get(), 0, MNL_SOCKET_AUTOPID) != 0)
         return system_error("netlink", errno);
     const timeval time_limit{10, 0};
-    setsockopt(MNL(mnl_socket_get_fd)(netlink.socket_.get()), SOL_SOCKET, SO_RCVTIMEO, &time_limit, sizeof time_limit);
+    setsockopt(mnl_socket_get_fd(netlink.socket_.get()), SOL_SOCKET, SO_RCVTIMEO, &time_limit, sizeof time_limit);
     return netlink;
 }
 
 Result<void> Netlink::ask(const Query& query, const std::function<void(Bytes)>& each) {
     std::vector<std::uint32_t> buffer(16384);
-    nlmsghdr* request = MNL(mnl_nlmsg_put_header)(buffer.data());
+    nlmsghdr* request = mnl_nlmsg_put_header(buffer.data());
     request->nlmsg_type = static_cast<std::uint16_t>(query.type);
     request->nlmsg_flags = NLM_F_REQUEST | (query.dump ? NLM_F_DUMP : NLM_F_ACK);
     request->nlmsg_seq = ++sequence_;
     std::ranges::copy(query.header,
-                      static_cast<std::uint8_t*>(MNL(mnl_nlmsg_put_extra_header)(request, query.header.size())));
+                      static_cast<std::uint8_t*>(mnl_nlmsg_put_extra_header(request, query.header.size())));
     for (const auto& [type, content] : query.attributes)
-        MNL(mnl_attr_put)(request, static_cast<std::uint16_t>(type), content.size(), content.data());
-    if (MNL(mnl_socket_sendto)(socket_.get(), request, request->nlmsg_len) < 0) return system_error("netlink", errno);
+        mnl_attr_put(request, static_cast<std::uint16_t>(type), content.size(), content.data());
+    if (mnl_socket_sendto(socket_.get(), request, request->nlmsg_len) < 0) return system_error("netlink", errno);
 
     // The kernel repeats an empty page for ever if an entry does not fit into one.
     std::vector<std::uint8_t> last_payload;
@@ -83,14 +81,14 @@ Result<void> Netlink::ask(const Query& query, const std::function<void(Bytes)>& 
     for (const Instant give_up = Clock::now() + seconds(60);;) {
         if (repeats > 100 || total > 256 * mebibyte || Clock::now() > give_up)
             return Error{Cause::inconsistent, "the kernel's answer does not end"};
+
         auto left =
-            static_cast<int>(MNL(mnl_socket_recvfrom)(socket_.get(), buffer.data(), buffer.size() * sizeof buffer[0]));
+            static_cast<int>(mnl_socket_recvfrom(socket_.get(), buffer.data(), buffer.size() * sizeof buffer[0]));
         if (left < 0 && errno == EINTR) continue;
         if (left < 0) return system_error("netlink", errno == EAGAIN ? ETIMEDOUT : errno);
-        for (const nlmsghdr* message = request; MNL(mnl_nlmsg_ok)(message, left);
-             message = MNL(mnl_nlmsg_next)(message, &left)) {
-            const Bytes payload(static_cast<const std::uint8_t*>(MNL(mnl_nlmsg_get_payload)(message)),
-                                MNL(mnl_nlmsg_get_payload_len)(message));
+        for (const nlmsghdr* message = request; mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left)) {
+            const Bytes payload(static_cast<const std::uint8_t*>(mnl_nlmsg_get_payload(message)),
+                                mnl_nlmsg_get_payload_len(message));
             if (message->nlmsg_seq != sequence_) continue;
             if (message->nlmsg_type != NLMSG_DONE && message->nlmsg_type != NLMSG_ERROR) {
                 repeats = std::ranges::equal(payload, last_payload) ? repeats + 1 : 0;

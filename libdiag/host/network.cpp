@@ -41,6 +41,7 @@ void prompt_batch(std::span<const Neighbour> targets, milliseconds time_limit, s
     using State = Neighbour::State;
     std::map<IpAddress, FileDescriptor> waiting;
     for (const Neighbour& target : targets) waiting.emplace(target.address, knock(target));
+
     for (const Instant give_up = Clock::now() + time_limit; !waiting.empty() && Clock::now() < give_up;) {
         std::this_thread::sleep_for(milliseconds(50));
         std::erase_if(waiting, [&](const auto& entry) {
@@ -49,6 +50,7 @@ void prompt_batch(std::span<const Neighbour> targets, milliseconds time_limit, s
             if (heard) answered.insert(entry.first);
             return heard;
         });
+
         const auto table = read_neighbours();
         if (!table) return;
         for (const Neighbour& each : *table) {
@@ -86,6 +88,7 @@ std::vector<Interface> read_interfaces() {
     ifaddrs* list = nullptr;
     if (getifaddrs(&list) != 0) return {};
     const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(list, freeifaddrs);
+
     std::vector<Interface> interfaces;
     for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
         const std::string_view label = entry->ifa_name;
@@ -93,6 +96,7 @@ std::vector<Interface> read_interfaces() {
         auto found = std::ranges::find(interfaces, name, &Interface::name);
         if (found == interfaces.end()) found = interfaces.insert(found, {name});
         if (entry->ifa_addr == nullptr) continue;
+
         if (const auto address = address_in(entry->ifa_addr)) {
             const Gid mask = (entry->ifa_netmask == nullptr ? address : address_in(entry->ifa_netmask)).value_or(Gid{});
             found->addresses.push_back(*address);
@@ -100,6 +104,7 @@ std::vector<Interface> read_interfaces() {
                 static_cast<unsigned>(std::popcount(mask.prefix()) + std::popcount(mask.guid().value)) +
                 (address->is_ipv4() ? 80 : 0));
         }
+
         if (entry->ifa_addr->sa_family != AF_PACKET) continue;
         // An IPoIB address runs past the end of sockaddr_ll, and the C library leaves room for that.
         const auto* start = reinterpret_cast<const std::uint8_t*>(entry->ifa_addr) + offsetof(sockaddr_ll, sll_addr);
@@ -117,6 +122,7 @@ std::string_view name_of(Neighbour::State state) {
 Result<std::vector<Neighbour>> read_neighbours() {
     auto netlink = Netlink::open(NETLINK_ROUTE);
     if (!netlink) return netlink.error();
+
     std::vector<Neighbour> table;
     std::map<int, std::string> names;
     const auto outcome = netlink->ask({RTM_GETNEIGH, true, bytes_of(ndmsg{})}, [&](Bytes payload) {
@@ -125,6 +131,7 @@ Result<std::vector<Neighbour>> read_neighbours() {
         const NetlinkAttributes attributes(payload.subspan(sizeof header));
         const auto address = address_in(attributes.bytes(NDA_DST));
         if (!address) return;
+
         std::string& netdev = names[header.ndm_ifindex];
         if (netdev.empty()) netdev = interface_name(static_cast<unsigned>(header.ndm_ifindex));
         const Bytes link = attributes.bytes(NDA_LLADDR).value_or(Bytes());
@@ -132,6 +139,7 @@ Result<std::vector<Neighbour>> read_neighbours() {
         const auto state = static_cast<Neighbour::State>(std::bit_width(header.ndm_state & 0xFFU));
         table.push_back({*address, netdev, {link.begin(), link.end()}, state});
     });
+
     if (!outcome) return outcome.error().in("reading the neighbour table");
     return table;
 }

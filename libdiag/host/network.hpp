@@ -9,10 +9,10 @@
 #include "core/clock.hpp"
 #include "core/error.hpp"
 #include "core/ids.hpp"
+#include "model/ethernet.hpp"
 
 namespace diag {
 
-using IpAddress = Gid;  // IPv4 is mapped, as in a RoCE GID
 using LinkAddress = std::vector<std::uint8_t>;
 
 // The GID in a 20-byte IPoIB address. None for any other, and for a multicast group.

@@ -23,7 +23,7 @@ PciLink link_in(const Directory& function, std::string address) {
     };
     return {std::move(address),          speed("current_link_speed"), speed("max_link_speed"),
             lanes("current_link_width"), lanes("max_link_width"),     errors("aer_dev_correctable"),
-            errors("aer_dev_nonfatal"),  errors("aer_dev_fatal")};
+            errors("aer_dev_nonfatal"),  errors("aer_dev_fatal"),     function.text("aer_dev_fatal").has_value()};
 }
 
 }  // namespace

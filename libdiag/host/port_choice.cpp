@@ -43,12 +43,15 @@ Result<LocalPort> choose_port(const Inventory& inventory, const PortSelector& se
             if (best == nullptr || rank(port, purpose) > rank(*best, purpose)) best = &port;
         }
     }
+
     if (best != nullptr && best->management && selector.device.empty()) {
         if (!inventory.errors.empty()) return inventory.errors.front();
-        return Error{Cause::not_found, "there are only NVLink management ports, such as " + best->label(),
-                     Hint{"Check that the other adapters are there, or name this one", Advice::name_management_port}};
+        return Error{
+            Cause::not_found, "there are only NVLink management ports, such as " + best->label(),
+            Hint{"Check with lspci that the other adapters are there, or name this one", Advice::name_management_port}};
     }
     if (best != nullptr) return best->smi_only ? through_plane(inventory, *best) : *best;
+
     if (!inventory.errors.empty()) return inventory.errors.front();
     const std::string port = selector.number ? fmt::format("port {}", *selector.number) : "ports";
     return Error{

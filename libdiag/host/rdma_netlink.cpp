@@ -6,7 +6,7 @@
 
 #include "core/archive.hpp"
 #include "core/text.hpp"
-#include "host/thread_reader.hpp"
+#include "host/device_reader.hpp"
 
 namespace diag {
 namespace {
@@ -46,20 +46,23 @@ Result<void> RdmaNetlink::ask(Question question, const Each& each) const {
                  std::string(last.substr(last.find(' ') + 1))};
 }
 
-std::vector<Result<RdmaNetlink>> RdmaNetlink::record(const std::vector<Device>& devices, const Isolation& isolate,
-                                                     milliseconds time_limit,
+std::vector<Result<RdmaNetlink>> RdmaNetlink::record(const std::vector<Device>& devices, milliseconds time_limit,
                                                      const std::function<void(const RdmaNetlink&)>& reader) {
     std::vector<DeviceRead> reads;
     for (const Device& device : devices)
         reads.push_back({device.name, "rdma/" + (device.index ? std::to_string(*device.index) : "all"),
                          [&](const Directory& answers) { reader(RdmaNetlink(answers)); }, fetch_answer});
-    const ReadLimits limits{time_limit, Instant::max()};
+
     std::vector<Result<RdmaNetlink>> records;
-    for (Result<Directory>& answers : isolate ? isolate(reads, limits) : read_on_threads(reads, limits)) {
-        Error error = answers ? Error() : answers.error();
-        if (error.cause == Cause::timeout)
-            error.message = devices[records.size()].name + ": the kernel does not finish listing its resources";
-        records.push_back(answers ? Result<RdmaNetlink>(RdmaNetlink(std::move(*answers))) : error);
+    for (Result<Directory>& answers : read_on_threads(reads, {time_limit, Instant::max()})) {
+        if (answers) {
+            records.emplace_back(RdmaNetlink(std::move(*answers)));
+            continue;
+        }
+
+        Error error = answers.error();
+        error.message = devices[records.size()].name + ": the kernel does not finish listing its resources";
+        records.emplace_back(std::move(error));
     }
     return records;
 }

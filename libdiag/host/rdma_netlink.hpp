@@ -10,7 +10,7 @@
 namespace diag {
 
 // The kernel runs a dump inside the caller's own system call, where no socket timeout ends it. So each question stands
-// for a file, and is read in isolation as sysfs is.
+// for a file, and is read on a thread as sysfs is.
 class RdmaNetlink {
 public:
     struct Question {
@@ -29,8 +29,7 @@ public:
     };
     // Runs `reader` for each device, side by side, and returns what replays the answers. A device that takes over
     // `time_limit` for one answer has an error.
-    static std::vector<Result<RdmaNetlink>> record(const std::vector<Device>& devices, const Isolation& isolate,
-                                                   milliseconds time_limit,
+    static std::vector<Result<RdmaNetlink>> record(const std::vector<Device>& devices, milliseconds time_limit,
                                                    const std::function<void(const RdmaNetlink&)>& reader);
 
 private:

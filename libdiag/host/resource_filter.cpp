@@ -50,6 +50,7 @@ Result<void> ResourceFilter::add(const std::string& key, std::string_view value)
     const auto not_a = [&](std::string_view what) {
         return Error{Cause::usage, fmt::format("{} takes {}, not {}", key, what, quote(value))};
     };
+
     if (key == "link" || key == "dev") {
         const auto parts = split(value, '/');
         device_ = parts[0];
@@ -58,6 +59,7 @@ Result<void> ResourceFilter::add(const std::string& key, std::string_view value)
             return not_a("DEVICE or DEVICE/PORT");
         return {};
     }
+
     Condition condition{key};
     for (const std::string_view item : split(value, ',')) {
         if (takes_words(key)) {
@@ -65,6 +67,7 @@ Result<void> ResourceFilter::add(const std::string& key, std::string_view value)
             condition.words.push_back(canonical_address(item));
             continue;
         }
+
         const auto ends = split(item, '-');
         const auto number = [](std::string_view text) {
             return starts_with_any_case(text, "0x") ? parse_hex(text) : parse_decimal(text);
@@ -74,6 +77,7 @@ Result<void> ResourceFilter::add(const std::string& key, std::string_view value)
         if (ends.size() > 2 || !low || !high || *low > *high) return not_a("numbers and ranges, such as 1,5-9");
         condition.numbers.emplace_back(*low, *high);
     }
+
     conditions_.push_back(std::move(condition));
     return {};
 }
@@ -86,10 +90,12 @@ bool ResourceFilter::Condition::holds_for(const Resource& resource) const {
         return std::ranges::any_of(numbers,
                                    [&](auto each) { return each.first <= range.second && range.first <= each.second; });
     };
+
     if (key == "pid") return resource.thread && overlaps({*resource.thread, *resource.thread});
     if (key == "process") return resource.process && overlaps({resource.process->pid, resource.process->pid});
     if (key == "dev-type") return has_word(resource.device->protocol);
     if (key == "transport-type") return has_word(resource.device->protocol == "iw" ? "iwarp" : "ib");
+
     const ResourceField* field = resource.field(key.ends_with("-port") ? key.substr(0, 3) + "-addr" : key);
     if (field == nullptr) return false;
     if (takes_words(key)) return has_word(key.ends_with("-addr") ? canonical_address(field->text) : field->text);

@@ -36,6 +36,7 @@ const TypeSpec& spec_of(ResourceType type) {
     constexpr FieldSpec cqn{"cqn", RDMA_NLDEV_ATTR_RES_CQN};
     constexpr FieldSpec ctxn{"ctxn", RDMA_NLDEV_ATTR_RES_CTXN};
     constexpr FieldSpec users{"users", RDMA_NLDEV_ATTR_RES_USECNT};
+
     static const std::array<TypeSpec, all_resource_types.size()> specs{{
         {"qp",
          RDMA_NLDEV_CMD_RES_QP_GET,
@@ -122,6 +123,7 @@ std::optional<ResourceField> decode_field(const FieldSpec& spec, const NetlinkAt
         }
         return field.ranges.empty() ? std::nullopt : std::optional(field);
     }
+
     if (spec.form == Form::address) {
         const Bytes socket = entry.bytes(spec.attribute).value_or(Bytes());
         const auto family = struct_in<sa_family_t>(socket);
@@ -131,6 +133,7 @@ std::optional<ResourceField> decode_field(const FieldSpec& spec, const NetlinkAt
                                        : to_string(Gid::from(get(socket, {64, 64}), {get(socket, {128, 64})}));
         return field;
     }
+
     const auto number = entry.number(spec.attribute);
     if (!number) return std::nullopt;
     field.number = *number;
@@ -161,8 +164,10 @@ private:
             if (line.starts_with("Tgid:"))
                 pid = static_cast<std::uint32_t>(parse_decimal(trim(line.substr(5))).value_or(thread));
         }
+
         std::shared_ptr<const Process>& known = processes_[pid];
         if (known) return known;
+
         Process process{pid, proc_text(pid, "comm")};
         const auto descriptors = list_directory(fmt::format("/proc/{}/fd", pid));
         if (!descriptors) return known = std::make_shared<Process>(std::move(process));
@@ -181,13 +186,15 @@ private:
 };
 
 Result<std::vector<RdmaDevice>> list_devices(const std::function<bool(const std::string&)>& wanted,
-                                             const ResourceLimits& limits) {
+                                             milliseconds time_limit) {
     if (const auto opened = Netlink::open(NETLINK_RDMA); !opened)
         return opened.error().in("the kernel's RDMA interface").with_hint("Check that ib_core is loaded");
-    const auto answers = RdmaNetlink::record(
-        {{"the RDMA interface", {}}}, limits.isolate, limits.time_limit,
-        [](const RdmaNetlink& netlink) { static_cast<void>(netlink.ask({RDMA_NLDEV_CMD_GET}, {})); });
+
+    const auto answers = RdmaNetlink::record({{"the RDMA interface", {}}}, time_limit, [](const RdmaNetlink& netlink) {
+        static_cast<void>(netlink.ask({RDMA_NLDEV_CMD_GET}, {}));
+    });
     if (!answers[0]) return answers[0].error();
+
     std::vector<RdmaDevice> devices;
     const auto listed = answers[0]->ask({RDMA_NLDEV_CMD_GET}, [&](const NetlinkAttributes& message) {
         const auto index = message.number(RDMA_NLDEV_ATTR_DEV_INDEX);
@@ -218,6 +225,7 @@ void read_device(const RdmaNetlink& netlink, const std::shared_ptr<RdmaDevice>& 
         if (!outcome)
             tables.errors.push_back(outcome.error().in(fmt::format("{}: reading its {}", device->name, what)));
     };
+
     note(netlink.ask({RDMA_NLDEV_CMD_RES_GET, false},
                      [&](const NetlinkAttributes& message) {
                          for (const NetlinkAttributes& entry : message.entries(RDMA_NLDEV_ATTR_RES_SUMMARY)) {
@@ -227,6 +235,7 @@ void read_device(const RdmaNetlink& netlink, const std::shared_ptr<RdmaDevice>& 
                          }
                      }),
          "summary");
+
     for (const ResourceType type : types) {
         std::set<std::pair<std::optional<std::uint64_t>, std::uint64_t>> seen;  // by port and ID
         const auto outcome = read_table(netlink, type, [&](const NetlinkAttributes& message) {
@@ -288,16 +297,17 @@ std::vector<std::optional<std::size_t>> parents_of(const std::vector<Resource>& 
 }
 
 Result<ResourceTables> read_resources(std::span<const ResourceType> types,
-                                      const std::function<bool(const std::string&)>& wanted,
-                                      const ResourceLimits& limits) {
-    auto devices = list_devices(wanted, limits);
+                                      const std::function<bool(const std::string&)>& wanted, milliseconds time_limit) {
+    auto devices = list_devices(wanted, time_limit);
     if (!devices) return devices.error();
+
     std::vector<RdmaNetlink::Device> asked;
     for (const RdmaDevice& device : *devices) asked.push_back({device.name, device.index});
-    const auto answers = RdmaNetlink::record(asked, limits.isolate, limits.time_limit, [&](const RdmaNetlink& netlink) {
+    const auto answers = RdmaNetlink::record(asked, time_limit, [&](const RdmaNetlink& netlink) {
         static_cast<void>(netlink.ask({RDMA_NLDEV_CMD_RES_GET, false}, {}));
         for (const ResourceType type : types) static_cast<void>(read_table(netlink, type, {}));
     });
+
     ResourceTables tables;
     for (std::size_t at = 0; at < answers.size(); ++at) {
         const auto device = std::make_shared<RdmaDevice>(std::move((*devices)[at]));
@@ -309,6 +319,7 @@ Result<ResourceTables> read_resources(std::span<const ResourceType> types,
             tables.incomplete.insert(types.begin(), types.end());
         }
     }
+
     Owners owners;
     for (Resource& resource : tables.resources) owners.complete(resource);
     if (types.size() == 1) return tables;
@@ -323,12 +334,12 @@ Result<ResourceTables> read_resources(std::span<const ResourceType> types,
     return tables;
 }
 
-std::string netdev_of(const std::string& device, unsigned port, const ResourceLimits& limits) {
-    const auto devices = list_devices([&](const std::string& name) { return name == device; }, limits);
+std::string netdev_of(const std::string& device, unsigned port, milliseconds time_limit) {
+    const auto devices = list_devices([&](const std::string& name) { return name == device; }, time_limit);
     if (!devices || devices->empty()) return "";
     const RdmaNetlink::Question question{RDMA_NLDEV_CMD_PORT_GET, false, port};
     const auto answers =
-        RdmaNetlink::record({{device, devices->front().index}}, limits.isolate, limits.time_limit,
+        RdmaNetlink::record({{device, devices->front().index}}, time_limit,
                             [&](const RdmaNetlink& netlink) { static_cast<void>(netlink.ask(question, {})); });
     std::string netdev;
     const auto take = [&](const NetlinkAttributes& message) {

@@ -66,15 +66,12 @@ struct ResourceTables {
     std::set<ResourceType> incomplete;
 };
 
-struct ResourceLimits {
-    Isolation isolate{};
-    milliseconds time_limit = seconds(10);  // for one table of one device
-};
+inline constexpr seconds default_resource_time_limit{10};  // for one table of one device
 
 // The devices that `wanted` picks, with their resources of those types.
 Result<ResourceTables> read_resources(std::span<const ResourceType> types,
                                       const std::function<bool(const std::string&)>& wanted,
-                                      const ResourceLimits& limits = {});
+                                      milliseconds time_limit = default_resource_time_limit);
 
 Resource decode_resource(ResourceType type, const NetlinkAttributes& entry);
 
@@ -82,6 +79,6 @@ Resource decode_resource(ResourceType type, const NetlinkAttributes& entry);
 std::vector<std::optional<std::size_t>> parents_of(const std::vector<Resource>& resources);
 
 // The network device that the kernel has tied to a port. Empty if there is none.
-std::string netdev_of(const std::string& device, unsigned port, const ResourceLimits& limits);
+std::string netdev_of(const std::string& device, unsigned port, milliseconds time_limit);
 
 }  // namespace diag

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <new>
 
-#include "core/archive.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "host/thread_reader.hpp"
+#include "host/device_reader.hpp"
 
 namespace diag {
 
@@ -21,13 +21,12 @@ std::optional<std::string> Directory::fetch_directly(Kind kind, const std::strin
     if (kind == Kind::real_path) {
         std::error_code error;
         const std::string real = std::filesystem::canonical(path, error);
+        if (error == std::errc::not_enough_memory) throw std::bad_alloc();
         return error ? std::nullopt : std::optional(real);
     }
     auto content = read_file(path, mebibyte);
     if (!content) return std::nullopt;
-    if (kind == Kind::hex) return to_hex({reinterpret_cast<const std::uint8_t*>(content->data()), content->size()});
-    if (kind == Kind::binary) std::ranges::replace(*content, '\0', ' ');
-    return content->substr(0, content->find('\0'));
+    return kind == Kind::bytes ? std::move(*content) : content->substr(0, content->find('\0'));
 }
 
 Directory Directory::replay(Recording recording, std::string path) {
@@ -43,10 +42,15 @@ std::optional<std::string> Directory::text(std::string_view name) const {
     return content ? std::optional(std::string(trim(*content))) : std::nullopt;
 }
 
-std::optional<std::string> Directory::binary(std::string_view name) const { return fetch_(Kind::binary, below(name)); }
+std::optional<std::string> Directory::binary(std::string_view name) const {
+    auto content = fetch_(Kind::bytes, below(name));
+    if (content) std::ranges::replace(*content, '\0', ' ');
+    return content;
+}
 
 std::vector<std::uint8_t> Directory::bytes(std::string_view name) const {
-    return from_hex(fetch_(Kind::hex, below(name)).value_or("")).value_or(std::vector<std::uint8_t>());
+    const std::string content = fetch_(Kind::bytes, below(name)).value_or("");
+    return {content.begin(), content.end()};
 }
 
 std::optional<std::uint64_t> Directory::number(std::string_view name) const {
@@ -71,20 +75,14 @@ bool Sysfs::excludes(const std::string& device) const {
     });
 }
 
-std::vector<Result<Directory>> Sysfs::record(const std::vector<std::string>& devices, const Rehearsal& rehearse) const {
+std::vector<Result<Directory>> Sysfs::record(const std::vector<std::string>& devices,
+                                             const FileLister& list_needed_files) const {
     std::vector<DeviceRead> reads;
     for (std::size_t index = 0; index < devices.size(); ++index) {
         reads.push_back({devices[index], options_.root + "/class/infiniband/" + devices[index],
-                         [&rehearse, index](const Directory& files) { rehearse(files, index); }});
+                         [&list_needed_files, index](const Directory& files) { list_needed_files(files, index); }});
     }
-    const ReadLimits limits{options_.time_limit, options_.deadline};
-    return options_.isolate ? options_.isolate(reads, limits) : read_on_threads(reads, limits);
-}
-
-Error DeviceRead::stuck() const {
-    return {Cause::timeout,
-            device + ": reading its sysfs files does not finish",
-            {"Look for firmware errors in dmesg", Advice::exclude_stuck_device}};
+    return read_on_threads(reads, {options_.time_limit, options_.deadline});
 }
 
 }  // namespace diag

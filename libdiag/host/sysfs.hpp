@@ -1,6 +1,7 @@
 // Reads sysfs so that one stuck device cannot hang the caller.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -15,7 +16,7 @@ namespace diag {
 // The files below one directory. Whatever cannot be read is absent.
 class Directory {
 public:
-    enum class Kind : char { file = 'f', binary = 'b', hex = 'h', listing = 'l', real_path = 'p' };
+    enum class Kind : std::uint8_t { file, bytes, listing, real_path };
     using Source = std::optional<std::string> (*)(Kind kind, const std::string& path);
     using Fetch = std::function<std::optional<std::string>(Kind kind, const std::string& path)>;
 
@@ -43,33 +44,14 @@ private:
     std::string path_;
 };
 
-// The files of one device that are wanted: those that `rehearse` asks for.
-struct DeviceRead {
-    std::string device;
-    std::string path;
-    std::function<void(const Directory&)> rehearse;
-    Directory::Source source = Directory::fetch_directly;  // its answers have no zero byte
-
-    [[nodiscard]] Error stuck() const;
-};
-
-struct ReadLimits {
-    milliseconds silence;  // how long a device may take over one file
-    Instant deadline;
-};
-
-// Reads the devices side by side, and gives up on one that passes a limit. The answer replays each device's files.
-using Isolation = std::function<std::vector<Result<Directory>>(const std::vector<DeviceRead>&, ReadLimits)>;
-
 struct SysfsOptions {
     std::string root = "/sys";
     std::vector<std::string> excluded{};  // shell patterns of device names that are never touched
     milliseconds time_limit{5000};        // how long a device may take over one file
     Instant deadline = Instant::max();
-    Isolation isolate{};  // none: on threads
 };
 
-// A read of a sick adapter can sleep in the kernel, where no signal ends it. So a reader first runs in isolation, which
+// A read of a sick adapter can sleep in the kernel, where no signal ends it. So a reader first runs on a thread, which
 // records the files, and then again here on that record. It must depend on nothing but its arguments and the files.
 class Sysfs {
 public:
@@ -87,8 +69,8 @@ public:
     auto read_devices(const std::vector<std::string>& devices, const Reader& reader) {
         using Outcome = std::invoke_result_t<Reader, const Directory&, std::size_t>;
         std::vector<Result<Outcome>> values;
-        const auto rehearse = [&](const Directory& directory, std::size_t index) { reader(directory, index); };
-        for (const Result<Directory>& files : record(devices, rehearse)) {
+        const auto list_needed_files = [&](const Directory& directory, std::size_t index) { reader(directory, index); };
+        for (const Result<Directory>& files : record(devices, list_needed_files)) {
             values.push_back(files ? Result<Outcome>(reader(*files, values.size())) : files.error());
         }
         return values;
@@ -101,9 +83,9 @@ public:
     }
 
 private:
-    using Rehearsal = std::function<void(const Directory&, std::size_t)>;
+    using FileLister = std::function<void(const Directory&, std::size_t)>;
     [[nodiscard]] std::vector<Result<Directory>> record(const std::vector<std::string>& devices,
-                                                        const Rehearsal& rehearse) const;
+                                                        const FileLister& list_needed_files) const;
 
     SysfsOptions options_;
 };

@@ -1,8 +1,8 @@
 // The attributes of the congestion control class, and typed requests for them.
 #pragma once
 
-#include "mad/attributes.hpp"
 #include "mad/engine.hpp"
+#include "model/attributes.hpp"
 
 namespace diag::cc {
 

@@ -105,6 +105,7 @@ Task<Result<GroupSelects>> configure_counter_groups(Engine& engine, Address to, 
 Task<Result<ConfigRecords>> access_config_space(Engine& engine, Address to, Method method, ConfigRecords records) {
     if (records.size() > most_config_records)
         co_return Error{Cause::bad_input, fmt::format("one request holds at most {} records", most_config_records)};
+
     constexpr std::uint32_t with_masks = 2U << 22;  // the mode in which each record has an address, data and a mask
     Request request =
         vendor_request(to, config_space_access, with_masks | static_cast<std::uint32_t>(records.size() << 16));
@@ -114,6 +115,7 @@ Task<Result<ConfigRecords>> access_config_space(Engine& engine, Address to, Meth
         put(request.payload, word((3 * at) + 1), records[at].data);
         put(request.payload, word((3 * at) + 2), records[at].mask);
     }
+
     const Result<Reply> reply = co_await engine.ask(request);
     if (!reply) co_return reply.error();
     const auto word_at = [&](std::size_t index) { return get_as<std::uint32_t>(reply->payload(), word(index)); };
@@ -130,6 +132,7 @@ Task<Result<std::vector<XmitWait>>> read_xmit_wait(Engine& engine, Address to, G
                                     to_string(to), id, infiniscale3),
                         "Read the port's standard counters instead"};
     }
+
     constexpr std::uint32_t ports = 24, at_once = 16, first_address = 0x10113C, stride = 0x1000;
     std::vector<XmitWait> counters;
     for (std::uint32_t first = 0; first < ports; first += at_once) {

@@ -1,8 +1,8 @@
 // NVIDIA's vendor class: general information, counter groups and the configuration space.
 #pragma once
 
-#include "mad/attributes.hpp"
 #include "mad/engine.hpp"
+#include "model/attributes.hpp"
 
 namespace diag {
 

@@ -37,6 +37,7 @@ Error status_error(MadClass mad_class, std::uint16_t status) {
     const auto error = [&](Cause cause, std::string_view meaning) {
         return Error{cause, fmt::format("{} (status 0x{:04x})", meaning, status)};
     };
+
     switch (status & 0x1C) {
         case 0x04: return error(Cause::unsupported, "the agent does not support this class or version");
         case 0x08: return error(Cause::unsupported, "the agent does not support this method");
@@ -44,6 +45,7 @@ Error status_error(MadClass mad_class, std::uint16_t status) {
         case 0x1C: return error(Cause::refused, "the agent rejects a value, such as the port number");
         default: break;
     }
+
     if (mad_class == MadClass::administration) {
         switch (status >> 8) {
             case 1: return error(Cause::busy, "the subnet administrator is out of resources");

@@ -9,6 +9,7 @@
 #include "core/clock.hpp"
 #include "mad/address.hpp"
 #include "mad/classes.hpp"
+#include "model/attributes.hpp"
 
 namespace diag {
 
@@ -41,11 +42,6 @@ inline constexpr std::size_t initial_path_byte = 128;
 
 inline constexpr std::uint16_t status_busy = 0x01;
 inline constexpr std::uint16_t status_redirect = 0x02;
-
-struct Attribute {
-    std::uint16_t id = 0;
-    const char* name = "";
-};
 
 // Trivially copyable, so it is safe as a temporary in a co_await expression.
 struct Request {

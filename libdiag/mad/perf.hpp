@@ -1,12 +1,11 @@
 // Typed requests to a performance management agent.
 #pragma once
 
-#include "mad/attributes.hpp"
 #include "mad/engine.hpp"
+#include "model/attributes.hpp"
 
 namespace diag {
 
-inline constexpr PortNumber all_ports = 255;
 inline constexpr Field port_select_field{8, 8};
 inline constexpr Field counter_select_field{16, 16};
 

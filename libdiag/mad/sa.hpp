@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "mad/attributes.hpp"
 #include "mad/engine.hpp"
+#include "model/attributes.hpp"
 
 namespace diag {
 

@@ -80,7 +80,7 @@ void Scheduler::abandon(MadClass mad_class, const Error& error) {
 void Scheduler::step() {
     if (now() >= deadline) fail_everything({Cause::deadline, "the deadline passed before an answer came"});
     if (finished_.empty()) send_what_fits();
-    if (finished_.empty()) wait_for_news();
+    if (finished_.empty()) poll_transport();
     if (heartbeat && now() >= next_heartbeat_) {
         next_heartbeat_ = now() + heartbeat_period;
         heartbeat();
@@ -146,12 +146,14 @@ void Scheduler::send_what_fits() {
             kind.rotation.pop_front();
             send_next_of(agent);
         }
-        // Only a full window is worth a probe here: otherwise the second copies go out, and tell as much.
+
+        // Probe only if the window is full: otherwise the second copies go out, and reveal as much.
         const bool is_stalled =
             kind.in_window >= kind.window && kind.unexplained.size() >= kind.window && !kind.rotation.empty();
         if (is_stalled && kind.answered_get && !kind.probing &&
             attempts_.at(kind.unexplained.back()).order > kind.last_answered)
             probes_.add(probe(kind));
+
         while (kind.in_window < 2 * kind.window && !kind.probes.empty() && may_send()) {
             Exchange& exchange = *kind.probes.front();
             kind.probes.pop_front();
@@ -166,6 +168,7 @@ void Scheduler::send_next_of(AgentState& agent) {
     for (Way* way = agent.way; way != nullptr; way = way->parent) {
         if (way->state != Way::State::open) stop = way;
     }
+
     if (stop != nullptr && stop->state == Way::State::blocked) return stop->parked.push_back(&agent);
     if (stop != nullptr) {
         fail_exchanges_of(agent, {Cause::timeout, "the node at route " + to_string(stop->route) +
@@ -176,6 +179,7 @@ void Scheduler::send_next_of(AgentState& agent) {
         exchange.queued_ = false;
         send(exchange);
     }
+
     agent.in_rotation = false;
     review(agent);
 }
@@ -190,11 +194,13 @@ void Scheduler::send(Exchange& exchange) {
     const Duration allowed = first ? exchange.allowed_ : Duration(options.timeout);
     const auto timeout =
         std::clamp(std::chrono::ceil<milliseconds>(allowed / (retries + 1)), milliseconds(1), milliseconds(INT32_MAX));
+
     const auto transaction = static_cast<std::uint32_t>(++sends_);
     if (options.log.shows(Log::Level::debug)) {
         options.log.write(Log::Level::debug,
                           fmt::format("send {}: {}, modifier {}", transaction, to_string(request), request.modifier));
     }
+
     Keys keys = options.keys;
     if (find_m_key && is_smp(request.mad_class)) keys.m_key = find_m_key(request.to).value_or(keys.m_key);
     const auto sent = transport_.send(request.to, encode(request, transaction, keys), timeout, retries);
@@ -215,7 +221,7 @@ void Scheduler::send(Exchange& exchange) {
     Attempt& attempt = attempts_.emplace(transaction, fresh).first->second;
     attempt.agent->open.push_back(transaction);
     ++kind_of(*attempt.agent).in_window;
-    // The subnet administrator is slow when it is busy, and is never pressed.
+    // The subnet administrator is slow when it is busy, so it never gets an early second copy.
     const bool is_patient = request.mad_class == MadClass::administration;
     set_timer(transaction, attempt, is_patient ? attempt.give_up : start + time_until_overdue(exchange));
     ++exchange.copies_;
@@ -237,7 +243,7 @@ Scheduler::Attempt Scheduler::close(std::uint32_t transaction) {
     return attempt;
 }
 
-void Scheduler::wait_for_news() {
+void Scheduler::poll_transport() {
     Instant until = heartbeat ? std::min(deadline, next_heartbeat_) : deadline;
     if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
     if (!backing_off_.empty()) until = std::min(until, backing_off_.begin()->first);
@@ -300,16 +306,19 @@ void Scheduler::on_answer(Exchange& exchange, Bytes mad) {
     const std::uint16_t status = status_of(mad);
     end_round(exchange);
     if ((status & status_busy) != 0) return on_busy(exchange);
+
     Reply reply{{mad.begin(), mad.end()}};
     const bool whole = mad.size() >= shortest_answer(request.mad_class);
     if ((status & status_redirect) != 0 && whole && !is_smp(request.mad_class)) {
         return on_redirect(exchange, reply.payload());
     }
+
     if (status != 0 && !request.any_status) return finish(exchange, status_error(request.mad_class, status));
     if (whole && get(mad, mad_field::attribute) == request.attribute.id &&
         (request.is_plausible == nullptr || request.is_plausible(request, reply.payload()))) {
         return finish(exchange, std::move(reply));
     }
+
     if (request.method != Method::set && exchange.implausible_++ < options.retries) return enqueue(exchange);
     finish(exchange, Error{Cause::bad_reply, "the answer is cut short or garbled"});
 }
@@ -333,6 +342,7 @@ void Scheduler::on_redirect(Exchange& exchange, Bytes class_port_info) {
     if (exchange.redirects_++ >= most_redirects || (lid.value != 0 && !lid.is_unicast())) {
         return finish(exchange, Error{Cause::bad_reply, "its redirects lead nowhere"});
     }
+
     if (lid.value != 0 && to.lid.value != 0 && lid != to.lid) {
         to.lid = lid;
         to.gid.reset();

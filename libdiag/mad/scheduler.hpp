@@ -97,7 +97,7 @@ private:
     void set_timer(std::uint32_t transaction, Attempt& attempt, Instant when);
     Attempt close(std::uint32_t transaction);
 
-    void wait_for_news();
+    void poll_transport();
     void on_arrival(const Arrival& arrival);
     void on_answer(Exchange& exchange, Bytes mad);
     void on_busy(Exchange& exchange);

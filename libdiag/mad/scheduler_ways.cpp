@@ -34,6 +34,7 @@ void Scheduler::note_answer(const Attempt& attempt) {
             kind.answered_get = *request;
         return;
     }
+
     Way* way = agent.way == nullptr ? &here_ : agent.way;
     if (agent.way != nullptr && way->onward.contains(route->hops().back())) way = &way->then(route->hops().back());
     for (; way != nullptr; way = way->parent) {

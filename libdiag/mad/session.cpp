@@ -19,6 +19,7 @@ Task<Result<void>> Session::check_smi() {
         const auto prepare = std::exchange(before_smps, {});
         co_await prepare(*this);
     }
+
     if (!smi_) {
         Result<void> outcome = port_.smi ? transport_->enable(MadClass::subnet_directed) : why_no_smi(port_);
         if (outcome) {
@@ -42,7 +43,7 @@ Result<void> Session::check_routable() const {
     if (!port_.gsi) return why_no_gsi(port_);
     if (!port_.is_up()) {
         return Error{Cause::port_down, port_.label() + " is down",
-                     Hint{"Check its cable, or choose another port", Advice::choose_port_that_is_up}};
+                     Hint{"Check its cable, or choose another port", Advice::choose_port}};
     }
     if (!port_.usable_lid()) {
         return Error{Cause::port_down, port_.label() + " has no LID", "Check that a subnet manager is running"};

@@ -1,8 +1,8 @@
 // Typed subnet management requests.
 #pragma once
 
-#include "mad/attributes.hpp"
 #include "mad/engine.hpp"
+#include "model/attributes.hpp"
 
 namespace diag {
 

@@ -28,10 +28,12 @@ Result<FileDescriptor> open_node(const UmadNode& node) {
         return Error{Cause::not_found, fmt::format("this machine's {} is not {} port {}", path, node.device, node.port),
                      "MADs cannot be sent from a saved sysfs tree"};
     }
+
     if (node.device.size() < UMAD_CA_NAME_LEN - 1 && node.port != UMAD_ANY_PORT) {
         FileDescriptor opened(umad_open_port(node.device.c_str(), node.port));
         if (opened) return opened;
     }
+
     // libibumad knows only 64 nodes and short names, and does not say why it failed.
     auto file = open_file(path, O_RDWR | O_NONBLOCK);
     if (!file) {
@@ -92,12 +94,14 @@ Result<UmadTransport::Agent> UmadTransport::agent_for(MadClass mad_class, std::u
         const int id = spec.has_oui ? umad_register_oui(*fd, number, rmpp, vendor.data(), methods.data())
                                     : umad_register(*fd, number, spec.version, rmpp, methods.data());
         if (id >= 0) return Agent{*fd, id};
+
         if (errno == EPROTONOSUPPORT && is_smp(mad_class)) {
             return Error{Cause::unsupported, port_.label() + " has no subnet management interface (SMI)",
                          "Use the physical function; on an XDR adapter, add its SMI device with 'rdma dev add'"};
         }
         return system_error(fmt::format("{}: registering class 0x{:02x}", port_.label(), number), errno);
     };
+
     const std::pair key(mad_class, spec.has_oui ? oui : 0);
     auto found = agents_.find(key);
     if (found == agents_.end()) found = agents_.emplace(key, register_agent()).first;
@@ -123,6 +127,7 @@ Result<void> UmadTransport::send(const Address& to, Bytes mad, milliseconds time
     outbox_.assign((header_size + size + 7) / 8, 0);
     auto* packet = reinterpret_cast<ib_user_mad_t*>(outbox_.data());
     copy_from(mad, 0, {reinterpret_cast<std::uint8_t*>(outbox_.data()) + header_size, size});
+
     if (is_smp(mad_class)) {
         umad_set_addr(packet, to.route ? 0xFFFF : to.lid.value, 0, 0, 0);
     } else {
@@ -130,16 +135,19 @@ Result<void> UmadTransport::send(const Address& to, Bytes mad, milliseconds time
         packet->addr.pkey_index = to.pkey_index.value_or(port_.management_pkey_index);
         if (to.gid && !port_.has_subnet()) address_globally(packet->addr, to);
     }
+
     const auto write = [&] {
         return umad_send(agent->fd, agent->id, packet, static_cast<int>(size) + header_surplus(),
                          static_cast<int>(timeout.count()), static_cast<int>(retries)) == 0;
     };
     if (write()) return {};
+
     // Some virtual functions insist on a GRH, and this refusal is the only sign of it.
     if (errno == EINVAL && to.gid && packet->addr.grh_present == 0 && !is_smp(mad_class)) {
         address_globally(packet->addr, to);
         if (write()) return {};
     }
+
     if (errno == ETIMEDOUT || errno == EHOSTUNREACH || errno == ENETUNREACH) {
         return Error{Cause::timeout, port_.label() + " cannot reach that address", "Check the address with ping"};
     }
@@ -171,6 +179,7 @@ Result<std::optional<Arrival>> UmadTransport::read_from(int fd) {
             const Bytes mad(reinterpret_cast<const std::uint8_t*>(packet) + header_size, std::min(size, room));
             return std::optional(Arrival{mad, packet->status != 0, sender_of(packet->addr)});
         }
+
         if (outcome == -EAGAIN || outcome == -EINTR) return std::optional<Arrival>();
         // A multi-packet answer stays queued, and its header says how much room it needs.
         const std::size_t needed = packet->length;

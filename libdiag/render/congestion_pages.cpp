@@ -28,6 +28,7 @@ Page page_of_lines(Bytes bytes, std::initializer_list<Line> lines) {
             page.record.push_back({std::move(name), "0x" + digits});
             continue;
         }
+
         const std::uint64_t value = get(bytes, line.field);
         const std::string text =
             line.base == Base::hex ? fmt::format("0x{:0{}x}", value, 2 * size) : std::to_string(value);

@@ -1,7 +1,7 @@
 // A counter's value as the stock tools print it.
 #pragma once
 
-#include "counters/groups.hpp"
+#include "query/counters/groups.hpp"
 
 namespace diag {
 

@@ -1,30 +1,74 @@
 // The metrics of a fabric's ports.
-#include <fmt/format.h>
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
 
-#include "render/metric_series.hpp"
+#include "render/metric_sources.hpp"
 
-namespace diag {
+namespace diag::metrics {
 namespace {
 
-using All = std::span<const Series>;
+bool is_switch(const PortFacts& facts) { return facts.node_type == NodeType::switch_node; }
+std::string_view name_label(const PortFacts& facts) { return is_switch(facts) ? "switch" : "hca"; }
+std::string lid_label(Lid lid) { return lid.value == 0 ? "" : std::to_string(lid.value); }
 
-std::string text_of(Lid lid) { return lid.value == 0 ? "" : std::to_string(lid.value); }
+struct SampledNode {
+    const PortFacts* facts = nullptr;
+    std::optional<bool> up{};  // none if it was not asked
+};
 
-void write_counters(MetricWriter& out, All all, std::string_view kind, bool lean) {
+std::map<Guid, SampledNode> nodes_of(const PortGroup& ports) {
+    std::map<Guid, SampledNode> nodes;
+    for (const Series& series : ports.series) {
+        SampledNode& node = nodes.try_emplace(series.port->id.guid, SampledNode{&series.port->facts}).first->second;
+        if (series.port->outcome != PortSample::Outcome::skipped)
+            node.up = node.up.value_or(false) || series.was_read();
+    }
+    return nodes;
+}
+
+std::string node_labels(Guid guid, const PortFacts& facts) {
+    return metric_labels({{"guid", to_string(guid)}, {name_label(facts), facts.name}});
+}
+
+// An adapter's rate has no label for the port, so each GUID has it once.
+void write_rates(MetricOutput& out, const PortGroup& ports, double (LinkRate::*gbps)() const) {
+    std::set<Guid> described;
+    for (const Series& series : ports.series) {
+        const PortSample& port = *series.port;
+        if (!port.rate.known()) continue;
+
+        const auto bytes_per_second = static_cast<std::uint64_t>((port.rate.*gbps)() * 1e9 / 8);
+        if (is_switch(port.facts)) {
+            out.add(series.labels, bytes_per_second);
+        } else if (described.insert(port.id.guid).second) {
+            out.add(metric_labels({{"guid", to_string(port.id.guid)}}), bytes_per_second);
+        }
+    }
+}
+
+}  // namespace
+
+void fabric_counters(MetricOutput& out, const PortGroup& ports) {
+    const bool are_switches = !ports.series.empty() && is_switch(ports.series[0].port->facts);
     for (const CounterSpec& spec : all_counters()) {
         // A lean set has a counter of trouble only once it has counted. Prometheus misses that first step, so what the
         // alerts rest on is always there.
-        const bool always = !lean || spec.unit == Unit::data || (spec.role == CounterRole::flap && kind == "switch");
+        const bool always = !ports.lean || spec.unit == Unit::data || (spec.role == CounterRole::flap && are_switches);
         if (!always && spec.counts_traffic()) continue;
-        out.family(fabric_total_name(kind, spec),
-                   fmt::format("{}{}", spec.stock_name, spec.unit == Unit::data ? ", in bytes" : ""));
-        for (const Series& series : all) {
+
+        out.begin_counter(spec.id == Counter::xmit_wait ? "transmit_wait" : spec.name,
+                          std::string(spec.stock_name) + (spec.unit == Unit::data ? ", in bytes" : ""));
+        for (const Series& series : ports.series) {
             const auto total = series.was_read() ? series.totals->standard[spec.id] : std::nullopt;
             if (total && (always || total->raw != 0)) out.add(series.labels, total->raw);
         }
     }
-    out.family(fmt::format("infiniband_{}_port_signal_errors_total", kind), "The sum of the counters of a bad cable");
-    for (const Series& series : all) {
+}
+
+void signal_errors(MetricOutput& out, const PortGroup& ports) {
+    for (const Series& series : ports.series) {
         std::optional<std::uint64_t> sum;
         for (const CounterSpec& spec : all_counters()) {
             if (spec.role != CounterRole::signal_error || !series.was_read()) continue;
@@ -34,80 +78,46 @@ void write_counters(MetricWriter& out, All all, std::string_view kind, bool lean
     }
 }
 
-void write_nodes(MetricWriter& out, All all, std::string_view kind) {
-    struct Seen {
-        const PortFacts* facts = nullptr;
-        std::optional<bool> up;  // none if it was not asked
-    };
-    std::map<Guid, Seen> nodes;
-    for (const Series& series : all) {
-        Seen& node = nodes.try_emplace(series.port->id.guid, Seen{&series.port->facts, {}}).first->second;
-        if (series.port->outcome != PortSample::Outcome::skipped)
-            node.up = node.up.value_or(false) || series.was_read();
-    }
-    out.family(fmt::format("infiniband_{}_info", kind), "The node's name and LID");
-    for (const auto& [guid, node] : nodes)
-        out.add(metric_labels({{"guid", to_string(guid)}, {kind, node.facts->name}, {"lid", text_of(node.facts->lid)}}),
-                one);
-    out.family(fmt::format("infiniband_{}_up", kind), "0 if the node does not answer, or has vanished");
-    for (const auto& [guid, node] : nodes) {
-        if (node.up) out.add(metric_labels({{"guid", to_string(guid)}, {kind, node.facts->name}}), *node.up ? one : 0);
+void node_info(MetricOutput& out, const PortGroup& ports) {
+    for (const auto& [guid, node] : nodes_of(ports))
+        out.add_flag(with_label(node_labels(guid, *node.facts), "lid", lid_label(node.facts->lid)));
+}
+
+void node_up(MetricOutput& out, const PortGroup& ports) {
+    for (const auto& [guid, node] : nodes_of(ports)) {
+        if (node.up) out.add_flag(node_labels(guid, *node.facts), *node.up);
     }
 }
 
-void write_cables(MetricWriter& out, All all, std::string_view kind) {
-    out.family(fmt::format("infiniband_{}_uplink_info", kind), "The other end of the port's cable");
-    for (const Series& series : all) {
+void uplink_info(MetricOutput& out, const PortGroup& ports) {
+    constexpr std::array<std::string_view, 4> types{"", "CA", "SW", "RT"};
+    for (const Series& series : ports.series) {
         const PortSample& port = *series.port;
         if (!port.facts.peer_guid) continue;
-        constexpr std::array<std::string_view, 4> types{"", "CA", "SW", "RT"};
-        out.add(metric_labels(
-                    {{"guid", to_string(port.id.guid)},
-                     {"port", std::to_string(port.id.number)},
-                     {kind, port.facts.name},
-                     {"uplink", port.facts.peer_name},
-                     {"uplink_guid", to_string(port.facts.peer_guid)},
-                     {"uplink_type", types.at(std::min<std::size_t>(static_cast<std::size_t>(port.peer_type), 3))},
-                     {"uplink_port", std::to_string(port.facts.peer_port)},
-                     {"uplink_lid", text_of(port.peer_lid)}}),
-                one);
-    }
-    if (kind != "switch") return;
-    out.family("infiniband_switch_port_state", "1 if the link is up, and 0 if it has been lost");
-    for (const Series& series : all)
-        out.add(with_label(series.labels, kind, series.port->facts.name), series.totals != nullptr ? one : 0);
-}
 
-void write_rates(MetricWriter& out, All all, std::string_view kind, bool raw) {
-    out.family(fmt::format("infiniband_{}{}_{}rate_bytes_per_second", kind, kind == "switch" ? "_port" : "",
-                           raw ? "raw_" : ""),
-               raw ? "The link's signalling rate" : "The link's data rate");
-    std::set<Guid> described;
-    for (const Series& series : all) {
-        const LinkRate rate = series.port->rate;
-        if (!rate.known() || (kind != "switch" && !described.insert(series.port->id.guid).second)) continue;
-        out.add(kind == "switch" ? series.labels : metric_labels({{"guid", to_string(series.port->id.guid)}}),
-                static_cast<std::uint64_t>((raw ? rate.signalling_gbps() : rate.data_gbps()) * 1e9 / 8));
+        out.add_flag(metric_labels(
+            {{"guid", to_string(port.id.guid)},
+             {"port", std::to_string(port.id.number)},
+             {name_label(port.facts), port.facts.name},
+             {"uplink", port.facts.peer_name},
+             {"uplink_guid", to_string(port.facts.peer_guid)},
+             {"uplink_type", types.at(std::min<std::size_t>(static_cast<std::size_t>(port.peer_type), 3))},
+             {"uplink_port", std::to_string(port.facts.peer_port)},
+             {"uplink_lid", lid_label(port.peer_lid)}}));
     }
 }
 
-}  // namespace
-
-std::string_view kind_of(const PortFacts& facts) { return facts.node_type == NodeType::switch_node ? "switch" : "hca"; }
-
-std::string fabric_total_name(std::string_view kind, const CounterSpec& spec) {
-    return fmt::format("infiniband_{}_port_{}_total", kind,
-                       spec.id == Counter::xmit_wait ? "transmit_wait" : spec.name);
+void link_state(MetricOutput& out, const PortGroup& ports) {
+    for (const Series& series : ports.series) {
+        const PortFacts& facts = series.port->facts;
+        out.add_flag(with_label(series.labels, name_label(facts), facts.name), series.totals != nullptr);
+    }
 }
 
-void write_fabric_kind(MetricWriter& out, All all, bool lean) {
-    if (all.empty()) return;
-    const std::string_view kind = kind_of(all[0].port->facts);
-    write_counters(out, all, kind, lean);
-    write_nodes(out, all, kind);
-    write_cables(out, all, kind);
-    write_rates(out, all, kind, false);
-    if (!lean) write_rates(out, all, kind, true);
+void data_rate(MetricOutput& out, const PortGroup& ports) { write_rates(out, ports, &LinkRate::data_gbps); }
+
+void signalling_rate(MetricOutput& out, const PortGroup& ports) {
+    if (!ports.lean) write_rates(out, ports, &LinkRate::signalling_gbps);
 }
 
-}  // namespace diag
+}  // namespace diag::metrics

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "analysis/tiers.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "fabric/tiers.hpp"
+#include "render/coverage_report.hpp"
 #include "render/finding_records.hpp"
 
 namespace diag {
@@ -23,6 +24,7 @@ void add_fabric(const Topology& topology, const NameMap& names, const std::map<P
         const Node& node = topology.nodes[index];
         nodes.emplace_back(Value::List{node.guid(), names.name_of(node),
                                        node.is_switch() ? std::max(tiers[index], 1U) : 0, node.is_host_adapter()});
+
         for (PortNumber number = 1; number <= node.port_count(); ++number) {
             const Port& port = node.ports[number];
             if (!node.knows_port(number) || (!port.info && !port.peer)) continue;
@@ -59,6 +61,7 @@ Value::List plots_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
     const auto errors_of = [&](const Timeline::Errors& errors) {
         return Value::List{in_ms(errors.time), errors.amount};
     };
+
     Value::List plots;
     for (const auto& [id, end] : ports_to_look_at(snapshot, diagnosis)) {
         const auto timeline = std::ranges::find(snapshot.timelines, id, &Timeline::port);
@@ -82,6 +85,7 @@ std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, cons
     const std::map<PortId, std::string> errors = errors_by_port(snapshot);
     for (const FabricSnapshot& fabric : snapshot.fabrics)
         add_fabric(fabric.topology, snapshot.names, errors, nodes, ports);
+
     for (const Activity& each : snapshot.activity) {
         const LocalPort* port = each.port.local.get();
         if (port == nullptr) continue;
@@ -95,15 +99,18 @@ std::string html_page(const Snapshot& snapshot, const Diagnosis& diagnosis, cons
                                        errors.contains(each.port.id) ? errors.at(each.port.id) : ""});
         nodes.emplace_back(Value::List{each.port.facts.node_guid, each.port.facts.name, 0, true});
     }
+
     Record data{
         {"summary", summary},
         {"host", snapshot.host_name},
         {"time", snapshot.time},
         {"findings", Value::list_of(diagnosis.findings, [](const Finding& finding) { return record_of(finding); })},
-        {"checked", Value::list_of(diagnosis.checked)},
-        {"not_checked", Value::list_of(diagnosis.not_checked,
-                                       [](const auto& each) { return Value::List{each.first, each.second.text}; })},
-        {"gaps", Value::list_of(snapshot.gaps, [](const Problem& gap) { return gap.error.message; })},
+        {"partly_judged",
+         Value::list_of(partial_coverage(diagnosis), [](const CoverageLine& line) { return line.text; })},
+        {"coverage",
+         Value::list_of(diagnosis.coverage,
+                        [](const Coverage& each) { return Value::List{each.check->name, coverage_text(each)}; })},
+        {"gaps", Value::list_of(diagnosis.unknowns, [](const Problem& gap) { return gap.error.message; })},
         {"reload_seconds", reload_every ? Value(reload_every->count()) : Value()},
         {"plots", plots_of(snapshot, diagnosis)}};
     data.push_back({"nodes", std::move(nodes)});

@@ -1,7 +1,7 @@
 // One self-contained HTML page with the findings, a map and a table of ports.
 #pragma once
 
-#include "checks/checks.hpp"
+#include "checks/diagnosis.hpp"
 
 namespace diag {
 

@@ -1,7 +1,7 @@
 // The pieces of a link's line that iblinkinfo and ibqueryerrors share.
 #pragma once
 
-#include "fabric/name_map.hpp"
+#include "model/name_map.hpp"
 
 namespace diag {
 

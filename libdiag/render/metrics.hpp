@@ -1,7 +1,8 @@
-// A sample as Prometheus metrics. docs/metrics.md lists the names, which are a promise.
+// A sample, or the result of probes between hosts, as Prometheus metrics.
 #pragma once
 
-#include "checks/checks.hpp"
+#include "analysis/mesh_verdict.hpp"
+#include "checks/diagnosis.hpp"
 #include "render/prometheus.hpp"
 #include "store/gauges.hpp"
 #include "store/ledger.hpp"
@@ -25,17 +26,12 @@ struct MetricsInput {
 };
 void write_metrics(MetricWriter& out, const MetricsInput& input);
 
-// The totals in what `write_metrics` wrote earlier.
-class PublishedTotals {
-public:
-    void add_text(std::string_view piece);
-    [[nodiscard]] Totals of(const PortSample& port) const;
-
-private:
-    std::string unfinished_line_;
-    std::unordered_map<std::uint64_t, std::uint64_t> by_series_;  // by its hash; only those above 0
+struct MeshResult {
+    const Mesh& mesh;
+    const std::vector<Suspect>& suspects;
+    WallTime time;
 };
-// From the first few kilobytes of the same.
-bool tells_of_store_errors(std::string_view start);
+void write_metrics(MetricWriter& out, const MeshResult& result);
+std::string place_label(const Suspect& suspect);  // which the text has too
 
 }  // namespace diag

@@ -25,6 +25,7 @@ std::vector<std::string> name_runs(const std::vector<std::string>& names) {
         sorted.push_back({name.substr(0, stem_size), parse_decimal(digits), digits});
     }
     std::ranges::sort(sorted);
+
     const auto follows = [](const NumberedName& one, const NumberedName& next) {
         return one.stem == next.stem && one.number && next.number && *next.number - *one.number == 1;
     };

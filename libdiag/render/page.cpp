@@ -6,7 +6,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "mad/attributes.hpp"
+#include "model/attributes.hpp"
 #include "render/table.hpp"
 
 namespace diag {

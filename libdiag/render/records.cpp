@@ -25,6 +25,7 @@ Record record_of(const LocalPort& port) {
         {"virtual_function", port.virtual_function},
         {"management", port.management},
     };
+
     // A down port keeps showing an old LID and a made-up rate.
     if (port.is_up()) record = record + Record{{"rate_gbps", port.rate_gbps}} + record_of(port.rate);
     if (port.usable_lid())

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/value.hpp"
-#include "counters/sample.hpp"
-#include "fabric/formats/topology_json.hpp"
+#include "formats/topology_json.hpp"
 #include "host/inventory.hpp"
+#include "model/sample.hpp"
 
 namespace diag {
 

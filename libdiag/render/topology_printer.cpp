@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "mad/address.hpp"
 
 namespace diag {
 namespace {
@@ -88,6 +89,7 @@ std::string TopologyPrinter::cable_line(PortRef at, std::string_view prefix) con
     if (at.port > node.port_count() || !node.ports[at.port].peer) return "";
     const Port& port = node.ports[at.port];
     const Node& peer = topology_.nodes[port.peer->node];
+
     const auto guid_of = [](const Node& owner, PortNumber number, std::string_view before) {
         return owner.is_switch() ? "" : fmt::format("{}({:x}) ", before, owner.port_guid(number).value);
     };
@@ -97,6 +99,7 @@ std::string TopologyPrinter::cable_line(PortRef at, std::string_view prefix) con
         "{}[{}]{}\t{}[{}]{}\t\t# {}\"{}\" lid {} {}{}", prefix, at.port, guid_of(node, at.port, ""), id_text(peer),
         port.peer->port, guid_of(peer, port.peer->port, node.is_switch() ? "" : " "), own_lid, name(port.peer->node),
         peer.lid(port.peer->port).value, width_text(port), speed_text(port));
+
     if (style_.full && port.info) {
         text += fmt::format(" s={} w={} v={}", port.info->read(PortInfo::speed_active_field),
                             port.info->read(PortInfo::width_active_field), port.info->read(PortInfo::vl_cap_field));
@@ -116,6 +119,7 @@ void TopologyPrinter::print_records(const TextSink& out) const {
     const std::vector<unsigned> numbers =
         style_.grouped ? chassis_numbers(topology_) : std::vector<unsigned>(topology_.nodes.size());
     for (NodeIndex index = 0; index < numbers.size(); ++index) groups[numbers[index]].push_back(index);
+
     const auto print_group = [&](unsigned chassis) {
         for (const NodeType type : {NodeType::switch_node, NodeType::adapter, NodeType::router}) {
             if (chassis != 0 && type == NodeType::adapter) out("\n# Chassis CAs");
@@ -124,6 +128,7 @@ void TopologyPrinter::print_records(const TextSink& out) const {
             }
         }
     };
+
     for (const auto& [chassis, members] : groups) {
         if (chassis == 0) continue;
         out(fmt::format("\nChassis {} (guid 0x{:x})\n\n# Spine Nodes\n# Line Nodes\n# Chassis Switches", chassis,
@@ -147,6 +152,7 @@ void TopologyPrinter::print_ports(const TextSink& out) const {
         return fmt::format("{} {:5} {:2} {}", words_for(node).ports, node.lid(at.port).value, at.port,
                            to_string(node.port_guid(at.port)));
     };
+
     for (NodeIndex index = 0; index < topology_.nodes.size(); ++index) {
         const Node& node = topology_.nodes[index];
         for (PortNumber number = node.port_count(); number > 0; --number) {
@@ -162,6 +168,7 @@ void TopologyPrinter::print_ports(const TextSink& out) const {
 
 void TopologyPrinter::print_walk(const TextSink& out) const {
     if (!topology_.origin) return;
+
     std::vector<bool> seen(topology_.nodes.size());
     std::vector<std::pair<PortRef, DirectedRoute>> queue{{*topology_.origin, {}}};
     for (std::size_t next = 0; next < queue.size(); ++next) {
@@ -172,6 +179,7 @@ void TopologyPrinter::print_walk(const TextSink& out) const {
                         to_string(route), seen[at.node] ? "known" : "new", title_of(node.info.type()),
                         node.guid().value, node.is_switch() ? 0 : at.port, lid,
                         lid + (1U << node.end_port(at.port).lmc.value_or(0)) - 1, name(at.node)));
+
         if (seen[at.node] || route.is_full()) continue;
         seen[at.node] = true;
         for (PortNumber port = 1; port <= node.port_count(); ++port) {

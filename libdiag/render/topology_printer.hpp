@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "fabric/name_map.hpp"
+#include "model/name_map.hpp"
 
 namespace diag {
 

@@ -2,31 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "analysis/port_names.hpp"
 #include "core/text.hpp"
-#include "fabric/plan/port_names.hpp"
 
 namespace diag {
 namespace {
-
-// The checks whose findings are mended at a cable.
-constexpr auto actions = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"cable-missing", "connect"},
-    {"node-missing", "connect"},
-    {"cable-moved", "move"},
-    {"cable-swapped", "move"},
-    {"cable-new", "remove"},
-    {"node-new", "remove"},
-    {"cable-stray", "check"},
-    {"cable-rate", "check"},
-    {"link-slow", "check"},
-    {"link-lost", "reseat"},
-    {"plane-lost", "reseat"},
-    {"link-degraded", "reseat"},
-    {"link-flap", "reseat"},
-    {"link-errors", "clean"},
-    {"cable-light", "clean"},
-    {"cable-ber", "clean"},
-});
 
 struct Spot {
     std::string rack{}, height{}, device{}, port{}, serial{};
@@ -46,6 +26,7 @@ Record record_of(const Job& job) {
         checks.emplace_back(finding->check);
         steps.push_back(finding->evidence + ". " + finding->next_step.text + ".");
     }
+
     return {{"action", job.action},
             {"rack", job.at.rack},
             {"height", job.at.height},
@@ -82,19 +63,13 @@ public:
 
     // False if it is about no cable.
     bool add(const Finding& finding) {
-        const auto* action = std::ranges::find(actions, finding.check, [](const auto& each) { return each.first; });
+        for (const PlugMove& move : finding.moves) add(finding, move.to, move.far, move.from);
+        if (finding.action == Action::none || !finding.moves.empty()) return !finding.moves.empty();
+
         bool added = false;
-        for (std::size_t at = 0; at < finding.places.size() && action != actions.end(); ++at) {
-            const Place& place = finding.places[at];
+        for (const Place& place : finding.places) {
             if (!place[0].port && place[0].label.empty()) continue;
-            const End far = place.size() > 1 ? place[1] : End{};
-            if (finding.check == "cable-moved") {
-                add(finding, action->second, std::get<End>(*finding.facts.expected), place[0], far);
-            } else if (finding.check == "cable-swapped") {
-                add(finding, action->second, finding.places[(at + 1) % finding.places.size()][0], far, place[0]);
-            } else {
-                add(finding, action->second, place[0], far, {});
-            }
+            add(finding, place[0], place.size() > 1 ? place[1] : End{}, {});
             added = true;
         }
         return added;
@@ -141,22 +116,31 @@ private:
         return spot;
     }
 
-    void add(const Finding& finding, std::string_view action, const End& at, const End& far, const End& now) {
-        // A cable is known by where it is, if that is not where it should be.
+    void add(const Finding& finding, const End& at, const End& far, const End& now) {
+        // A misplaced cable is identified by where it is now.
         const auto [entry, is_new] =
             known_.try_emplace(std::set{key_of(now.port ? now : at), key_of(far)}, jobs_.size());
         if (is_new) jobs_.emplace_back();
         Job& job = jobs_[entry->second];
         job.findings.push_back(&finding);
         if (!is_new && !now.port) return;
+
         const auto found = rows_.find({key_of(at), key_of(far)});
         const Planned planned = found == rows_.end() ? Planned{} : found->second;
-        job = {action,      spot_of(at, planned.near), spot_of(far, planned.far), spot_of(now, nullptr), "", "",
+        job = {name_of(finding.action),
+               spot_of(at, planned.near),
+               spot_of(far, planned.far),
+               spot_of(now, nullptr),
+               "",
+               "",
                job.findings};
         if (now.port) job.at.serial = now.serial;
+
         // The list goes by rack, so it starts at an end that has one.
-        const bool is_reversed = action == "connect" && planned.row != nullptr && planned.near == &planned.row->to;
+        const bool is_reversed =
+            finding.action == Action::connect && planned.row != nullptr && planned.near == &planned.row->to;
         if (!now.port && !job.far.rack.empty() && (job.at.rack.empty() || is_reversed)) std::swap(job.at, job.far);
+
         if (planned.row == nullptr) return;
         job.cable_id = planned.row->cable_id;
         job.plan_line = fmt::format("{}:{}", planned.plan->file, planned.row->line);
@@ -204,6 +188,7 @@ std::vector<Record> plan_rows(const Topology& topology, const NameMap& names, co
         LinkRate rate;
     };
     std::vector<Cable> cables;
+
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
         for (PortNumber number = 1; number <= node.port_count(); ++number) {
@@ -217,6 +202,7 @@ std::vector<Record> plan_rows(const Topology& topology, const NameMap& names, co
                               topology.port(at).rate});
         }
     }
+
     std::ranges::stable_sort(cables, [](const Cable& one, const Cable& other) {
         return std::ranges::lexicographical_compare(one.ends, other.ends, natural_less);
     });

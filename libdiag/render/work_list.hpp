@@ -1,7 +1,8 @@
 // The technician's list, and today's cabling as a plan: both are one record for each cable.
 #pragma once
 
-#include "checks/checks.hpp"
+#include "checks/diagnosis.hpp"
+#include "core/value.hpp"
 
 namespace diag {
 

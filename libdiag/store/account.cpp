@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "store/varint.hpp"
+
 namespace diag {
 namespace {
 
@@ -26,11 +28,9 @@ Tally* Account::find(std::uint32_t counter) {
 std::vector<std::uint8_t> Account::encode() const {
     std::vector<std::uint8_t> bytes;
     bytes.reserve(64 + (12 * tallies.size()));
-    const auto put_number = [&](std::uint64_t value) {
-        for (; value >= 0x80; value >>= 7) bytes.push_back(static_cast<std::uint8_t>(value | 0x80));
-        bytes.push_back(static_cast<std::uint8_t>(value));
+    const auto put_all = [&](const auto&... values) {
+        (append_varint(bytes, static_cast<std::uint64_t>(values)), ...);
     };
-    const auto put_all = [&](const auto&... values) { (put_number(static_cast<std::uint64_t>(values)), ...); };
     each_number(*this, put_all);
     for (const Tally& tally : tallies) each_tally_number(tally, put_all);
     return bytes;
@@ -39,15 +39,9 @@ std::vector<std::uint8_t> Account::encode() const {
 std::optional<Account> Account::decode(Bytes bytes) {
     bool sound = true;
     const auto take_number = [&] {
-        std::uint64_t value = 0;
-        for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-            const std::uint64_t byte = bytes.front();
-            bytes = bytes.subspan(1);
-            value |= (byte & 0x7F) << shift;
-            if (byte < 0x80) return value;
-        }
-        sound = false;
-        return value;
+        const auto value = take_varint(bytes);
+        sound = sound && value;
+        return value.value_or(0);
     };
     const auto take_all = [&]<class... T>(T&... values) { ((values = static_cast<T>(take_number())), ...); };
     Account account;

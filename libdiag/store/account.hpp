@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "counters/tally.hpp"
+#include "model/growth.hpp"
 
 namespace diag {
 

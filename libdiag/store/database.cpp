@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/on_demand.hpp"
+#include <new>
+
 #include "core/output_file.hpp"
 #include "core/text.hpp"
 
@@ -13,9 +14,9 @@ namespace diag {
 namespace {
 
 [[noreturn]] void fail_with(sqlite3* connection) {
-    const char* name = SQLITE(sqlite3_db_filename)(connection, "main");
-    Error error{Cause::io, SQLITE(sqlite3_errmsg)(connection)};
-    const int code = SQLITE(sqlite3_errcode)(connection) & 0xFF;
+    const char* name = sqlite3_db_filename(connection, "main");
+    Error error{Cause::io, sqlite3_errmsg(connection)};
+    const int code = sqlite3_errcode(connection) & 0xFF;
     if (code == SQLITE_BUSY) error.cause = Cause::busy;
     if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN) error.cause = Cause::no_access;
     if (code == SQLITE_FULL || code == SQLITE_IOERR)
@@ -35,9 +36,10 @@ Connection open_connection(const std::string& path, int flags) {
     }
     sqlite3* opened = nullptr;
     const int outcome =
-        SQLITE(sqlite3_open_v2)(path.empty() ? "" : plain_path.c_str(), &opened, SQLITE_OPEN_NOMUTEX | flags, nullptr);
-    Connection connection(opened, SQLITE(sqlite3_close_v2));
-    if (outcome != SQLITE_OK) fail(system_error(path, SQLITE(sqlite3_system_errno)(opened)));
+        sqlite3_open_v2(path.empty() ? "" : plain_path.c_str(), &opened, SQLITE_OPEN_NOMUTEX | flags, nullptr);
+    Connection connection(opened, sqlite3_close_v2);
+    if (outcome == SQLITE_NOMEM) throw std::bad_alloc();
+    if (outcome != SQLITE_OK) fail(system_error(path, sqlite3_system_errno(opened)));
     return connection;
 }
 
@@ -82,21 +84,21 @@ void check_marks(const std::string& path, const Schema& schema, std::uint64_t ap
 
 }  // namespace
 
-Statement::Statement(sqlite3* connection, const char* sql) : handle_(nullptr, SQLITE(sqlite3_finalize)) {
+Statement::Statement(sqlite3* connection, const char* sql) : handle_(nullptr, sqlite3_finalize) {
     sqlite3_stmt* prepared = nullptr;
-    if (SQLITE(sqlite3_prepare_v2)(connection, sql, -1, &prepared, nullptr) != SQLITE_OK) fail_with(connection);
+    if (sqlite3_prepare_v2(connection, sql, -1, &prepared, nullptr) != SQLITE_OK) fail_with(connection);
     handle_.reset(prepared);
 }
 
 bool Statement::next() {
-    const int outcome = SQLITE(sqlite3_step)(handle_.get());
-    if (outcome != SQLITE_ROW && outcome != SQLITE_DONE) fail_with(SQLITE(sqlite3_db_handle)(handle_.get()));
+    const int outcome = sqlite3_step(handle_.get());
+    if (outcome != SQLITE_ROW && outcome != SQLITE_DONE) fail_with(sqlite3_db_handle(handle_.get()));
     return outcome == SQLITE_ROW;
 }
 
-bool Statement::is_null(int column) const { return SQLITE(sqlite3_column_type)(handle_.get(), column) == SQLITE_NULL; }
-std::int64_t Statement::integer(int column) const { return SQLITE(sqlite3_column_int64)(handle_.get(), column); }
-double Statement::real(int column) const { return SQLITE(sqlite3_column_double)(handle_.get(), column); }
+bool Statement::is_null(int column) const { return sqlite3_column_type(handle_.get(), column) == SQLITE_NULL; }
+std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(handle_.get(), column); }
+double Statement::real(int column) const { return sqlite3_column_double(handle_.get(), column); }
 Guid Statement::guid(int column) const { return {parse_hex(text(column)).value_or(0)}; }
 
 std::string Statement::text(int column) const {
@@ -105,24 +107,24 @@ std::string Statement::text(int column) const {
 }
 
 Bytes Statement::blob(int column) const {
-    const auto* start = static_cast<const std::uint8_t*>(SQLITE(sqlite3_column_blob)(handle_.get(), column));
-    return {start, static_cast<std::size_t>(SQLITE(sqlite3_column_bytes)(handle_.get(), column))};
+    const auto* start = static_cast<const std::uint8_t*>(sqlite3_column_blob(handle_.get(), column));
+    return {start, static_cast<std::size_t>(sqlite3_column_bytes(handle_.get(), column))};
 }
 
-void Statement::reset() { SQLITE(sqlite3_reset)(handle_.get()); }
-void Statement::bind_integer(int index, std::int64_t value) { SQLITE(sqlite3_bind_int64)(handle_.get(), index, value); }
-void Statement::bind(int index, std::nullopt_t /*null*/) { SQLITE(sqlite3_bind_null)(handle_.get(), index); }
-void Statement::bind(int index, double value) { SQLITE(sqlite3_bind_double)(handle_.get(), index, value); }
+void Statement::reset() { sqlite3_reset(handle_.get()); }
+void Statement::bind_integer(int index, std::int64_t value) { sqlite3_bind_int64(handle_.get(), index, value); }
+void Statement::bind(int index, std::nullopt_t /*null*/) { sqlite3_bind_null(handle_.get(), index); }
+void Statement::bind(int index, double value) { sqlite3_bind_double(handle_.get(), index, value); }
 void Statement::bind(int index, Guid value) { bind(index, value ? to_string(value) : ""); }
 
 void Statement::bind(int index, std::string_view value) {
     if (value.empty()) return bind(index, std::nullopt);
     const std::string valid = valid_utf8(value);
-    SQLITE(sqlite3_bind_text64)(handle_.get(), index, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+    sqlite3_bind_text64(handle_.get(), index, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 void Statement::bind(int index, Bytes value) {
-    SQLITE(sqlite3_bind_blob64)(handle_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT);
+    sqlite3_bind_blob64(handle_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT);
 }
 
 // SQLite may recover or convert a file at its first query, so the header is read before any. That goes through
@@ -135,30 +137,32 @@ Result<void> check_header(const std::string& path, const Schema& schema) {
     return capture([&] {
         const Connection connection = open_connection(path, SQLITE_OPEN_READONLY);
         sqlite3_file* file = nullptr;
-        SQLITE(sqlite3_file_control)(connection.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+        sqlite3_file_control(connection.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
         std::array<std::uint8_t, 100> header{};
         const int outcome = file->pMethods->xRead(file, header.data(), header.size(), 0);
         if (outcome != SQLITE_OK && outcome != SQLITE_IOERR_SHORT_READ)
-            fail(Error{Cause::io, SQLITE(sqlite3_errstr)(outcome)}.in(path));
+            fail(Error{Cause::io, sqlite3_errstr(outcome)}.in(path));
         const bool is_sqlite = std::ranges::equal(std::span(header).first(15), std::string_view("SQLite format 3"));
         check_marks(path, schema, is_sqlite ? get(header, {68 * 8, 32}) : 0, get(header, {60 * 8, 32}));
     });
 }
 
 Database::Database(const std::string& path, const Schema& schema, Access access)
-    : path_(path), handle_(nullptr, SQLITE(sqlite3_close_v2)) {
+    : path_(path), handle_(nullptr, sqlite3_close_v2) {
     if (!path.empty()) check_header(path, schema).or_throw();
+
     const bool writing = access == Access::write;
     if (writing && !path.empty()) remove_foreign_log(path);
     if (!writing && lacks_its_log(path)) unlocked_at_ = last_written(path);
     const int to_read = unlocked_at_ ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READONLY;
     handle_ = open_connection(path, writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : to_read);
+
     sqlite3* connection = handle_.get();
-    SQLITE(sqlite3_busy_timeout)(connection, 2000);
-    SQLITE(sqlite3_db_config)(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    sqlite3_busy_timeout(connection, 2000);
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     // The log's files stay, so that a user who may only read can open the database.
     int persist = 1;
-    SQLITE(sqlite3_file_control)(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    sqlite3_file_control(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
 
     const auto number = [&](const char* sql) {
         Statement query = prepare(sql);
@@ -173,28 +177,30 @@ Database::Database(const std::string& path, const Schema& schema, Access access)
                                 schema.version, std::string(schema.sql) + schema.to_version_2));
         });
     }
+
     version_ = number("PRAGMA user_version");
     check_marks(path, schema, number("PRAGMA application_id"), version_);
     if (!writing) return;
+
     if (version_ < schema.version)
         transact([&] { execute(fmt::format("{} PRAGMA user_version = {}", schema.to_version_2, schema.version)); });
     version_ = schema.version;
-    SQLITE(sqlite3_db_config)(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     execute(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA "
         "secure_delete = OFF");
 }
 
 void Database::execute(const std::string& sql) {
-    if (SQLITE(sqlite3_exec)(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
-        fail_with(handle_.get());
+    if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail_with(handle_.get());
 }
 
-std::int64_t Database::changes() const { return SQLITE(sqlite3_changes)(handle_.get()); }
+std::int64_t Database::changes() const { return sqlite3_changes(handle_.get()); }
 
 bool Database::has_moved() const {
     int moved = 0;
-    SQLITE(sqlite3_file_control)(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
     return moved != 0;
 }
 
@@ -203,6 +209,6 @@ void Database::check_unchanged() const {
         fail({Cause::busy, path_ + " was written while it was being read", "Run this again"});
 }
 
-void Database::roll_back() { SQLITE(sqlite3_exec)(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+void Database::roll_back() { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
 }  // namespace diag

@@ -161,6 +161,7 @@ Result<History::CableTrends> History::cable_trends() {
             courses[port].last_run = run;
             add_row(courses[port], static_cast<double>(time.time_since_epoch().count()) / ms_per_day, row);
         });
+
         CableTrends trends;
         for (const auto& [row, course] : courses) {
             const StoredPort& port = ports_.at(row);
@@ -170,12 +171,14 @@ Result<History::CableTrends> History::cable_trends() {
                     found.push_back(
                         trend_of(fit, key.first, key.second, {port.id, port.link_at(course.last_run).facts}));
             }
+
             if (std::ranges::any_of(course.fits, [](const auto& entry) { return entry.second.can_tell(); }))
                 ++trends.judged;
             if (found.empty()) continue;
             trends.worsening.push_back(std::ranges::min(found, is_sooner));
             trends.worsening.back().serial = course.serial;
         }
+
         std::ranges::sort(trends.worsening, is_sooner);
         return trends;
     });

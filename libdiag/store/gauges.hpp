@@ -1,8 +1,8 @@
 // The readings of cables in a history.
 #pragma once
 
-#include "counters/sample.hpp"
-#include "fabric/cable/cable.hpp"
+#include "model/cable.hpp"
+#include "model/sample.hpp"
 #include "store/database.hpp"
 
 namespace diag {

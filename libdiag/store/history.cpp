@@ -101,6 +101,7 @@ void History::load_ports() {
 void History::choose_ports() {
     std::set<std::string> hosts;
     for (const std::string& name : filter_.hosts) hosts.insert(lower_case(host_in_name(name)));
+
     std::set<std::string> matched;
     std::set<std::int64_t> chosen;
     std::set<Guid> adapters;
@@ -117,10 +118,12 @@ void History::choose_ports() {
             is_named = true;
             matched.insert(*host);
         }
+
         if (!is_named || filter_.port.value_or(port.id.number) != port.id.number) continue;
         chosen.insert(row);
         if (port.id.guid && port.links.back().facts.node_type != NodeType::switch_node) adapters.insert(port.id.guid);
     }
+
     hosts.insert(filter_.nodes.begin(), filter_.nodes.end());
     for (const std::string& word : hosts) {
         if (matched.contains(word)) continue;
@@ -130,12 +133,14 @@ void History::choose_ports() {
         fail({Cause::not_found, "the history has no node or device " + quote(word) + did_you_mean(word, known),
               "A pattern such as 'leaf*' also works"});
     }
+
     for (auto& [row, port] : ports_) {
         for (const Link& link : port.links) {
             if (filter_.facing && !chosen.contains(row) && adapters.contains(link.facts.peer_guid))
                 port.only_toward.insert(link.facts.peer_guid);
         }
     }
+
     std::erase_if(ports_,
                   [&](const auto& entry) { return !chosen.contains(entry.first) && entry.second.only_toward.empty(); });
     if (ports_.empty() && filter_.port)
@@ -170,10 +175,12 @@ Traffic History::between(const StoredPort& port, const Row& first, const Row& la
         return first.grown.at(at) && last.grown.at(at) ? std::optional(*last.grown.at(at) - *first.grown.at(at))
                                                        : std::nullopt;
     };
+
     // Across a restart the clock's step came from the wall clock, which may since have been set right.
     const std::int64_t span_ms =
         std::clamp<std::int64_t>((last.run.time - first.run.time).count(), last.run.sure_ms - first.run.sure_ms,
                                  last.run.clock_ms - first.run.clock_ms);
+
     Traffic traffic{{port.id, port.link_at(last.run.id).facts},
                     first.run.time,
                     last.run.time,
@@ -185,6 +192,7 @@ Traffic History::between(const StoredPort& port, const Row& first, const Row& la
                     amount(4),
                     first.traffic_gaps == last.traffic_gaps,
                     first.wait_gaps == last.wait_gaps};
+
     for (const Link* link = &port.link_at(first.run.id); link != &port.link_at(last.run.id); ++link) {
         if (link->facts.rate_gbps != 0 && link->facts.rate_gbps != traffic.port.facts.rate_gbps)
             traffic.port.facts.rate_gbps = 0;

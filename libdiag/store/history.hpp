@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "counters/sample.hpp"
+#include "model/sample.hpp"
 #include "store/database.hpp"
 #include "store/gauges.hpp"
 #include "store/rows.hpp"

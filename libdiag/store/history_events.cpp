@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "counters/tally.hpp"
+#include "model/growth.hpp"
 #include "store/history.hpp"
 #include "store/schema.hpp"
 
@@ -84,7 +84,8 @@ Result<std::vector<ErrorGrowth>> History::errors(Kind wanted) {
             entry->last = time_of(rows.integer(run_column), stored_time(rows));
             if (!entry->first) entry->first = entry->last;
         }
-        // A counter that was stuck before the window is not a quiet one.
+
+        // Also report counters that were already saturated before the window.
         Statement stuck = database_.prepare(
             "SELECT port, counter FROM event WHERE kind IN ('saturated', 'unstuck') AND run < ? GROUP BY port, counter"
             " HAVING max((kind = 'saturated') * run) > max((kind = 'unstuck') * run)");
@@ -117,6 +118,7 @@ void History::add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>
                      std::pair(now.peer_guid, now.peer_port) != std::pair(known.peer_guid, known.peer_port));
             note("lid", now.lid.value != 0 && known.lid.value != 0 && now.lid != known.lid);
             note("rate", now.rate_gbps != 0 && known.rate_gbps != 0 && now.rate_gbps != known.rate_gbps);
+
             if (now.peer_guid)
                 std::tie(known.peer_guid, known.peer_port, known.peer_name) =
                     std::tie(now.peer_guid, now.peer_port, now.peer_name);
@@ -134,17 +136,20 @@ Result<std::vector<HistoryEvent>> History::events() {
         const std::string kinds =
             fmt::format("kind NOT IN ('grew', 'found', 'level', 'unstuck') OR (kind = 'grew' AND counter = {})",
                         static_cast<int>(Counter::link_downed));
+
         for (Statement rows = events_in_window(kinds.c_str()); rows.next();) {
             const auto port = ports_.find(rows.integer(port_column));
             if (port == ports_.end() || !port->second.matters_at(rows.integer(run_column))) continue;
             const std::int64_t run = rows.integer(run_column);
             const std::string kind = rows.text(kind_column);
+
             const auto [slot, is_new] = merged.try_emplace({run, port->first, kind}, found.size());
             if (is_new)
                 found.push_back({run,
                                  {time_of(rows.integer(run_column), stored_time(rows)),
                                   {port->second.id, port->second.link_at(run).facts},
                                   kind}});
+
             HistoryEvent& event = found[slot->second].second;
             if (kind == "grew") {
                 event.kind = "flap";
@@ -153,10 +158,12 @@ Result<std::vector<HistoryEvent>> History::events() {
                 event.counters.push_back(counter_names_[rows.integer(counter_column)]);
             }
         }
+
         add_link_changes(found);
         // By run, which is the true order even if the clock was set back.
         std::ranges::stable_sort(
             found, {}, [](const auto& entry) { return std::pair(entry.first, entry.second.kind == "cleared"); });
+
         std::vector<HistoryEvent> events;
         events.reserve(found.size());
         for (auto& [run, event] : found) events.push_back(std::move(event));

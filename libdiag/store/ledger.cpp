@@ -36,6 +36,7 @@ public:
         const auto note = [&](const char* kind, std::optional<std::uint64_t> amount = {}) {
             if (keeping != Keeping::total_only) entries_.push_back({kind, counter, amount, tally->total()});
         };
+
         Growth growth;
         if (tally == nullptr) {
             tally = &account_.tallies.emplace_back(Tally{counter, now, growth_between({}, now).amount});
@@ -48,6 +49,7 @@ public:
             if (own_amount != 0 && keeping == Keeping::each_growth) note("grew", own_amount);
             tally->unrecorded |= growth.amount != 0 && keeping == Keeping::now_and_then;
         }
+
         if (now.saturated() != was_saturated) note(was_saturated ? "unstuck" : "saturated");
         if (account_.samples % samples_between_levels == 0 && std::exchange(tally->unrecorded, false)) note("level");
         tally->last = now;
@@ -78,10 +80,11 @@ std::uint32_t CounterIds::id_of(const std::string& driver_name) {
     return entry->second;
 }
 
-Totals book_sample(Account& account, const PortSample& port, CounterIds& ids, std::vector<Entry>& entries) {
+Totals update_totals(Account& account, const PortSample& port, CounterIds& ids, std::vector<Entry>& entries) {
     ++account.samples;
     Booking booking(account, port, entries);
     Totals totals;
+
     bool any_reset = false;
     bool traffic_gap = false;
     for (const CounterSpec& spec : all_counters()) {
@@ -94,6 +97,7 @@ Totals book_sample(Account& account, const PortSample& port, CounterIds& ids, st
         traffic_gap |= !growth.exact() && spec.role == CounterRole::traffic;
         if (!growth.exact() && spec.role == CounterRole::wait) ++account.wait_gaps;
     }
+
     std::vector<std::optional<std::uint64_t>> before;
     for (const NamedCounter& counter : port.driver) {
         const Tally* tally = account.find(ids.id_of(counter.name));
@@ -103,6 +107,7 @@ Totals book_sample(Account& account, const PortSample& port, CounterIds& ids, st
         totals.reset[static_cast<std::size_t>(Counter::xmit_data)] ? Interim::traffic_dropped : Interim::quiet;
     const auto growths = driver_growths(port.driver_type, before, port.driver,
                                         account.epoch == port.epoch ? if_same_epoch : Interim::restarted);
+
     for (std::size_t at = 0; at < growths.size(); ++at) {
         const NamedCounter& counter = port.driver[at];
         if (is_gauge(counter.name)) {
@@ -114,6 +119,7 @@ Totals book_sample(Account& account, const PortSample& port, CounterIds& ids, st
         totals.driver.push_back(total);
         any_reset |= growth.reset;
     }
+
     account.epoch = port.epoch;
     account.traffic_gaps += traffic_gap ? 1 : 0;
     account.resets += any_reset ? 1 : 0;

@@ -4,7 +4,7 @@
 #include <bitset>
 #include <map>
 
-#include "counters/sample.hpp"
+#include "model/sample.hpp"
 #include "store/account.hpp"
 
 namespace diag {
@@ -35,7 +35,7 @@ public:
     std::uint32_t id_of(const std::string& driver_name);
 };
 
-Totals book_sample(Account& account, const PortSample& port, CounterIds& ids, std::vector<Entry>& entries);
+Totals update_totals(Account& account, const PortSample& port, CounterIds& ids, std::vector<Entry>& entries);
 // Lifts the totals that are below `floor`, for good. That is no growth.
 void raise_totals(Account& account, const PortSample& port, CounterIds& ids, const Totals& floor, Totals& totals);
 void book_clearing(Account& account, const CounterSet& last, std::vector<Entry>& entries);

@@ -122,6 +122,7 @@ public:
             "SELECT node_type, node_guid, guid, name, lid, rate_gbps, peer_guid, peer_port, peer_name, panel, "
             "peer_panel FROM link"
             " WHERE port = ? ORDER BY peer_guid IS NULL, run DESC LIMIT 1");
+
         for (const auto& [id, known] : known_) {
             const milliseconds age(run_.clock_ms - known.seen_clock_ms);
             if (known.listed || age >= remember || !is_missed(id, known.decoded()) || !link.with(known.row).next())
@@ -129,6 +130,7 @@ public:
             gone.push_back({id, facts_in(link, 0), sample_.time - age});
             far_ends.insert(gone.back().facts.peer());
         }
+
         std::set<PortId> recabled;
         for (const PortSample& port : sample_.ports) {
             if (port.facts.peer_guid && far_ends.contains(port.id)) recabled.insert(port.id);
@@ -200,7 +202,7 @@ private:
         book_condition(account, port.up ? Condition::up : Condition::down, change.entries);
         change.rank = rank_of(account, run_);
         account.sampled_clock_ms = static_cast<std::uint64_t>(run_.clock_ms);
-        Totals totals = book_sample(account, port, ids_, change.entries);
+        Totals totals = update_totals(account, port, ids_, change.entries);
         if (floor_) raise_totals(account, port, ids_, floor_(port), totals);
         std::ranges::transform(sampled_counters, change.grown.begin(), [&](Counter counter) {
             const Tally* tally = account.find(static_cast<std::uint32_t>(counter));
@@ -233,6 +235,7 @@ private:
         Statement update = database_.prepare(
             "UPDATE port SET first_run = coalesce(first_run, ?2), last_run = coalesce(?2, last_run), seen_clock_ms = "
             "?3, account = ?4 WHERE id = ?1");
+
         for (const Change& change : changes_) {
             const std::vector<std::uint8_t>& account = change.known->account;
             const auto sampled = change.rank ? std::optional(run_.id) : std::nullopt;
@@ -320,9 +323,11 @@ Result<void> Recorder::record(const std::vector<Clearing>& clearings) {
         Statement last = database_.prepare("SELECT last_run, time_ms, clock_ms FROM progress");
         last.next();
         const Run run{last.integer(0), last.integer(1), last.integer(2)};
+
         KnownPorts known = load_ports(database_);
         Statement update = database_.prepare("UPDATE port SET account = ? WHERE id = ?");
         Statement event = database_.prepare(insert_event);
+
         for (const Clearing& clearing : clearings) {
             KnownPort& port = known.at(clearing.id);
             std::vector<Entry> entries;

@@ -1,7 +1,7 @@
 // What both the writer and the readers of a history take from its rows.
 #pragma once
 
-#include "counters/sample.hpp"
+#include "model/sample.hpp"
 #include "store/database.hpp"
 #include "store/schema.hpp"
 

@@ -21,6 +21,7 @@ Result<std::map<IpAddress, Sighting>> load_sightings(const std::string& path) {
         std::map<IpAddress, Sighting> sightings;
         struct stat status{};
         if (stat(path.c_str(), &status) != 0 ? errno == ENOENT : status.st_size == 0) return sightings;
+
         Database database(path, schema, Database::Access::read);
         Statement rows = database.prepare(
             "SELECT address, guid, time_ms, name, switch_guid, switch_name, switch_port FROM sighting");

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "fabric/discover/reach.hpp"
+#include "query/discover/reach.hpp"
 
 namespace diag {
 

@@ -32,12 +32,14 @@ public:
             "DELETE FROM run WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM event WHERE run = ?1)"
             " AND NOT EXISTS (SELECT 1 FROM gauge WHERE run = ?1)"
             " AND NOT EXISTS (SELECT 1 FROM sample WHERE id BETWEEN ?1 << 20 AND (?1 << 20) + 1048575)");
+
         // Of the cables' readings, the first of each day stays.
         Statement gauges = database_.prepare(
             "DELETE FROM gauge WHERE run = ?1 AND time_ms / 86400000 ="
             " (SELECT time_ms / 86400000 FROM gauge WHERE run < ?1 ORDER BY run DESC LIMIT 1)");
         Statement mark = database_.prepare(rank == 1 ? "UPDATE progress SET thinned_once = ?"
                                                      : "UPDATE progress SET thinned_twice = ?");
+
         in_batches(runs_older_than(age, thinned_.at(rank == 1 ? 0 : 1)), [&](std::int64_t id) {
             if (rank == 2) gauges.with(id).run();
             samples.with(id, rank).run();

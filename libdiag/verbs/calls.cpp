@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "core/error.hpp"
-#include "core/on_demand.hpp"
 
 namespace diag::verbs {
 
@@ -26,11 +25,9 @@ void check(int status, std::string_view step) {
 }
 
 std::shared_ptr<ibv_context> open_device(const std::string& name) {
-    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(VERBS(ibv_get_device_list)(nullptr),
-                                                                    VERBS(ibv_free_device_list));
+    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(ibv_get_device_list(nullptr), ibv_free_device_list);
     for (ibv_device** device = list.get(); device != nullptr && *device != nullptr; ++device) {
-        if (name == (*device)->name)
-            return own(VERBS(ibv_open_device)(*device), VERBS(ibv_close_device), "opening " + name);
+        if (name == (*device)->name) return own(ibv_open_device(*device), ibv_close_device, "opening " + name);
     }
     fail({Cause::not_found, "libibverbs does not list " + name,
           "Check that ib_uverbs is loaded, that its node in /dev/infiniband is there, and that ibverbs-providers is "

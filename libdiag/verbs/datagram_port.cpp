@@ -5,7 +5,6 @@
 
 #include <random>
 
-#include "core/on_demand.hpp"
 #include "verbs/calls.hpp"
 
 namespace diag {
@@ -40,19 +39,18 @@ DatagramPort::DatagramPort(const LocalPort& port, std::size_t flows)
       in_use_(send_slots) {
     ibv_device_attr device{};
     ibv_port_attr attributes{};
-    check(VERBS(ibv_query_device)(context_.get(), &device), "querying the device");
-    check(VERBS(ibv_query_port)(context_.get(), number_, reinterpret_cast<_compat_ibv_port_attr*>(&attributes)),
-          "querying the port");
+    check(ibv_query_device(context_.get(), &device), "querying the device");
+    check(ibv_query_port(context_.get(), number_, &attributes), "querying the port");
     soft_ = device.vendor_id == soft_roce_vendor;
     mtu_ = static_cast<std::uint16_t>(std::min(std::size_t{128} << attributes.active_mtu, largest_mtu));
-    pd_ = own(VERBS(ibv_alloc_pd)(context_.get()), VERBS(ibv_dealloc_pd), "allocating a protection domain");
-    region_ = own(VERBS(ibv_reg_mr)(pd_.get(), buffers_.get(), sizeof(Buffers), IBV_ACCESS_LOCAL_WRITE),
-                  VERBS(ibv_dereg_mr), "registering memory");
-    channel_ = own(VERBS(ibv_create_comp_channel)(context_.get()), VERBS(ibv_destroy_comp_channel),
-                   "creating a completion channel");
+
+    pd_ = own(ibv_alloc_pd(context_.get()), ibv_dealloc_pd, "allocating a protection domain");
+    region_ = own(ibv_reg_mr(pd_.get(), buffers_.get(), sizeof(Buffers), IBV_ACCESS_LOCAL_WRITE), ibv_dereg_mr,
+                  "registering memory");
+    channel_ = own(ibv_create_comp_channel(context_.get()), ibv_destroy_comp_channel, "creating a completion channel");
     fcntl(channel_->fd, F_SETFL, O_NONBLOCK);
-    cq_ = own(VERBS(ibv_create_cq)(context_.get(), receive_depth + send_slots, nullptr, channel_.get(), 0),
-              VERBS(ibv_destroy_cq), "creating a completion queue");
+    cq_ = own(ibv_create_cq(context_.get(), receive_depth + send_slots, nullptr, channel_.get(), 0), ibv_destroy_cq,
+              "creating a completion queue");
     check(ibv_req_notify_cq(cq_.get(), 0), "asking for completions");
 
     receiver_ = make_qp(1, receive_depth);
@@ -71,7 +69,8 @@ std::shared_ptr<ibv_qp> DatagramPort::make_qp(std::size_t sends, std::size_t rec
     initial.cap = {static_cast<std::uint32_t>(sends), static_cast<std::uint32_t>(receives), 2, 2, 0};
     initial.qp_type = IBV_QPT_UD;
     initial.sq_sig_all = 1;
-    auto qp = own(VERBS(ibv_create_qp)(pd_.get(), &initial), VERBS(ibv_destroy_qp), "creating a UD queue pair");
+    auto qp = own(ibv_create_qp(pd_.get(), &initial), ibv_destroy_qp, "creating a UD queue pair");
+
     ibv_qp_attr wanted{};
     wanted.port_num = number_;
     wanted.qkey = q_key;
@@ -80,7 +79,7 @@ std::shared_ptr<ibv_qp> DatagramPort::make_qp(std::size_t sends, std::size_t rec
           {IBV_QPS_RTR, 0},
           {IBV_QPS_RTS, IBV_QP_SQ_PSN}}) {
         wanted.qp_state = state;
-        check(VERBS(ibv_modify_qp)(qp.get(), &wanted, IBV_QP_STATE | mask), "starting a UD queue pair");
+        check(ibv_modify_qp(qp.get(), &wanted, IBV_QP_STATE | mask), "starting a UD queue pair");
     }
     return qp;
 }
@@ -118,25 +117,28 @@ std::shared_ptr<ibv_ah> DatagramPort::handle_for(const Destination& to, std::siz
     attributes.grh.sgid_index = static_cast<std::uint8_t>(to.gid_index);
     attributes.grh.hop_limit = 64;
     attributes.grh.traffic_class = to.traffic_class;
-    return handle = own(VERBS(ibv_create_ah)(pd_.get(), &attributes), VERBS(ibv_destroy_ah),
+    return handle = own(ibv_create_ah(pd_.get(), &attributes), ibv_destroy_ah,
                         "finding the way to " + ip_address_of(to.address));
 }
 
 bool DatagramPort::send(const MeshPacket& packet, std::size_t size, const Destination& to) {
     Sender& sender = senders_[packet.flow % senders_.size()];
     if (sender.free_slots.empty()) return false;
+
     const std::size_t slot = sender.free_slots.back();
     in_use_[slot] = handle_for(to, packet.flow);
     copy_from(encode_mesh_packet(packet), 0, buffers_->out.at(slot));
     const std::size_t padding = std::clamp<std::size_t>(size, mesh_header_size, mtu_) - mesh_header_size;
     std::array pieces{piece(buffers_->out.at(slot), *region_),
                       piece(std::span(buffers_->padding).first(padding), *region_)};
+
     ibv_send_wr request{};
     request.wr_id = slot;
     request.sg_list = pieces.data();
     request.num_sge = padding == 0 ? 1 : 2;
     request.opcode = IBV_WR_SEND;
     request.wr.ud = {in_use_[slot].get(), to.qp, q_key};
+
     ibv_send_wr* bad = nullptr;
     check(ibv_post_send(sender.qp.get(), &request, &bad), "posting a send");
     sender.free_slots.pop_back();
@@ -146,26 +148,30 @@ bool DatagramPort::send(const MeshPacket& packet, std::size_t size, const Destin
 DatagramPort::Completions DatagramPort::take() {
     ibv_cq* cq = nullptr;
     void* context = nullptr;
-    if (VERBS(ibv_get_cq_event)(channel_.get(), &cq, &context) == 0) {
-        VERBS(ibv_ack_cq_events)(cq, 1);
+    if (ibv_get_cq_event(channel_.get(), &cq, &context) == 0) {
+        ibv_ack_cq_events(cq, 1);
         check(ibv_req_notify_cq(cq, 0), "asking for completions");
     }
+
     Completions done;
     std::vector<std::size_t> emptied;
     for (ibv_wc completion{}; ibv_poll_cq(cq_.get(), 1, &completion) > 0;) {
         if (completion.status != IBV_WC_SUCCESS)
-            fail({Cause::io, std::string("a datagram failed: ") + VERBS(ibv_wc_status_str)(completion.status)});
+            fail({Cause::io, std::string("a datagram failed: ") + ibv_wc_status_str(completion.status)});
+
         const std::size_t slot = completion.wr_id;
         if (slot < send_slots) {
             senders_[slot / send_depth_].free_slots.push_back(slot);
             if (auto packet = decode_mesh_packet(buffers_->out.at(slot))) done.sent.push_back(std::move(*packet));
             continue;
         }
+
         const Bytes bytes = buffers_->in.at(emptied.emplace_back(slot - send_slots));
         if (completion.byte_len < bytes.size()) continue;
         if (auto packet = decode_mesh_packet(bytes.subspan(route_header_size)))
             done.received.push_back(std::move(*packet));
     }
+
     if (emptied.size() > receive_depth / 2) ++overruns_;
     for (const std::size_t slot : emptied) post_receive(slot);
     return done;

@@ -45,15 +45,18 @@ private:
     void send(std::size_t at, std::uint8_t flow, std::uint8_t sequence) {
         FlowRun& run = runs_[at];
         Pending& pending = pending_[at];
+
         // A responder that has stalled gets time to catch up.
         constexpr unsigned window = 64;
         const Instant patience = Clock::now() + milliseconds(100);
         while (pending.unanswered >= window && listen_until(patience)) {
         }
         pending.unanswered %= window;
+
         do listen_until(pacer_.next());
         while (Clock::now() < pacer_.next());
         pacer_.take();
+
         const Instant now = Clock::now();
         const auto sent = capture([&] {
             return run.port->send({Kind::probe, run.session, flow, sequence},
@@ -61,6 +64,7 @@ private:
         });
         if (!sent) run.error = sent.error();
         if (!sent || !*sent) return;
+
         pending.sent[{flow, sequence}] = now;
         ++pending.unanswered;
     }
@@ -77,6 +81,7 @@ private:
                 }
                 continue;
             }
+
             // A probe counts only once it has left, or a stuck queue would look like loss in the network.
             for (const MeshPacket& packet : done->sent)
                 runs_[by_session_.at(packet.session)].flows[packet.flow].sent |= 1U << packet.sequence;
@@ -121,6 +126,7 @@ Responder::Responder(const std::vector<Rail>& rails, std::string host, std::uint
     for (const Rail& rail : std::span(rails).first(std::min(rails.size(), max_mesh_rails))) {
         AnnouncedRail announced{
             .address = rail.gids.empty() ? Gid{} : rail.gids[0].gid, .number = rail.number, .device = rail.port.device};
+
         std::unique_ptr<DatagramPort> port;
         if (rail.is_active()) {
             const auto opened = capture([&] { port = std::make_unique<DatagramPort>(rail.port, echo_flows); });
@@ -136,12 +142,15 @@ Responder::Responder(const std::vector<Rail>& rails, std::string host, std::uint
                     errors_.push_back(udp.error());
             }
         }
+
         announced_.push_back(std::move(announced));
         ports_.push_back(std::move(port));
     }
+
     if (listeners_.empty())
         fail(errors_.empty() ? Error{Cause::port_down, "no rail has a link and an address"} : errors_[0]);
-    // A host's name often leads to its front end. Callers learn the rails' addresses there.
+
+    // A host name often resolves to the front-end network, so listen there too and tell callers the rails' addresses.
     for (const char* any : {"0.0.0.0", "::"}) {
         if (auto udp = UdpSocket::open({parse_gid(any).value_or(Gid{})}, udp_port, true))
             listeners_.push_back({std::move(*udp)});
@@ -152,11 +161,13 @@ void Responder::echo(std::size_t rail) {
     for (const MeshPacket& probe : ports_[rail]->take().received) {
         const auto found = callers_.find(probe.session);
         if (probe.kind != Kind::probe || found == callers_.end() || found->second.rail != rail) continue;
+
         Caller& caller = found->second;
         ++probes_;
         caller.heard = Clock::now();
         caller.arrived.resize(std::max<std::size_t>(caller.arrived.size(), probe.flow + 1U));
         caller.arrived[probe.flow] |= 1U << probe.sequence;
+
         // Each search for a neighbour that is not there would hold up all other callers.
         if (caller.echo_fails) continue;
         caller.echo_fails = !capture([&] {
@@ -170,6 +181,7 @@ void Responder::echo(std::size_t rail) {
 void Responder::answer(const Listener& listener, const UdpSocket::Message& message) {
     const auto request = decode_mesh_packet(message.bytes);
     if (!request) return;
+
     MeshPacket reply{.session = request->session};
     if (request->kind == Kind::hello) {
         reply.kind = Kind::welcome;
@@ -197,6 +209,7 @@ void Responder::answer(const Listener& listener, const UdpSocket::Message& messa
     } else {
         return;
     }
+
     static_assert(mesh_header_size + mesh_wire::host_size + (max_mesh_rails * mesh_wire::rail_size) <=
                   mesh_request_size);
     listener.udp.send(encode_mesh_packet(reply), message.from, message.port);
@@ -206,6 +219,7 @@ bool Responder::serve_until(Instant end) {
     std::vector<pollfd> watched;
     for (const auto& port : ports_) watched.push_back({port ? port->fd() : -1, POLLIN, 0});
     for (const Listener& listener : listeners_) watched.push_back({listener.udp.fd(), POLLIN, 0});
+
     bool called = false;
     while (Clock::now() < end && poll_until(watched, end)) {
         called = true;

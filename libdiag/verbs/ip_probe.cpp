@@ -28,6 +28,7 @@ void set(int fd, const IpAddress& family, int ipv4_name, int ipv6_name, int valu
 Result<FileDescriptor> bound_socket(const ProbeWay& way, int type, std::uint16_t port, bool shared) {
     FileDescriptor fd(socket(way.from.is_ipv4() ? AF_INET : AF_INET6, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (!fd) return system_error("opening a socket", errno);
+
     const int on = 1, off = 0;
     if (shared) setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     if (!way.from.is_ipv4()) {
@@ -35,11 +36,13 @@ Result<FileDescriptor> bound_socket(const ProbeWay& way, int type, std::uint16_t
         // A label of the kernel's choosing would change the path.
         setsockopt(fd.get(), IPPROTO_IPV6, IPV6_AUTOFLOWLABEL, &off, sizeof off);
     }
+
     set(fd.get(), way.from, IP_TOS, IPV6_TCLASS, way.traffic_class);
     set(fd.get(), way.from, IP_TTL, IPV6_UNICAST_HOPS, initial_hop_limit);
     set(fd.get(), way.from, IP_RECVTTL, IPV6_RECVHOPLIMIT, 1);
     set(fd.get(), way.from, IP_UNICAST_IF, IPV6_UNICAST_IF,
         static_cast<int>(htonl(if_nametoindex(way.netdev.c_str()))));
+
     const sockaddr_storage local = socket_address(way.from, port, way.netdev);
     if (bind(fd.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) != 0)
         return system_error("binding to " + ip_address_of(way.from) + " port " + std::to_string(port), errno);
@@ -57,6 +60,7 @@ struct Received {
 std::optional<Received> receive_from(int fd, int flags) {
     Received got;
     got.message.bytes.resize(mesh_request_size);
+
     sockaddr_in6 from{};
     alignas(cmsghdr) std::array<char, 256> control{};
     iovec data{got.message.bytes.data(), got.message.bytes.size()};
@@ -67,11 +71,14 @@ std::optional<Received> receive_from(int fd, int flags) {
     header.msg_iovlen = 1;
     header.msg_control = control.data();
     header.msg_controllen = control.size();
+
     const ssize_t size = recvmsg(fd, &header, flags);
     if (size < 0) return std::nullopt;
+
     got.message.bytes.resize(static_cast<std::size_t>(size));
     got.message.from = address_in(reinterpret_cast<const sockaddr*>(&from)).value_or(IpAddress{});
     got.message.port = ntohs(from.sin6_port);  // it is in the same place for IPv4
+
     for (cmsghdr* each = CMSG_FIRSTHDR(&header); each != nullptr; each = CMSG_NXTHDR(&header, each)) {
         const bool ipv4 = each->cmsg_level == IPPROTO_IP;
         if (each->cmsg_type == (ipv4 ? IP_TTL : IPV6_HOPLIMIT)) {
@@ -128,6 +135,7 @@ void knock_at_once(std::span<const ProbeWay> ways, std::span<Knocks> results, st
         // An old kernel refuses this to ordinary users, and then the address alone decides.
         setsockopt(fd.get(), SOL_SOCKET, SO_BINDTODEVICE, way.netdev.c_str(),
                    static_cast<socklen_t>(way.netdev.size()));
+
         const sockaddr_storage to = socket_address(way.to, port, way.netdev);
         pacer.take();
         if (connect(fd.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to) != 0 && errno != EINPROGRESS) continue;
@@ -135,6 +143,7 @@ void knock_at_once(std::span<const ProbeWay> ways, std::span<Knocks> results, st
         watched.push_back({fd.get(), POLLOUT, 0});
         sockets.emplace_back(std::move(fd), &results[at % ways.size()]);
     }
+
     const Instant end = Clock::now() + seconds(4);  // a router needs three to give up a neighbour
     for (std::size_t left = sockets.size(); left > 0 && poll_until(watched, end);) {
         for (std::size_t at = 0; at < watched.size(); ++at) {
@@ -144,6 +153,7 @@ void knock_at_once(std::span<const ProbeWay> ways, std::span<Knocks> results, st
             socklen_t error_size = sizeof error, info_size = sizeof info;
             getsockopt(watched[at].fd, SOL_SOCKET, SO_ERROR, &error, &error_size);
             getsockopt(watched[at].fd, IPPROTO_TCP, TCP_INFO, &info, &info_size);
+
             Knocks& result = *sockets[at].second;
             const bool answered = error == 0 || error == ECONNREFUSED;
             result.alive |= answered;
@@ -161,7 +171,8 @@ std::optional<NextHop> route_of(const ProbeWay& way) {
     const auto wire = [](const IpAddress& address) { return Bytes(address.bytes).last(address.is_ipv4() ? 4 : 16); };
     const std::uint32_t index = if_nametoindex(way.netdev.c_str());
     NextHop hop{way.netdev};
-    // Given an interface, IPv4 takes a peer without any route to be on that link. Only the first question shows it.
+
+    // Given an interface, IPv4 assumes that a peer with no route is on that link. Only the first query detects it.
     for (const unsigned flags : {unsigned{RTM_F_FIB_MATCH}, 0U}) {
         rtmsg header{};
         header.rtm_family = way.to.is_ipv4() ? AF_INET : AF_INET6;
@@ -218,6 +229,7 @@ std::optional<UdpSocket::Message> UdpSocket::receive() const {
 void exchange(std::vector<MeshRequest>& requests, std::uint16_t port, milliseconds wait, bool patient, Pacer& pacer) {
     constexpr int rounds = 24;  // enough when two paths of three are dead
     const auto is_done = [&](const MeshRequest& each) { return each.answer || (each.refused && !patient); };
+
     Tries tries;
     for (int round = 0; round < rounds && !std::ranges::all_of(requests, is_done); ++round) {
         for (MeshRequest& request : requests) {
@@ -226,12 +238,14 @@ void exchange(std::vector<MeshRequest>& requests, std::uint16_t port, millisecon
                 take_answers(tries, Clock::now());
                 tries.erase(tries.begin(), tries.begin() + (max_sockets / 8));
             }
+
             auto udp = socket_with_errors(request.way, 0);
             if (!udp) continue;
             pacer.take();
             udp->send(encode_mesh_packet(request.packet), request.way.to, port);
             tries.emplace_back(std::move(*udp), &request);
         }
+
         const Instant end = Clock::now() + (wait / rounds);
         do take_answers(tries, end);
         while (Clock::now() < end && !std::ranges::all_of(requests, is_done));
@@ -250,6 +264,7 @@ std::vector<Knocks> knock(const std::vector<ProbeWay>& ways, std::uint16_t port,
             pacer.take();
             listeners.back().send({}, way.to, port);
         }
+
         knock_at_once(batch, std::span(results).subspan(first), port, pacer);
         for (std::size_t at = 0; at < batch.size(); ++at) {
             const auto error = receive_from(listeners[at].fd(), MSG_ERRQUEUE);
@@ -268,6 +283,7 @@ std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std
         sockets.push_back(socket_with_errors(way, port));
         watched.push_back({sockets.back() ? sockets.back()->fd() : -1, 0, 0});
     }
+
     const auto take = [&](std::size_t flow, unsigned current) {
         while (const auto error = receive_from(watched[flow].fd, MSG_ERRQUEUE)) {
             // A router need not quote the payload.
@@ -276,6 +292,7 @@ std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std
                 paths[flow][hop] = ip_address_of(*error->complainer);
         }
     };
+
     for (unsigned hop = 0; hop < routers; ++hop) {
         const auto is_open = [&](std::size_t flow) { return sockets[flow] && paths[flow][hop].empty(); };
         const auto any_open = [&] {
@@ -284,6 +301,7 @@ std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std
             }
             return false;
         };
+
         for (int round = 0; round < 4 && any_open(); ++round) {
             for (std::size_t flow = 0; flow < paths.size(); ++flow) {
                 if (!is_open(flow)) continue;

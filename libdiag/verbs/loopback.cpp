@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <rdma/rdma_cma.h>
 
-#include "core/on_demand.hpp"
 #include "host/network.hpp"
 #include "verbs/calls.hpp"
 
@@ -17,14 +16,13 @@ using namespace verbs;
 rdma_cm_id* await(rdma_event_channel* channel, rdma_cm_event_type expected) {
     pollfd watched{channel->fd, POLLIN, 0};
     if (poll(&watched, 1, 3000) <= 0)
-        fail({Cause::timeout, fmt::format("connecting: no {} in 3 s", RDMA_CM(rdma_event_str)(expected))});
+        fail({Cause::timeout, fmt::format("connecting: no {} in 3 s", rdma_event_str(expected))});
     rdma_cm_event* event = nullptr;
-    check(RDMA_CM(rdma_get_cm_event)(channel, &event), "connecting");
+    check(rdma_get_cm_event(channel, &event), "connecting");
     const rdma_cm_event copy = *event;
-    RDMA_CM(rdma_ack_cm_event)(event);
+    rdma_ack_cm_event(event);
     if (copy.event != expected)
-        fail(
-            {Cause::refused, fmt::format("connecting: {}", RDMA_CM(rdma_event_str)(copy.event)), "Check the firewall"});
+        fail({Cause::refused, fmt::format("connecting: {}", rdma_event_str(copy.event)), "Check the firewall"});
     return copy.id;
 }
 
@@ -41,14 +39,12 @@ unsigned Loopback::access() const {
 
 void Loopback::allocate(ibv_context* context) {
     ibv_device_attr device{};
-    check(VERBS(ibv_query_device)(context, &device), "querying the device");
+    check(ibv_query_device(context, &device), "querying the device");
     has_atomics_ = device.atomic_cap != IBV_ATOMIC_NONE;
-    pd_ = own(VERBS(ibv_alloc_pd)(context), VERBS(ibv_dealloc_pd), "allocating a protection domain");
-    region_ = own(VERBS(ibv_reg_mr)(pd_.get(), buffers_.get(), sizeof(Buffers), static_cast<int>(access())),
-                  VERBS(ibv_dereg_mr), "registering memory");
+    pd_ = own(ibv_alloc_pd(context), ibv_dealloc_pd, "allocating a protection domain");
+    region_ = own(ibv_reg_mr(pd_.get(), buffers_.get(), sizeof(Buffers), access()), ibv_dereg_mr, "registering memory");
     for (auto& cq : cqs_)
-        cq = own(VERBS(ibv_create_cq)(context, 2 * depth, nullptr, nullptr, 0), VERBS(ibv_destroy_cq),
-                 "creating a completion queue");
+        cq = own(ibv_create_cq(context, 2 * depth, nullptr, nullptr, 0), ibv_destroy_cq, "creating a completion queue");
 }
 
 ibv_qp_init_attr Loopback::qp_attributes(std::size_t side) const {
@@ -63,12 +59,10 @@ void Loopback::connect_directly(const ProbeTarget& target) {
     context_ = open_device(target.port.device);
     allocate(context_.get());
     ibv_port_attr port{};
-    check(VERBS(ibv_query_port)(context_.get(), target.port.number, reinterpret_cast<_compat_ibv_port_attr*>(&port)),
-          "querying the port");
+    check(ibv_query_port(context_.get(), target.port.number, &port), "querying the port");
     for (std::size_t side = 0; side < 2; ++side) {
         ibv_qp_init_attr attributes = qp_attributes(side);
-        qps_.at(side) =
-            own(VERBS(ibv_create_qp)(pd_.get(), &attributes), VERBS(ibv_destroy_qp), "creating an RC queue pair");
+        qps_.at(side) = own(ibv_create_qp(pd_.get(), &attributes), ibv_destroy_qp, "creating an RC queue pair");
     }
 
     ibv_qp_attr wanted{};
@@ -87,6 +81,7 @@ void Loopback::connect_directly(const ProbeTarget& target) {
         wanted.ah_attr.grh.sgid_index = static_cast<std::uint8_t>(target.gid->index);
         std::ranges::copy(target.gid->gid.bytes, wanted.ah_attr.grh.dgid.raw);
     }
+
     const std::array<std::pair<ibv_qp_state, int>, 3> steps{
         {{IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS},
          {IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
@@ -97,51 +92,48 @@ void Loopback::connect_directly(const ProbeTarget& target) {
         for (std::size_t side = 0; side < 2; ++side) {
             wanted.qp_state = state;
             wanted.dest_qp_num = qps_.at(1 - side)->qp_num;
-            check(VERBS(ibv_modify_qp)(qps_.at(side).get(), &wanted, IBV_QP_STATE | mask),
-                  "connecting the queue pairs");
+            check(ibv_modify_qp(qps_.at(side).get(), &wanted, IBV_QP_STATE | mask), "connecting the queue pairs");
         }
     }
 }
 
 void Loopback::connect_by_address(const ProbeTarget& target) {
-    channel_ = own(RDMA_CM(rdma_create_event_channel)(), RDMA_CM(rdma_destroy_event_channel),
-                   "opening the connection manager");
-    const auto keep = [&](rdma_cm_id* id) { return ids_.emplace_back(id, RDMA_CM(rdma_destroy_id)).get(); };
+    channel_ = own(rdma_create_event_channel(), rdma_destroy_event_channel, "opening the connection manager");
+    const auto keep = [&](rdma_cm_id* id) { return ids_.emplace_back(id, rdma_destroy_id).get(); };
     const auto new_id = [&] {
         rdma_cm_id* id = nullptr;
-        check(RDMA_CM(rdma_create_id)(channel_.get(), &id, nullptr, RDMA_PS_TCP), "creating a connection");
+        check(rdma_create_id(channel_.get(), &id, nullptr, RDMA_PS_TCP), "creating a connection");
         return keep(id);
     };
     const auto add_qp = [&](std::size_t side, rdma_cm_id* id) {
         ibv_qp_init_attr attributes = qp_attributes(side);
-        check(RDMA_CM(rdma_create_qp)(id, pd_.get(), &attributes), "creating an RC queue pair");
-        qps_.at(side) = {id->qp, [id, destroy = RDMA_CM(rdma_destroy_qp)](ibv_qp*) { destroy(id); }};
+        check(rdma_create_qp(id, pd_.get(), &attributes), "creating an RC queue pair");
+        qps_.at(side) = {id->qp, [id](ibv_qp*) { rdma_destroy_qp(id); }};
     };
 
     sockaddr_storage address = socket_address(target.gid->gid, 0, target.gid->netdev.value_or(""));
     rdma_cm_id* listener = new_id();
-    check(RDMA_CM(rdma_bind_addr)(listener, reinterpret_cast<sockaddr*>(&address)),
+    check(rdma_bind_addr(listener, reinterpret_cast<sockaddr*>(&address)),
           "binding to " + ip_address_of(target.gid->gid));
-    check(RDMA_CM(rdma_listen)(listener, 1), "listening");
+    check(rdma_listen(listener, 1), "listening");
     rdma_cm_id* client = new_id();
-    check(
-        RDMA_CM(rdma_resolve_addr)(client, reinterpret_cast<sockaddr*>(&address), rdma_get_local_addr(listener), 2000),
-        "connecting");
+    check(rdma_resolve_addr(client, reinterpret_cast<sockaddr*>(&address), rdma_get_local_addr(listener), 2000),
+          "connecting");
     await(channel_.get(), RDMA_CM_EVENT_ADDR_RESOLVED);
     if (client->verbs->device->name != target.port.device)
         fail({Cause::inconsistent,
               fmt::format("{} leads to {}", ip_address_of(target.gid->gid), client->verbs->device->name)});
-    check(RDMA_CM(rdma_resolve_route)(client, 2000), "connecting");
+    check(rdma_resolve_route(client, 2000), "connecting");
     await(channel_.get(), RDMA_CM_EVENT_ROUTE_RESOLVED);
 
     allocate(client->verbs);
     rdma_conn_param parameters{};
     parameters.responder_resources = parameters.initiator_depth = 1;
     add_qp(0, client);
-    check(RDMA_CM(rdma_connect)(client, &parameters), "connecting");
+    check(rdma_connect(client, &parameters), "connecting");
     rdma_cm_id* server = keep(await(channel_.get(), RDMA_CM_EVENT_CONNECT_REQUEST));
     add_qp(1, server);
-    check(RDMA_CM(rdma_accept)(server, &parameters), "accepting");
+    check(rdma_accept(server, &parameters), "accepting");
     for (int side = 0; side < 2; ++side) await(channel_.get(), RDMA_CM_EVENT_ESTABLISHED);
 }
 

@@ -1,20 +1,21 @@
 #include "verbs/port_speed.hpp"
 
+#include <dlfcn.h>
 #include <endian.h>
 #include <infiniband/verbs.h>
 
-#include "core/on_demand.hpp"
 #include "core/text.hpp"
-#include "host/thread_reader.hpp"
+#include "host/device_reader.hpp"
 #include "verbs/calls.hpp"
 
 namespace diag {
 namespace {
 
 // Looked up by name, since the headers that this is built with may be older than the library that it runs with.
+// Null if that library lacks it too.
 auto port_speed_call() {
     using Call = int (*)(ibv_context*, std::uint32_t port, std::uint64_t* in_100_mbps);
-    return reinterpret_cast<Call>(library_symbol("libibverbs.so.1", "ibv_query_port_speed"));
+    return reinterpret_cast<Call>(dlsym(RTLD_DEFAULT, "ibv_query_port_speed"));
 }
 
 // Answers for "DEVICE/NODE-GUID/PORT". The GUID keeps a saved sysfs tree from getting this machine's speeds.
@@ -22,7 +23,7 @@ std::optional<std::string> fetch_port_speed(Directory::Kind /*kind*/, const std:
     const auto answer = capture([&]() -> std::optional<std::string> {
         const std::vector<std::string_view> parts = split(path, '/');
         const auto context = verbs::open_device(std::string(parts.at(0)));
-        if (to_string(Guid{be64toh(VERBS(ibv_get_device_guid)(context->device))}) != parts.at(1)) return std::nullopt;
+        if (to_string(Guid{be64toh(ibv_get_device_guid(context->device))}) != parts.at(1)) return std::nullopt;
         const auto port = static_cast<std::uint32_t>(parse_decimal(parts.at(2)).value_or(0));
         std::uint64_t speed = 0;
         if (port_speed_call()(context.get(), port, &speed) != 0) return std::nullopt;
@@ -40,7 +41,7 @@ std::optional<double> EffectiveSpeeds::of(const LocalPort& port) const {
 
 EffectiveSpeeds read_effective_speeds(const Sysfs& sysfs, const std::vector<LocalDevice>& devices) {
     EffectiveSpeeds speeds;
-    if (sysfs.class_directory("infiniband_verbs").names().empty() || !capture(port_speed_call)) return speeds;
+    if (sysfs.class_directory("infiniband_verbs").names().empty() || port_speed_call() == nullptr) return speeds;
 
     // Opening a device talks to its firmware, so it can hang just as a read of sysfs can.
     std::vector<DeviceRead> reads;
@@ -52,8 +53,8 @@ EffectiveSpeeds read_effective_speeds(const Sysfs& sysfs, const std::vector<Loca
             {device.name, device.name + "/" + to_string(device.node_guid.value_or(Guid{})), ask, fetch_port_speed});
     }
     const SysfsOptions& options = sysfs.options();
-    const ReadLimits limits{options.time_limit, options.deadline};
-    const auto answers = options.isolate ? options.isolate(reads, limits) : read_on_threads(reads, limits);
+    const auto answers = read_on_threads(reads, {options.time_limit, options.deadline});
+
     for (std::size_t at = 0; at < devices.size(); ++at) {
         if (!answers[at]) {
             speeds.errors.push_back({Cause::timeout,

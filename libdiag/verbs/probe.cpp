@@ -4,7 +4,6 @@
 
 #include <thread>
 
-#include "core/on_demand.hpp"
 #include "diag/verbs.hpp"
 #include "host/machine.hpp"
 #include "host/network.hpp"
@@ -45,8 +44,7 @@ ibv_wc await_completion(const Poll& poll, std::uint64_t wr_id, std::string_view 
     const std::string hint = "The port may not loop packets back: check its link, its GID and the firewall";
     if (count <= 0) fail({Cause::timeout, fmt::format("the {} got no completion", side), hint});
     if (completion.status != IBV_WC_SUCCESS) {
-        fail({Cause::refused,
-              fmt::format("the {}'s completion says: {}", side, VERBS(ibv_wc_status_str)(completion.status)),
+        fail({Cause::refused, fmt::format("the {}'s completion says: {}", side, ibv_wc_status_str(completion.status)),
               completion.status == IBV_WC_RETRY_EXC_ERR ? hint : ""});
     }
     if (completion.wr_id != wr_id) fail({Cause::bad_reply, fmt::format("the {}'s completion has another wr_id", side)});
@@ -72,6 +70,7 @@ Duration run_once(const Loopback& pair, const Operation& operation, std::uint32_
         if (const int status = ibv_post_recv(pair.receiver(), &receive, &refused))
             fail(system_error("posting a receive", std::abs(status)));
     }
+
     ibv_sge source{address(memory.local), operation.is_atomic() ? 8U : 64U, pair.region().lkey};
     ibv_send_wr request{};
     request.wr_id = wr_id;
@@ -97,10 +96,11 @@ Duration run_once(const Loopback& pair, const Operation& operation, std::uint32_
     ibv_send_wr* refused = nullptr;
     const int status = std::abs(tracker != nullptr ? tracker->post_send(pair.sender(), &request, &refused)
                                                    : ibv_post_send(pair.sender(), &request, &refused));
-    // The request is like those that work, but for its opcode.
+    // Only the opcode differs from requests that work, so it is what was rejected.
     if (status == EOPNOTSUPP || (status == EINVAL && (operation.has_immediate() || operation.is_atomic())))
         fail({Cause::unsupported, "the provider rejects this opcode"});
     if (status != 0) fail(system_error("posting the request", status));
+
     const auto poll_sender = [&](ibv_wc* out) {
         return tracker != nullptr ? tracker->poll(1, out) : ibv_poll_cq(pair.sender()->send_cq, 1, out);
     };
@@ -114,6 +114,7 @@ Duration run_once(const Loopback& pair, const Operation& operation, std::uint32_
     if (operation.needs_receive())
         trial.receiver = seen(await_completion(
             [&](ibv_wc* out) { return ibv_poll_cq(pair.receiver()->recv_cq, 1, out); }, wr_id, "receiver"));
+
     // On iWARP a write completes when it has been sent, which is before it lands.
     const auto arrived = [&] { return memory.local == expected.local && memory.remote == expected.remote; };
     for (const Instant give_up = Clock::now() + seconds(1); !arrived() && Clock::now() < give_up;)
@@ -177,8 +178,10 @@ Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std
         return Error{Cause::port_down, port.label() + " is not active",
                      port.has_subnet() && port.is_up() ? "Check that a subnet manager is running"
                                                        : "Check its cable and its network device"};
+
     const auto pkey_index = choose_pkey_index(sysfs, port, pkey);
     if (!pkey_index) return pkey_index.error();
+
     std::vector<GidEntry> table;
     if (port.technology == Technology::iwarp) {
         const std::vector<std::string> netdevs = find_netdevs(sysfs, {port}).front();
@@ -194,9 +197,11 @@ Result<ProbeTarget> choose_probe_target(Sysfs& sysfs, const LocalPort& port, std
             return entry.index > UINT8_MAX || entry.index != gid_index.value_or(entry.index);
         });
     }
+
     if (table.empty() && (gid_index || !port.has_subnet()))
         return Error{Cause::not_found, port.label() + " has no usable GID" + (gid_index ? " at that index" : ""),
-                     Hint{"Give its network device an IP address", Advice::add_ip_address}};
+                     Hint{"Give its network device an IP address", Advice::list_gids}};
+
     if (table.empty()) return ProbeTarget{port, {}, *pkey_index};
     return ProbeTarget{port,
                        std::ranges::max(table, {},
@@ -212,6 +217,7 @@ Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, cons
     for (const Operation& operation : operations) {
         const Result<Trial> found = run([&] { return try_operation(target, operation); });
         if (!found && results.empty()) return found.error().in(target.port.label());
+
         OperationResult& result = results.emplace_back(OperationResult{operation.name});
         if (!found || found->failed) {
             result.error = found ? Error{found->cause, found->message.data(), found->hint.data()} : found.error();
@@ -220,8 +226,10 @@ Result<std::vector<OperationResult>> probe_verbs(const ProbeTarget& target, cons
                 return result.error->in(target.port.label());
             continue;
         }
+
         result.outcome = Outcome::working;
         result.latency_us = found->latency_us;
+
         if (!operation.has_immediate()) continue;
         result.sender = found->sender;
         result.receiver = found->receiver;

@@ -46,6 +46,7 @@ int SendTracker::post_send(ibv_qp* qp, ibv_send_wr* requests, ibv_send_wr** bad_
         *bad_request = requests;
         return EINVAL;
     }
+
     State::Ring& ring = found->second;
     ibv_send_wr* last = nullptr;
     ibv_send_wr* surplus = requests;
@@ -64,6 +65,7 @@ int SendTracker::post_send(ibv_qp* qp, ibv_send_wr* requests, ibv_send_wr** bad_
         status = ibv_post_send(qp, requests, &refused);
         last->next = surplus;
     }
+
     // A provider that fails without naming a request has queued them all, and then failed to ring its doorbell.
     bool queued = true;
     std::size_t age = ring.used;
@@ -72,6 +74,7 @@ int SendTracker::post_send(ibv_qp* qp, ibv_send_wr* requests, ibv_send_wr** bad_
         queued = queued && (status == 0 || request != refused);
         ring.used += queued ? 1 : 0;
     }
+
     if (status == 0 && surplus == nullptr) return 0;
     *bad_request = status != 0 ? refused : surplus;
     return status != 0 ? status : ENOMEM;

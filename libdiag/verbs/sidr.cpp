@@ -6,8 +6,6 @@
 #include <map>
 #include <memory>
 
-#include "core/on_demand.hpp"
-
 namespace diag {
 namespace {
 
@@ -19,11 +17,11 @@ class Asker {
 public:
     Asker(const std::vector<ProbeWay>& ways, milliseconds wait, std::vector<SidrResult>& results)
         : ways_(ways), wait_(wait), results_(results) {
-        rdma_event_channel* channel = RDMA_CM(rdma_create_event_channel)();
+        rdma_event_channel* channel = rdma_create_event_channel();
         if (channel == nullptr)
             fail(system_error("opening rdma_cm", errno)
                      .with_hint("Check that rdma_ucm is loaded, and that /dev/infiniband/rdma_cm is there"));
-        channel_.reset(channel, RDMA_CM(rdma_destroy_event_channel));
+        channel_.reset(channel, rdma_destroy_event_channel);
         fcntl(channel->fd, F_SETFL, O_NONBLOCK);
     }
 
@@ -35,10 +33,12 @@ public:
             pollfd watched{channel_->fd, POLLIN, 0};
             const Instant idle = may_begin ? Clock::now() : Clock::now() + milliseconds(50);
             poll_until({&watched, 1}, ready_.empty() ? idle : pacer.next());
-            // Whatever came while this process was not running still counts.
+
+            // Take the events before checking deadlines, so that a pause of this process is not a timeout.
             const Instant looked = Clock::now();
             take_events();
             std::erase_if(open_, [&](const auto& each) { return each.second.deadline < looked; });
+
             if (ready_.empty() || Clock::now() < pacer.next()) continue;
             pacer.take();
             send(ready_.back());
@@ -62,16 +62,16 @@ private:
     void begin(std::size_t index) {
         const ProbeWay& way = ways_[index];
         rdma_cm_id* id = nullptr;
-        if (RDMA_CM(rdma_create_id)(channel_.get(), &id, nullptr, RDMA_PS_UDP) != 0)
+        if (rdma_create_id(channel_.get(), &id, nullptr, RDMA_PS_UDP) != 0)
             fail(system_error("creating an rdma_cm identifier", errno));
-        open_.emplace(id, Request{{id, RDMA_CM(rdma_destroy_id)}, index});
+        open_.emplace(id, Request{{id, rdma_destroy_id}, index});
         std::uint8_t tos = way.traffic_class;
-        if (tos != 0 && RDMA_CM(rdma_set_option)(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof tos) != 0)
+        if (tos != 0 && rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof tos) != 0)
             return give_up(id, "setting the traffic class", errno);
         sockaddr_storage from = socket_address(way.from, 0, way.netdev);
         sockaddr_storage to = socket_address(way.to, unused_service, way.netdev);
-        if (RDMA_CM(rdma_resolve_addr)(id, reinterpret_cast<sockaddr*>(&from), reinterpret_cast<sockaddr*>(&to),
-                                       static_cast<int>(resolving_time.count())) != 0)
+        if (rdma_resolve_addr(id, reinterpret_cast<sockaddr*>(&from), reinterpret_cast<sockaddr*>(&to),
+                              static_cast<int>(resolving_time.count())) != 0)
             give_up(id, "resolving the address", errno);
     }
 
@@ -81,15 +81,15 @@ private:
         Request& request = entry->second;
         rdma_conn_param parameters{};
         request.sent = Clock::now();
-        if (RDMA_CM(rdma_connect)(id, &parameters) != 0) return give_up(id, "sending through rdma_cm", errno);
+        if (rdma_connect(id, &parameters) != 0) return give_up(id, "sending through rdma_cm", errno);
         request.deadline = Clock::now() + wait_;
         ++results_[request.way].sent;
     }
 
     void take_events() {
-        for (rdma_cm_event* event = nullptr; RDMA_CM(rdma_get_cm_event)(channel_.get(), &event) == 0;) {
+        for (rdma_cm_event* event = nullptr; rdma_get_cm_event(channel_.get(), &event) == 0;) {
             const rdma_cm_event copy = *event;
-            RDMA_CM(rdma_ack_cm_event)(event);
+            rdma_ack_cm_event(event);
             if (open_.contains(copy.id)) advance(copy);
         }
     }
@@ -98,18 +98,19 @@ private:
         const Request& request = open_.at(event.id);
         SidrResult& result = results_[request.way];
         if (event.event == RDMA_CM_EVENT_ADDR_RESOLVED) {
-            if (RDMA_CM(rdma_resolve_route)(event.id, static_cast<int>(resolving_time.count())) != 0)
+            if (rdma_resolve_route(event.id, static_cast<int>(resolving_time.count())) != 0)
                 give_up(event.id, "resolving the route", errno);
             return;
         }
         if (event.event == RDMA_CM_EVENT_ROUTE_RESOLVED) return ready_.push_back(event.id);
-        // A positive status is the peer's own word, and a negative one this kernel's.
+
+        // A positive status comes from the peer, and a negative one from the local kernel.
         if (event.event == RDMA_CM_EVENT_ESTABLISHED || (event.event == RDMA_CM_EVENT_UNREACHABLE && event.status > 0))
             result.round_trips.push_back(Clock::now() - request.sent);
         else if (event.event == RDMA_CM_EVENT_ADDR_ERROR && event.status == -ETIMEDOUT)
             ++result.unresolved;
         else if (event.event != RDMA_CM_EVENT_UNREACHABLE)
-            return give_up(event.id, RDMA_CM(rdma_event_str)(event.event), event.status < 0 ? -event.status : EIO);
+            return give_up(event.id, rdma_event_str(event.event), event.status < 0 ? -event.status : EIO);
         open_.erase(event.id);
     }
 

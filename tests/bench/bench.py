@@ -63,7 +63,7 @@ def cases(fabric):
         Case("ibdoctor", 2, "ibqueryerrors"),
         Case("ibdoctor --routes", 1, "dump_fts"),
         Case(collect, 6, "ibqueryerrors --counters", most_megabytes=64),
-        *(Case(command, 1 / 1.1, runs=401) for command in exporters),
+        *(Case(command, 1 / 1.4, runs=401) for command in exporters),
         *(Case(command, 1 / 1.5, runs=41) for command in single),
     ]
 

@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "collect/sampler.hpp"
 #include "store/recorder.hpp"
+#include "workflows/sampler.hpp"
 
 namespace diag {
 namespace {

@@ -1,23 +1,26 @@
 // libFuzzer's entry to the parser that FUZZ_PARSER names. scripts/fuzz runs it.
 #include <cstdlib>
 
-#include "checks/checks.hpp"
-#include "collect/expectations.hpp"
-#include "collect/ibdiagnet/output.hpp"
-#include "collect/saved_snapshot.hpp"
+#include "analysis/derive.hpp"
+#include "analysis/error_rules.hpp"
+#include "analysis/routing.hpp"
+#include "analysis/saved_trace.hpp"
+#include "checks/diagnosis.hpp"
 #include "core/config.hpp"
 #include "core/pattern.hpp"
-#include "counters/error_rules.hpp"
-#include "fabric/formats/link_formats.hpp"
-#include "fabric/formats/saved.hpp"
-#include "fabric/formats/saved_routes.hpp"
-#include "fabric/formats/topology_cache.hpp"
-#include "fabric/formats/topology_json.hpp"
-#include "fabric/formats/topology_text.hpp"
-#include "fabric/route/routing.hpp"
-#include "fabric/route/saved_trace.hpp"
+#include "formats/ibdiagnet/output.hpp"
+#include "formats/link_formats.hpp"
+#include "formats/name_map_file.hpp"
+#include "formats/plans/plan_file.hpp"
+#include "formats/saved_routes.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "formats/saved_topology.hpp"
+#include "formats/stock/topology_cache.hpp"
+#include "formats/stock/topology_text.hpp"
+#include "formats/topology_json.hpp"
 #include "render/topology_printer.hpp"
 #include "render/work_list.hpp"
+#include "workflows/expectations.hpp"
 
 namespace diag {
 namespace {
@@ -78,7 +81,8 @@ void exercise_routes(std::string_view input) {
 }
 
 void exercise_pattern(std::string_view input) {
-    if (auto pattern = Pattern::compile(std::string(input))) pattern->part_of("rack12-gpu007.example.org mlx5_0");
+    if (const auto pattern = Pattern::compile(std::string(input)))
+        static_cast<void>(pattern->part_of("rack12-gpu007.example.org mlx5_0"));
 }
 
 void parse(std::string_view parser, std::string_view input) {
@@ -93,7 +97,7 @@ void parse(std::string_view parser, std::string_view input) {
     if (parser == "ibdiagnet") return exercise_ibdiagnet(input);
     if (parser == "plan") return exercise_plan(input);
     if (parser == "bundle") return exercise_bundle(input);
-    if (parser == "names") return static_cast<void>(NameMap::parse(input, "f"));
+    if (parser == "names") return static_cast<void>(parse_name_map(input, "f"));
     if (parser == "thresholds") return static_cast<void>(parse_thresholds(input, "f", {}));
     if (parser == "config") return static_cast<void>(parse_config(input, "f", {}));
     std::abort();

@@ -1,5 +1,6 @@
-// Stands in for a libibverbs that knows effective speeds, which no driver in the lab does. It has one device, mlx5_0,
-// whose first port has 162.5 Gb/s and whose others do not tell. With PORT_SPEED_STUCK, the query never returns.
+// Preloaded, it stands in for a libibverbs that knows effective speeds, which no driver in the lab does. It has one
+// device, mlx5_0, whose first port has 162.5 Gb/s and whose others do not tell. With PORT_SPEED_STUCK, the query never
+// returns.
 #include <endian.h>
 #include <infiniband/verbs.h>
 #include <unistd.h>

@@ -18,6 +18,7 @@ class Agent:
     offset: int
     answers: dict
     silent_sets: bool = False
+    others_as_usual: bool = False
 
     def run(self, runner, command):
         """The run, and the LID, SL and bytes of each request of this class."""

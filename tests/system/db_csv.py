@@ -85,6 +85,10 @@ class Database(defaultdict):
         self.add_port(other, other_port, other_lid)
         self["LINKS"].append({"NodeGuid1": one, "PortNum1": port, "NodeGuid2": other, "PortNum2": other_port})
 
+    def remove_node(self, node):
+        for rows in self.values():
+            rows[:] = [row for row in rows if node not in row.values()]
+
 
 def serial(node, port):
     return f"SN{node[-6:]}-{port}"

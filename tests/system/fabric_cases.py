@@ -1,5 +1,7 @@
 """The scoreboard's fabrics: seeded, healthy or with one planted fault."""
-from host_cases import Case
+import re
+
+from case import Case, healthy, plants
 from shapes import director_tree, managed, rail_tree, xdr_tree
 
 
@@ -21,6 +23,7 @@ def saved(directory, fabric, name="now"):
     return f"{directory}/{name}"
 
 
+@healthy(times=3)
 def healthy_fabric(chance, directory):
     fabric = chance.choice(
         [
@@ -33,38 +36,47 @@ def healthy_fabric(chance, directory):
     return Case("--load-cache " + saved(directory, fabric))
 
 
+@plants("uplink-pattern")
 def uplink_missing(chance, directory):
     fabric = any_tree(chance)
     leaf = chance.choice(fabric.leaves)
     fabric.unplug(leaf, chance.randint(1, len(fabric.spines)))
-    return Case("--load-cache " + saved(directory, fabric), "uplink-pattern", leaf.name)
+    return Case("--load-cache " + saved(directory, fabric), place=leaf.name)
+
+
+def adapters(fabric):
+    return [node for node in fabric.nodes if node.name.startswith("gpu")]
 
 
 def any_adapter(chance, fabric):
-    return chance.choice([node for node in fabric.nodes if node.name.startswith("gpu")])
+    return chance.choice(adapters(fabric))
 
 
+@plants("link-slow")
 def link_slow(chance, directory):
     fabric = any_tree(chance)
     adapter = any_adapter(chance, fabric)
     fabric.join(adapter, 1, *adapter.cables[1][:2], chance.choice(["1xHDR", "4xEDR", "4xSDR"]))
-    return Case("--load-cache " + saved(directory, fabric), "link-slow", adapter.name)
+    return Case("--load-cache " + saved(directory, fabric), place=adapter.name)
 
 
+@plants("host-adapters")
 def adapter_missing(chance, directory):
     fabric = any_tree(chance, rails=chance.choice([2, 4]))
     adapter = any_adapter(chance, fabric)
     fabric.remove(adapter)
-    return Case("--load-cache " + saved(directory, fabric), "host-adapters", adapter.name.split()[0])
+    return Case("--load-cache " + saved(directory, fabric), place=adapter.name.split()[0])
 
 
+@plants("plane-lost")
 def plane_lost(chance, directory):
     fabric = xdr_tree(chance.randint(2, 4), chance.randint(2, 5))
     adapter = any_adapter(chance, fabric)
     fabric.unplug(adapter, chance.randint(1, 4))
-    return Case("--load-cache " + saved(directory, fabric), "plane-lost", adapter.name)
+    return Case("--load-cache " + saved(directory, fabric), place=adapter.name)
 
 
+@plants("cable-swapped")
 def cables_swapped(chance, directory):
     fabric = any_tree(chance)
     expected = saved(directory, fabric, "then")
@@ -73,7 +85,8 @@ def cables_swapped(chance, directory):
     first, second = leaf.cables[one], leaf.cables[other]
     fabric.join(leaf, one, *second)
     fabric.join(leaf, other, *first)
-    return Case(f"--load-cache {saved(directory, fabric)} --expect {expected}", "cable-swapped", leaf.name)
+    options = f"--load-cache {saved(directory, fabric)} --expect {expected}"
+    return Case(options, place=leaf.name, port=one, others=(leaf.name,))
 
 
 def planned(chance, directory, fabric):
@@ -87,20 +100,19 @@ def planned(chance, directory, fabric):
     return f" --expect {directory}/plan.csv"
 
 
+@healthy()
 def as_planned(chance, directory):
     fabric = any_tree(chance)
     return Case("--load-cache " + saved(directory, fabric) + planned(chance, directory, fabric))
 
 
 def plan_fault(check, plant, also=()):
+    @plants(check, name="plan " + check)
     def make(chance, directory):
         fabric = any_tree(chance, label=str)
         expected, leaf = planned(chance, directory, fabric), chance.choice(fabric.leaves)
-        place = plant(fabric, leaf, chance.choice(sorted(leaf.cables))) or leaf.name
-        return Case("--load-cache " + saved(directory, fabric) + expected, check, place, also)
-
-    make.__name__ = check
-    return make
+        plant(fabric, leaf, chance.choice(sorted(leaf.cables)))
+        return Case("--load-cache " + saved(directory, fabric) + expected, place=leaf.name, also=also)
 
 
 def move_cable(fabric, leaf, port):
@@ -112,16 +124,84 @@ def rename(fabric, leaf, port):
     leaf.name = "spare7"
 
 
-PLAN_FAULTS = [
-    plan_fault("cable-moved", move_cable),
-    plan_fault("cable-missing", lambda fabric, leaf, _: fabric.unplug(leaf, 1)),
-    plan_fault("node-renamed", rename),
-    plan_fault(
-        "cable-rate",
-        lambda fabric, leaf, port: fabric.join(leaf, port, *leaf.cables[port][:2], "4xEDR"),
-        ("link-slow",),
-    ),
-]
+def slow_down(fabric, leaf, port):
+    fabric.join(leaf, port, *leaf.cables[port][:2], "4xEDR")
 
-HEALTHY_FABRICS = [healthy_fabric] * 3 + [as_planned]
-FAULTY_FABRICS = [uplink_missing, link_slow, adapter_missing, plane_lost, cables_swapped, *PLAN_FAULTS]
+
+plan_fault("cable-moved", move_cable)
+plan_fault("cable-missing", lambda fabric, leaf, _: fabric.unplug(leaf, 1))
+plan_fault("node-renamed", rename)
+plan_fault("cable-rate", slow_down, also=("link-slow",))
+
+
+@plants("plan-row")
+def plan_mistyped(chance, directory):
+    fabric = any_tree(chance)
+    expected, leaf = planned(chance, directory, fabric), chance.choice(fabric.leaves)
+
+    no_such_port = f"{leaf.name},{chance.randint(70, 99)},{fabric.spines[0].name},60,HDR"
+    no_far_end = f"{leaf.name},{chance.randint(40, 60)},,,HDR"
+    with open(directory / "plan.csv", "a") as plan:
+        plan.write("\n" + chance.choice([no_such_port, no_far_end]))
+    return Case("--load-cache " + saved(directory, fabric) + expected)
+
+
+@plants("duplicate-lid")
+def lid_taken_twice(chance, directory):
+    fabric = any_tree(chance)
+    one, other = chance.sample(adapters(fabric), 2)
+    one.lid = other.lid
+    return Case("--load-cache " + saved(directory, fabric), place=one.name, others=(other.name,))
+
+
+@plants("node-names")
+def adapter_unnamed(chance, directory):
+    fabric = any_tree(chance)
+    adapter = any_adapter(chance, fabric)
+    adapter.name = chance.choice(["Mellanox Technologies", "localhost HCA-1", "ALL mlx5_0"])
+    return Case("--load-cache " + saved(directory, fabric), place=adapter.name, note=True)
+
+
+@plants("cable-stray")
+def leaves_joined(chance, directory):
+    fabric = any_tree(chance, rails=4)  # enough uplinks that one cable cannot be taken for the design
+    one, other = chance.sample(fabric.leaves, 2)
+    fabric.cable(one, other)
+    return Case("--load-cache " + saved(directory, fabric), place=one.name, port=max(one.cables))
+
+
+def changed(directory, fabric, before):
+    return f"--load-cache {saved(directory, fabric)} --expect {before}"
+
+
+@plants("node-missing")
+def node_gone(chance, directory):
+    fabric = any_tree(chance)
+    before, adapter = saved(directory, fabric, "then"), any_adapter(chance, fabric)
+    fabric.remove(adapter)
+    return Case(changed(directory, fabric, before), place=adapter.name)
+
+
+@plants("node-new")
+def node_added(chance, directory):
+    fabric = any_tree(chance)
+    before = saved(directory, fabric, "then")
+    adapter = fabric.adapter(f"login{chance.randint(1, 9)} mlx5_0", chance.choice(fabric.leaves))
+    return Case(changed(directory, fabric, before), place=adapter.name)
+
+
+@plants("node-replaced")
+def node_replaced(chance, directory):
+    fabric = any_tree(chance)
+    before = saved(directory, fabric, "then")
+    node = chance.choice([any_adapter(chance, fabric), chance.choice(fabric.leaves + fabric.spines)])
+    node.guid = node.system = node.guid + 0x1000000
+    return Case(changed(directory, fabric, before), place=node.name, note=True)
+
+
+@plants("cable-new")
+def cable_added(chance, directory):
+    fabric = any_tree(chance)
+    before, leaf = saved(directory, fabric, "then"), chance.choice(fabric.leaves)
+    fabric.cable(leaf, chance.choice(fabric.spines))
+    return Case(changed(directory, fabric, before), place=leaf.name, port=max(leaf.cables))

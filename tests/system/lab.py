@@ -1,4 +1,8 @@
-"""Runs programs on this machine, on a simulated fabric, and in the RoCE guest."""
+"""Runs programs on this machine, on a simulated fabric, and in the RoCE guest.
+
+Importing it hides this machine's own settings and state from every program that the process starts afterwards.
+"""
+import ctypes
 import json
 import os
 import re
@@ -17,6 +21,76 @@ LAB = ROOT / "tests/lab"
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build"))
 BIN = BUILD / "bin"
 STOCK = Path("/usr/sbin")
+
+# What our tools, the stock ones and OpenSM read without being told to.
+SYSTEM_FOLDERS = ["/var/lib/fabric-diags", "/etc/fabric-diags", "/etc/infiniband-diags", "/etc/rdma", "/etc/opensm"]
+# The stock package installs these with comments only, and ibqueryerrors prints another line if its file is missing.
+STOCK_SETTINGS = ["/etc/infiniband-diags/ibdiag.conf", "/etc/infiniband-diags/error_thresholds"]
+USER_STATE = tempfile.TemporaryDirectory(prefix="lab-state-")
+CLONE_NEWNS, CLONE_NEWUTS, CLONE_NEWUSER = 0x20000, 0x4000000, 0x10000000
+MS_REC, MS_PRIVATE = 0x4000, 0x40000
+
+
+def system_call(name, *arguments):
+    if getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments) != 0:
+        raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
+
+
+def enter_namespace(kind):
+    """An ordinary user needs a user namespace for it, and keeps the same IDs there."""
+    user, group = os.geteuid(), os.getegid()
+    if user == 0:
+        system_call("unshare", kind)
+        return
+
+    system_call("unshare", kind | CLONE_NEWUSER)
+    for name, text in {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}.items():
+        Path("/proc/self", name).write_text(text)
+
+
+def holds_state(folder):
+    """Whether it has any file, other than the stock package's as they were installed."""
+    def is_untouched(path):
+        return path in STOCK_SETTINGS and not re.search(rb"^\s*[^#\s]", Path(path).read_bytes(), re.M)
+
+    try:
+        return not all(is_untouched(os.path.join(folder, name)) for name in os.listdir(folder))
+    except FileNotFoundError:
+        return False
+    except PermissionError:
+        return True
+
+
+def hide_system_state():
+    """Covers each folder that holds state with an empty one, for this process and its children, the guest included."""
+    folders = [folder for folder in SYSTEM_FOLDERS if holds_state(folder)]
+    if not folders:
+        return
+
+    try:
+        enter_namespace(CLONE_NEWNS)
+        # Otherwise the mounts below would spread to the whole machine.
+        system_call("mount", None, b"/", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
+        for folder in folders:
+            system_call("mount", b"none", folder.encode(), b"tmpfs", ctypes.c_ulong(0), b"mode=755")
+    except OSError as error:
+        raise RuntimeError(f"the tests need a mount namespace to hide {', '.join(folders)}") from error
+
+    for path in map(Path, STOCK_SETTINGS):
+        if str(path.parent) in folders:
+            path.touch()
+
+
+def hide_user_state():
+    for name in [name for name in os.environ if name.startswith(("NCCL_", "UCX_")) or name == "NO_COLOR"]:
+        del os.environ[name]
+
+    # The tools prefer this to HOME, which stays as it is because the lab keeps its caches there.
+    os.environ["XDG_STATE_HOME"] = USER_STATE.name
+
+
+hide_system_state()
+hide_user_state()
 
 
 @dataclass
@@ -58,6 +132,10 @@ def words(command):
 
 def execute(command, directory=BIN, **options):
     tool, *arguments = words(command)
+    # Without either variable, a tool looks up the account's real home.
+    if options.get("env") is not None and "HOME" not in options["env"]:
+        options["env"] = {"XDG_STATE_HOME": USER_STATE.name, **options["env"]}
+
     start = time.monotonic()
     done = subprocess.run([str(directory / tool), *arguments], capture_output=True, timeout=600, **options)
     out, err = (text.decode(errors="surrogateescape") for text in (done.stdout, done.stderr))
@@ -75,12 +153,13 @@ class Fabric:
         self.scratch = tempfile.TemporaryDirectory()
         self.directory = Path(self.scratch.name)
         (self.directory / "fabric.topo").write_text(topology, errors="surrogateescape")
+        homes = {"HOME": str(Path.home()), "XDG_STATE_HOME": str(self.directory / "user-state")}
         self.holder = subprocess.Popen(
             [LAB / "with-fabric", "fabric.topo", "sh", "-c", "env -0; echo; exec cat"],
             cwd=self.directory,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={"PATH": os.environ["PATH"], "HOME": str(Path.home()), **settings},
+            env={"PATH": os.environ["PATH"], **homes, **settings},
         )
         announced = self.holder.stdout.readline().decode().rstrip("\0\n")
         assert announced, "the simulated fabric did not start"

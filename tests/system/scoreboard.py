@@ -1,91 +1,105 @@
-"""How ibdoctor judges seeded hosts and fabrics of many shapes, healthy or with one planted fault."""
-import random
-import tempfile
+"""How ibdoctor judges seeded hosts and fabrics of many shapes, healthy or with one planted fault.
+
+The cases are in the files *_cases.py, and case.py says how to add one.
+"""
 from collections import Counter
-from pathlib import Path
+from contextlib import ExitStack
 
-from fabric_cases import FAULTY_FABRICS, HEALTHY_FABRICS
-from host_cases import FAULTY_HOSTS, HEALTHY_HOSTS, Case
-from lab import Fabric, execute, fattree
+import capture_cases  # noqa: F401 (importing a file of cases registers them)
+import fabric_cases  # noqa: F401
+import host_cases  # noqa: F401
+import live_cases
+import roce_cases  # noqa: F401
+import route_cases  # noqa: F401
+from case import ALL_KINDS, Case
+from lab import Fabric
 
-HEALTHY = HEALTHY_HOSTS + HEALTHY_FABRICS
-KINDS = HEALTHY + FAULTY_HOSTS + FAULTY_FABRICS
+KINDS = [kind for kind in ALL_KINDS if not kind.is_live]  # those that need only files
+CABLE_FAULTS = [kind for kind in ALL_KINDS if kind.name in live_cases.CABLE_FAULTS]
+
+
+def every_case(seeds, kinds=ALL_KINDS):
+    """For each seed, a title and a Case of each kind. A case can be run until the next one is asked for."""
+    with ExitStack() as stack:
+        fabric = None
+        for seed in seeds:
+            for kind in kinds:
+                if kind.is_live and not fabric:
+                    fabric = stack.enter_context(Fabric(live_cases.topology()))
+                with kind.planted(seed, fabric) as case:
+                    yield f"{kind.name}, seed {seed}", case
+
+
+def is_in_place(case: Case, finding):
+    places = [place for place in (finding.get("place"), *finding.get("other_places", [])) if place]
+    if case.place is None:
+        return not places
+
+    def has(place, name, port=None):
+        return any(
+            (not name or f" {name} " in f" {end.get('name', '')} ") and port in (None, end.get("port"))
+            for end in (place[:1] if case.first_end else place)
+        )
+
+    return (
+        len(places) == 1 + len(case.others)
+        and any(has(place, case.place, case.port) for place in places)
+        and all(any(has(place, name) for place in places) for name in case.others)
+    )
 
 
 def mistakes(case, findings):
     """Each is a false alarm, a missed fault or a wrong place, with the finding's words."""
-    found = [each for each in findings if each["severity"] != "note"]
-    right = [each for each in found if each["check"] == case.check]
-    result = [("false alarms", each["evidence"]) for each in found if each["check"] not in (case.check, *case.also)]
+    alarms = [each for each in findings if each["severity"] != "note"]
+    right = [each for each in findings if each["check"] == case.check and (each["severity"] == "note") == case.note]
+
+    result = [
+        ("false alarms", f"{each['check']}: {each['evidence']}")
+        for each in alarms
+        if each not in right and each["check"] not in case.also
+    ]
     if case.check and not right:
         result.append(("missed faults", case.check))
-    for each in right:
-        names = [f" {end.get('name', '')} " for end in each["place"]]
-        if (
-            each.get("other_places")
-            and case.check != "cable-swapped"
-            or not any(not case.place or f" {case.place} " in name for name in names)
-        ):
-            result.append(("wrong places", each["evidence"]))
-    return result
+    return result + [("wrong places", each["evidence"]) for each in right if not is_in_place(case, each)]
 
 
-def cases(seeds):
-    for seed in seeds:
-        kind = KINDS[seed % len(KINDS)]
-        with tempfile.TemporaryDirectory() as directory:
-            yield f"{kind.__name__}, seed {seed}", kind(random.Random(seed), Path(directory)), Path(directory)
-
-
-def play(seeds):
+def play(titled_cases):
+    """Runs the cases, and gives their mistakes."""
     wrong = []
-    for title, case, _ in cases(seeds):
-        run = execute("ibdoctor --json " + case.options, env=case.environment)
-        assert run.json["complete"], f"{title}: {run.err}"
+    for title, case in titled_cases:
+        run = case.run()
+        assert run.json["complete"] == case.complete, f"{title}: {run.err}"
         wrong += [(kind, f"{title}: {words}") for kind, words in mistakes(case, run.json["findings"])]
     return wrong
 
 
-CABLE_FAULTS = [  # the check, and what differs at a host's end of its cable or at the host
-    (None, {"raw": (9, 6), "rx": [500, 900, 700, 1000]}, {}),
-    (None, {"copper": True}, {}),
-    ("cable-light", {"rx": [900, 200, 900, 900]}, {}),
-    ("cable-light", {"tx": [90] * 4}, {}),
-    ("cable-ber", {"raw": (4, 5)}, {}),
-    ("overheating", {"celsius": 81}, {}),
-    ("firmware-mismatch", {}, {"release": 900}),
-]
+def cases(numbers):
+    """The cases of KINDS, numbered round after round, each with its directory."""
+    for number in numbers:
+        seed, index = divmod(number, len(KINDS))
+        for title, case in every_case([seed], [KINDS[index]]):
+            yield title, case, case.directory
 
 
-def cable_cases(fabric, seeds):
-    """On `fattree 2 8`, with firmware of a random kind, which answers until the next case is asked for."""
-    for seed in seeds:
-        chance = random.Random(seed)
-        (check, port, node), host = CABLE_FAULTS[seed % len(CABLE_FAULTS)], chance.randrange(32)
-        lid = fabric.lid(hex(0x0002C90300100001 + 16 * host))
-        quirks = {"microwatts": chance.choice(["", "ignored", "refused"]), "busy": chance.random() < 0.3}
-        with fabric.firmware("registers", ports={(lid, 1): port}, nodes={lid: node}, **quirks):
-            yield seed, Case("--window 1ms --cables --only optics", check, f"node{host:05}")
+def cable_cases(fabric, numbers):
+    """The same for CABLE_FAULTS, on a `fattree 2 8` of the caller's."""
+    for number in numbers:
+        seed, index = divmod(number, len(CABLE_FAULTS))
+        with CABLE_FAULTS[index].planted(seed, fabric) as case:
+            yield f"{CABLE_FAULTS[index].name}, seed {seed}", case
 
 
-def play_cables(fabric, seeds):
-    wrong = []
-    for seed, case in cable_cases(fabric, seeds):
-        findings = fabric.ours("ibdoctor --json " + case.options).json["findings"]
-        first_ends = [{**each, "place": each["place"][:1]} for each in findings]
-        wrong += [(kind, f"cables, seed {seed}: {words}") for kind, words in mistakes(case, first_ends)]
-    return wrong
+def play_cables(fabric, numbers):
+    return play(cable_cases(fabric, numbers))
 
 
 def report(rounds):
-    count = rounds * len(KINDS)
-    wrong = play(range(count))
-    with Fabric(fattree(2, 8)) as fabric:
-        wrong += play_cables(fabric, range(rounds * len(CABLE_FAULTS)))
-    count += rounds * len(CABLE_FAULTS)
+    wrong = play(every_case(range(rounds)))
+
     tally = Counter(kind for kind, _ in wrong)
     figures = ", ".join(f"{tally[kind]} {kind}" for kind in ("false alarms", "missed faults", "wrong places"))
-    print(f"\nScoreboard of {count} cases, {rounds * (len(HEALTHY) + 2)} of them healthy: {figures}")
+    healthy = sum(kind.check is None for kind in ALL_KINDS)
+    print(f"\nScoreboard of {rounds * len(ALL_KINDS)} cases, {rounds * healthy} of them healthy: {figures}")
     for kind, words in wrong:
         print(f"  {kind}: {words}")
     return not wrong

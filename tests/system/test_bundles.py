@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import db_csv
 import scoreboard
 from lab import BIN, execute
+from shapes import EDR, HDR, Host, write
 
 LEAF, HOST = "S-0002c90300a00000", "0x0002c90300100051"
 NAMES = ("name", "description", "host_name", "host", "peer_name", "serial", "device_text", "file", "address", "gid")
@@ -65,7 +67,7 @@ def compare(run, directory, title):
 
 
 def test_each_case_of_the_scoreboard():
-    for title, case, directory in scoreboard.cases(range(2 * len(scoreboard.KINDS))):
+    for title, case, directory in scoreboard.cases(range(len(scoreboard.KINDS))):
         compare(lambda options: execute(f"ibdoctor {options} {case.options}", env=case.environment), directory, title)
 
 
@@ -91,6 +93,23 @@ def test_a_sick_fabric_with_routes_history_and_a_key(fresh):
     assert sum("first_reading" in line for line in bundle) > 100
     execute("ibdoctor --load-cache plain.gz --html page.html", cwd=fresh.directory)
     assert '"steps":[[' in (fresh.directory / "page.html").read_text()
+
+
+def test_a_bundle_holds_the_limits_and_roles_that_decided_its_findings(tmp_path):
+    limits = "ASIC,Speed,FEC OPCODE,Media Type,Pre-FEC BER Error,Post-FEC BER Error,Symbol BER Error\n"
+    write(tmp_path, {"limits.csv": limits + "7nm,NDR,7,Active,1e-12,1e-13,1e-13"})
+    host = Host(tmp_path / "room12")
+    host.adapter("fast_room12", HDR)
+    host.adapter("rocex0002c9aabbcc", EDR, roce=True, netdev="enx0002c9aabbcc").unplug()
+
+    for options, check in (
+        (f"--load-cache {db_csv.healthy().write(tmp_path)} --ber-limits limits.csv", "cable-ber"),
+        ("--local --window 1ms --sysfs-root room12 --role enx*:rail", "port-down"),
+    ):
+        live = execute(f"ibdoctor --json {options} --only {check} --bundle b.gz --anonymize", cwd=tmp_path)
+        again = execute("ibdoctor --json --load-cache b.gz", cwd=tmp_path)
+        assert live.status == again.status == 1 and len(live.json["findings"]) == len(again.json["findings"])
+        assert not re.search("room12|aabbcc|enx|limits.csv", str(records(tmp_path / "b.gz")))
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ def cable(fabric, arguments="pod00-leaf01 2"):
 @pytest.mark.parametrize("kind", ["switch", "hca"])
 def test_each_field_lies_where_nvidias_layout_file_says(kind):
     theirs = Path(f"/usr/share/mstflint/prm_dbs/{kind}/ext/register_access_table.adb").read_text(errors="replace")
-    ours, compared = (ROOT / "libdiag/fabric/cable/layouts.hpp").read_text(), 0
+    ours, compared = (ROOT / "libdiag/query/cable/layouts.hpp").read_text(), 0
     for node, body in re.findall(r"^namespace (\w+) \{(.*?)^\}", ours, re.M | re.S):
         layout = re.search(rf'<node name="{node}_ext".*?</node>', theirs, re.S)
         for name, form, arguments in re.findall(r"Field (\w+) = (\w+)\((.*)\)", body) if layout else []:

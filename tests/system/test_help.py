@@ -13,21 +13,30 @@ WITHOUT_EFFECT = {
     "check_lft_balance": {"--rediscover"},
     "dump_mfts": {"--Multicast", "--load-cache", "--load-routes"},
     "ibcacheedit": ABOUT_MADS | {"--sysfs-root", "--exclude", "--pkey-idx"},
-    "ibdev2netdev": {"--config", "--debug"},
     "ibfindnodesusing": {"--rediscover"},
-    "ibhistory": ABOUT_MADS | {"--sysfs-root", "--exclude"},
     "ibidsverify": {"--rediscover"},
-    "ibmesh": ABOUT_MADS,
-    "ibprobe": {"--verbose", "--debug"},
     "ibqueryerrors": {"--GNDN"},
-    "ibres": ABOUT_MADS,
     "ibstat": ABOUT_MADS | {"--pkey-idx"},
     "ibstatus": ABOUT_MADS,
     "ibtracert": {"--force"},
 }
+REFUSED = {
+    "ibdev2netdev": {"--config", "--debug"},
+    "ibhistory": ABOUT_MADS | {"--sysfs-root", "--exclude"},
+    "ibmesh": ABOUT_MADS,
+    "ibprobe": {"--verbose", "--debug"},
+    "ibres": ABOUT_MADS,
+}
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", REFUSED)
+def test_a_tool_of_our_own_refuses_an_option_that_would_do_nothing(tool):
+    for option in REFUSED[tool]:
+        run = execute(f"{tool} {option} 1 --version")
+        assert run.status == 2 and f"there is no option '{option}'" in run.err
+
+
+@pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool not in REFUSED])
 def test_help_leaves_out_the_options_without_effect_and_they_are_still_accepted(tool):
     text = execute(f"{tool} --help").out
     listed = dict(OPTION.findall(text))
@@ -45,6 +54,7 @@ def test_a_tool_lists_the_configuration_file_only_if_it_reads_it(tool, sysfs, tm
     (tmp_path / "conf").write_text("CA=elsewhere0\n")
     plain, configured = (execute(f"{tool} --sysfs-root {sysfs.root} {more}") for more in ("", f"-z {tmp_path}/conf"))
     has_effect = (plain.status, plain.out, plain.err) != (configured.status, configured.out, configured.err)
+    has_effect = has_effect and "there is no option" not in configured.err
     assert has_effect == ("--config" in execute(f"{tool} --help").out)
 
 

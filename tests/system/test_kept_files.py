@@ -1,21 +1,27 @@
-"""Files that the first release has written open whole. kept.py wrote them, in the states that scenes.py sets up."""
+"""Files that a release has written open whole. kept.py wrote them, in the states that scenes.py and sick.py set up."""
+import gzip
 import json
 import re
 import shutil
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from kept import ALWAYS, history_records, rows
-from lab import LAB, ROOT, Fabric, execute
+from kept import ALWAYS, RELEASE, SYSFS_ROOT, history_records, reading, rows, without_wording
+from lab import LAB, Fabric, execute
+from monitoring import series
 from scenes import COUNTERS, DRIVER_COUNTERS, OTHER_SWITCH, SWITCH, local_devices, neighbour_table
 
 SW1 = "MF0;sw#1 - a:MQM/U1"
+# What the second release made of the kinds of file that it added.
+READINGS = json.loads(gzip.decompress((RELEASE / "kept-2/readings.json.gz").read_bytes()))
+SINCE_THE_SECOND = pytest.mark.parametrize("kept", ["kept-2"], indirect=True)
 
 
-@pytest.fixture
-def kept(tmp_path):
-    return shutil.copytree(ROOT / "tests/release/kept-1", tmp_path / "kept")
+@pytest.fixture(params=["kept-1", "kept-2"])
+def kept(request, tmp_path):
+    return shutil.copytree(RELEASE / request.param, tmp_path / "kept")
 
 
 @pytest.fixture
@@ -38,7 +44,9 @@ def lost_records(kept, prefix=""):
     now = history_records(kept / "history.db")
     then = [line.split(" ", 1) for line in (kept / "history.txt").read_text().splitlines() if line.startswith(prefix)]
     assert len(then) > 50
-    return [old for view, old in then if not any(view == name and within(json.loads(old), new) for name, new in now)]
+
+    then = [(view, without_wording(json.loads(old))) for view, old in then]
+    return [old for view, old in then if not any(view == name and within(old, new) for name, new in now)]
 
 
 def growth(kept):
@@ -88,6 +96,7 @@ def test_every_address_is_remembered_and_more_can_be_learnt(kept, fresh):
         return [{"guid": it["guid"], **it["last_seen"]} for it in run.json["results"]]
 
     reach = f"ibreach --state {kept}/addresses.db --neighbors table"
+    written = {row["time_ms"] for row in rows(kept / "addresses.db", "sighting")}
     (fresh.directory / "table").write_text(neighbour_table(2))
     fresh.ours(reach + " --learn").ok()
     names = ("guid", "name", "switch_guid", "switch_name", "switch_port")
@@ -98,13 +107,13 @@ def test_every_address_is_remembered_and_more_can_be_learnt(kept, fresh):
         ("0x0002c903001001f1", "node00031 mlx5_0", "0x0002c90300a00070", "pod01-leaf03", 4),
         ("0x0002c90300100021", "node00002 mlx5_0", "0x0002c90300a00000", "pod00-leaf00", 3),
     ]
-    assert [it["time"] for it in seen[:3]] == ["2026-12-25T17:20:09.065Z"] * 3
+    assert {round(datetime.fromisoformat(it["time"]).timestamp() * 1000) for it in seen[:3]} == written
 
 
-def of_this_boot(path):
+def of_this_boot(path, sysfs_root=""):
     """A baseline counts only in the boot that wrote it, and only if it is from the past."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    text = re.sub(r'(?<="boot_id": ")[^"]+', boot, path.read_text())
+    text = re.sub(r'(?<="boot_id": ")[^"]+', boot, path.read_text().replace(SYSFS_ROOT, str(sysfs_root)))
     path.write_text(re.sub(r'(?<="since_boot_ms": )\d+', "1", text))
     return path
 
@@ -123,7 +132,7 @@ def test_a_baseline_has_each_error_counter(kept, sysfs, name):
     local_devices(sysfs)
     (file,) = sysfs.root.glob(f"class/infiniband/*/ports/1/*counters/{name}")
     file.write_text(f"{int(file.read_text()) + 7}\n")
-    state = of_this_boot(kept / "ibdoctor.json")
+    state = of_this_boot(kept / "ibdoctor.json", sysfs.root)
     run = execute(f"ibdoctor --local --json --only counters --state {state} --sysfs-root {sysfs.root}")
     assert growth_found(run) == [7], run.json["findings"]
 
@@ -134,7 +143,7 @@ def test_a_baseline_has_the_counters_of_congestion(kept, sysfs, grown, checks):
     for name in ("port_xmit_wait", "np_cnp_sent"):
         (file,) = sysfs.root.glob(f"class/infiniband/*/ports/1/*counters/{name}")
         file.write_text(f"{int(file.read_text()) + grown}\n")
-    options = f"--wait-ticks 1 --notifications 1 --state {of_this_boot(kept / 'ibdoctor.json')}"
+    options = f"--wait-ticks 1 --notifications 1 --state {of_this_boot(kept / 'ibdoctor.json', sysfs.root)}"
     run = execute(f"ibdoctor --local --json --only counters {options} --sysfs-root {sysfs.root}")
     assert {it["check"] for it in run.json["findings"] if it["severity"] != "note"} == checks
 
@@ -167,3 +176,73 @@ def test_a_saved_fabric_gives_every_node_and_cable(kept, fabric):
     assert sorted(ends) == sorted(cables + [cable[2:] + cable[:2] for cable in cables])
     everything = "--diffcheck sw,ca,router,port,lid,nodedesc"
     assert fabric.ours(f"ibnetdiscover --diff {kept}/fabric.json {everything}").ok().out == ""
+
+
+@SINCE_THE_SECOND
+@pytest.mark.parametrize("command", READINGS["commands"])
+def test_a_file_gives_the_same_findings_and_records(kept, command):
+    then = READINGS["commands"][command]
+    now = reading(kept, command, then)
+    if "findings" in now:  # a new check may find more
+        now["findings"] = [finding for finding in now["findings"] if finding["check"] in READINGS["checks"]]
+
+    for member, old in then.items():
+        assert old, f"the release read no {member}"
+        assert within(old, now[member]), f"{member} was {old}, and is {now[member]}"
+
+
+@SINCE_THE_SECOND
+def test_an_acknowledgement_holds_and_outlives_another(kept):
+    def acknowledged():
+        findings = execute(doctor + " --json", cwd=kept).json["findings"]
+        return {it["check"]: it["acknowledged"]["reason"] for it in findings if "acknowledged" in it}
+
+    doctor = "ibdoctor --load-cache fabric.gz --acks acks.json"
+    assert acknowledged() == {"cable-light": "ordered"}
+
+    (hot,) = (it["id"] for it in READINGS["commands"][doctor]["findings"] if it["check"] == "overheating")
+    execute(f"{doctor} --ack {hot} --for 1d --reason fan", cwd=kept).ok()
+    assert acknowledged() == {"cable-light": "ordered", "overheating": "fan"}
+
+
+@SINCE_THE_SECOND
+def test_saved_findings_are_not_new(kept):
+    answer = execute("ibdoctor --json --load-cache fabric.gz --new-since findings.json", cwd=kept).json
+    assert [it for it in answer["findings"] if it["check"] in READINGS["checks"]] == answer["cleared"] == []
+
+
+@SINCE_THE_SECOND
+def test_a_textfile_goes_on_from_its_totals(kept, fabric):
+    then = series((kept / "fabric.prom").read_text())
+    fabric.plant(SWITCH, 3, SymbolErrorCounter=5 + 100)
+    fabric.ours(f"ibcollect --fabric --lean --textfile {kept}/fabric.prom").ok()
+    now = series((kept / "fabric.prom").read_text())
+
+    errors = 'infiniband_switch_port_symbol_error_total{guid="0x0000000000001000",port="3"}'
+    assert (then[errors], now[errors]) == (75, 175)
+    assert [name for name in then if name not in now or "_total{" in name and now[name] < then[name]] == []
+
+
+def made_just_now(path, member):
+    """A file that only saves work counts only while it is recent."""
+    now = datetime.utcnow().isoformat(timespec="milliseconds") + "Z"
+    path.write_bytes(re.sub(rf'(?<="{member}":")[^"]+'.encode(), now.encode(), path.read_bytes(), count=1))
+
+
+@SINCE_THE_SECOND
+def test_the_last_cable_readings_are_used_and_the_gauges_stay(kept, fabric):
+    made_just_now(kept / "cables.db.cables", "time")
+    ends = json.loads((kept / "cables.db.cables").read_text())["ends"]
+    files = f"--db {kept}/cables.db --retain 99y --thin-after 99y --textfile new.prom"
+    assert fabric.ours(f"ibcollect --fabric --cables {files}").ok().wire["other"] == 0
+
+    serials = re.findall(r'^infiniband_cable_info\{.*serial="(.*?)"', (fabric.directory / "new.prom").read_text(), re.M)
+    assert len(set(serials)) == 14 and set(serials) <= {end["module"]["serial"] for end in ends}
+    assert within(READINGS["gauges"], rows(kept / "cables.db", "gauge"))
+
+
+@SINCE_THE_SECOND
+def test_the_last_topology_stands_in_for_a_busy_manager(kept, fabric):
+    made_just_now(kept / "cables.db.subnet", "found")
+    sample = fabric.ours(f"ibcollect --fabric --json -t 50 --db {kept}/cables.db", WIRE_TABLE_MS=60000).json
+    assert "topology_time" in sample and [port["answered"] for port in sample["ports"]] == [True] * 14

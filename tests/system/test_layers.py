@@ -5,7 +5,7 @@ from lab import BUILD, ROOT
 from test_install import TOOLS, output
 
 LIBRARY = ROOT / "libdiag"
-LAYERS = "include core host mad fabric counters verbs store collect checks render api".split()
+LAYERS = "include core model analysis checks formats host mad verbs query store workflows render api".split()
 
 
 def sources(directory):

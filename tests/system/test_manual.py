@@ -409,7 +409,7 @@ def test_the_demo_ends_as_the_readme_shows(fresh):
 
     (shown,) = re.findall(r"^```\n(\$ .*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
     tour = fresh.ours("tour", ROOT / "scripts", PATH=f"{BIN}:{fresh.env['PATH']}").ok().out
-    assert timeless(tour[tour.rindex("\n$ ") + 1 : tour.rindex("Checked: ")]) == timeless(shown)
+    assert timeless(tour[tour.rindex("\n$ ") + 1 : tour.rindex("Time: ")]) == timeless(shown)
 
 
 @pytest.mark.parametrize("page", ["README.md", "man/fabric-diags.7.in"])

@@ -82,7 +82,8 @@ def ibstat(sysfs):
     (sysfs.root / "class/infiniband_verbs/uverbs0").mkdir(parents=True)
 
     def run(arguments="", **settings):
-        env = {**os.environ, "LD_LIBRARY_PATH": str(BUILD / "tests/port_speed"), **settings}
+        env = {**os.environ, "LD_PRELOAD": str(BUILD / "tests/libport_speed.so"), **settings}
+        env["ASAN_OPTIONS"] = env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
         return execute(f"ibstat --sysfs-root {sysfs.root} {arguments}", env=env)
 
     return run
@@ -96,7 +97,7 @@ def test_the_effective_speed(ibstat, sysfs):
     assert [port.get("effective_speed_gbps") for port in ports] == [162.5, None, None]
 
     without = text.replace("\t\tEffective speed: 162.5\n", "")
-    assert ibstat(LD_LIBRARY_PATH="").ok().out == without
+    assert ibstat(LD_PRELOAD="").ok().out == without
     (sysfs.root / "class/infiniband/mlx5_0/node_guid").write_text("0002:c903:0000:0099\n")  # another machine's tree
     assert "Effective" not in ibstat().ok().out
 

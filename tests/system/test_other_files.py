@@ -245,4 +245,4 @@ def test_small_input_cannot_take_much_memory(tmp_path):
     (tmp_path / "zeros").write_text('{"nodes":[' + "0," * 10_000_000 + "0]}")
     assert "too many values" in limited(f"ibnetdiscover --load-cache {tmp_path}/zeros").err
     run = limited(["ibdoctor", "--load-cache", LAB / "odd.topo", "--host-pattern", "(a{1000}){1000}{1000}"])
-    assert "more than 2000 items" in run.err
+    assert "too large" in run.err

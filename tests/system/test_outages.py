@@ -70,6 +70,30 @@ def test_a_damaged_history_stops_no_metric(local, tmp_path, kept):
     assert run.status == 2 and "h.db" in run.err and (metrics[STORE_ERRORS], metrics[ERRORS]) == (1, 78)
 
 
+def test_totals_outlast_a_damaged_history_without_the_textfile(local, sysfs, tmp_path):
+    for count in (70, 5):
+        sysfs.port("mlx5_0", hw_counters__out_of_sequence=count)
+        local(count)
+    (tmp_path / "m.prom").unlink()
+    (tmp_path / "h.db").write_bytes((tmp_path / "h.db").read_bytes()[:100].ljust(8192, b"\xa5"))
+    metrics = local(5)[1]
+    assert [metrics[ERRORS.replace("symbol_error", name)] for name in ("out_of_sequence", "port_resets")] == [75, 1]
+    assert (metrics[STORE_ERRORS], metrics[ERRORS]) == (1, 75)
+
+    (tmp_path / "h.db").unlink()
+    run, metrics = local(5)
+    assert (run.status, metrics[STORE_ERRORS], metrics[ERRORS]) == (0, 0, 75)
+
+
+def test_damaged_totals_stop_no_run(local, tmp_path):
+    local(70)
+    whole = (tmp_path / "m.prom.totals").read_bytes().replace(b"\n\1", b"\n\0", 1)  # as after a failure to store
+    for length in range(len(whole)):
+        (tmp_path / "m.prom.totals").write_bytes(whole[:length])
+        run, metrics = local(70)
+        assert (run.status, metrics[ERRORS]) == (0, 70)
+
+
 def test_a_total_does_not_drop_while_the_disk_is_full(guest):
     port = "fake/class/infiniband/a/ports/1"
     run = guest.run(

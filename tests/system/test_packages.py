@@ -86,7 +86,7 @@ def test_it_stands_beside_the_stock_one_and_its_tools_run(packages, tree, tmp_pa
     assert LEAF in (tmp_path / "metrics").read_text()
 
 
-def test_both_name_their_version_and_the_libraries_that_are_loaded_on_demand(packages):
+def test_both_name_their_version_and_their_libraries(packages):
     version = output("dpkg", "-f", packages["deb"], "Version").strip()
     assert output("rpm", "-qp", "--queryformat", "%{version}", packages["rpm"]) == version
     for needs in output("dpkg", "-f", packages["deb"], "Depends"), output("rpm", "-qpR", packages["rpm"]):

@@ -1,28 +1,30 @@
 """Nothing that a release has offered is gone. tests/release/README.md says what is pinned, and how to add to it."""
-import os
+import gzip
 import re
-import subprocess
 
 import pytest
 
 import offered
-from lab import BUILD
-from offered import PINS, pinned
+from kept import RELEASE, build_user
+from lab import BUILD, LAB, Fabric, execute
+from scenes import SWITCH
 from test_install import output
+from test_kept_files import READINGS
+
+TOOLS = sorted(path.stem for path in offered.SCHEMAS.iterdir())
+RELEASES = [1, 2]
 
 
-def assert_still_offered(name, lines):
-    gone = sorted(pinned(name) - set(lines))
-    assert not gone, f"{len(gone)} lines of {name}.txt no longer hold:\n" + "\n".join(gone)
+@pytest.fixture(scope="module")
+def facts(guest):
+    return offered.offered(guest)
 
 
-@pytest.mark.parametrize("scenario", offered.SCENARIOS, ids=lambda scenario: scenario.__name__)
-def test_still_offered(scenario, tmp_path):
-    assert_still_offered(scenario.__name__, scenario(tmp_path))
-
-
-def test_still_offered_on_roce(guest):
-    assert_still_offered("roce", offered.roce(guest))
+@pytest.mark.parametrize("tool", TOOLS)
+def test_still_offered(facts, tool):
+    pinned = offered.pinned(tool)
+    gone = sorted(pinned - facts[tool] - offered.implied(facts[tool]))
+    assert pinned and not gone, f"{len(gone)} lines of schemas/{tool}.txt no longer hold:\n" + "\n".join(gone)
 
 
 @pytest.fixture(scope="module")
@@ -33,43 +35,36 @@ def installed(tmp_path_factory):
     return prefix / "include", next(prefix.rglob("libdiag.so.1")).parent
 
 
-def build_user(path, headers, libraries):
-    flags = ["-std=c++20", "-Wl,-z,now", f"-I{headers}", f"-L{libraries}"]
-    output("g++", PINS / "user.cpp", "-o", path, *flags, "-ldiag")
-    return path
-
-
 @pytest.fixture(scope="module")
-def old_program(tmp_path_factory):
-    """user.cpp as built in the release's day: its headers, and a library with its symbols, which had no versions."""
-    directory = tmp_path_factory.mktemp("old")
-    data = {name for name in pinned("symbols") if name.startswith("_ZT")}
-    functions = pinned("symbols") - data
-    source = [f"void {name}(void) {{}}" for name in functions] + [f"char {name}[1];" for name in data]
-    stand_in = ["-shared", "-fPIC", "-Wl,-soname,libdiag.so.1", "-o", directory / "libdiag.so"]
-    output("gcc", "-xc", "-", *stand_in, input="\n".join(source))
-    program = build_user(directory / "user", PINS / "include", directory)
-    assert set(re.findall(r"U (\S*4diag\S*)", output("nm", "-D", program))) == functions
-    return program
+def users(installed, tmp_path_factory):
+    """A directory with each release's program, built against its own headers (thenN) and against today's (nowN)."""
+    directory = tmp_path_factory.mktemp("users")
+    for release in RELEASES:
+        build_user(release, directory / f"then{release}", RELEASE / f"library-{release}/include", installed[1])
+        build_user(release, directory / f"now{release}", *installed)
+    return directory
 
 
-@pytest.fixture
-def run_user(installed, sysfs):
-    """What a build of user.cpp prints with today's library."""
+def symbols_of(path, *options):
+    return set(re.findall(r" (_Z\w*4diag2v1\w+)", output("nm", "-D", *options, path)))
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_library_has_each_symbol_and_the_program_calls_each_function(installed, users, release):
+    symbols = set((RELEASE / f"library-{release}/symbols.txt").read_text().split())
+    assert symbols and symbols - symbols_of(installed[1] / "libdiag.so.1", "--defined-only") == set()
+
+    functions = {name for name in symbols if not name.startswith("_ZT")}
+    assert functions - symbols_of(users / f"then{release}", "--undefined-only") == set()
+
+
+def test_the_first_releases_program_runs_and_its_types_keep_their_layout(users, sysfs):
     sysfs.port("mlx5_0", counters__port_xmit_data=1000, counters__link_downed=255, hw_counters__np_cnp_sent=4)
     sysfs.port("mlx5_1", 2, link_layer="Ethernet", state="1: DOWN", counters__symbol_error=3)
+    then, now = (execute([name, sysfs.root], users).ok().out.splitlines() for name in ("then1", "now1"))
 
-    def run(program):
-        env = {**os.environ, "LD_LIBRARY_PATH": str(installed[1])}
-        done = subprocess.run([program, sysfs.root], capture_output=True, text=True, env=env)
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout.splitlines()
-
-    return run
-
-
-def test_a_program_built_for_the_release_runs(old_program, run_user):
-    assert [line for line in run_user(old_program) if not line.startswith("layout")] == [
+    assert now == then and sum(line.startswith("layout") for line in now) == 6
+    assert [line for line in now if not line.startswith("layout")] == [
         "port mlx5_0 1 infiniband 1 2c90300000001 7",
         "counter transmit_data_bytes 4000 0 0",
         "counter link_downed 255 1 0",
@@ -80,6 +75,34 @@ def test_a_program_built_for_the_release_runs(old_program, run_user):
     ]
 
 
-def test_its_source_still_builds_and_the_types_keep_their_layout(old_program, installed, run_user, tmp_path):
-    lines = run_user(build_user(tmp_path / "user", *installed))
-    assert lines == run_user(old_program) and sum(line.startswith("layout") for line in lines) == 6
+def test_the_second_releases_types_keep_their_layout(users):
+    then, now = (execute(f"{name} layouts", users).ok().out.splitlines() for name in ("then2", "now2"))
+    assert now == then and len(now) == 19
+
+
+def test_the_second_releases_program_runs(users):
+    with Fabric((LAB / "odd.topo").read_text()) as fabric:
+        fabric.plant(SWITCH, 3, SymbolErrorCounter=33)
+        assert fabric.ours("now2 fabric saved.json", users).ok().out.splitlines() == [
+            "port infiniband",
+            "carries 1 1",
+            "fabric 5 0",
+            "router one active 4 SDR sw2",
+            "address fe80::301 1",
+            "same 1",
+            "one 33",
+            "all 33",
+            "get 0 router one",
+            "checked 1",
+            "failure not_found 1",
+        ]
+
+
+def test_a_kept_snapshot_gives_the_same_findings(users, tmp_path):
+    """It stands here because only a program on the library can read one."""
+    (tmp_path / "snapshot").write_bytes(gzip.decompress((RELEASE / "kept-2/snapshot.json.gz").read_bytes()))
+    lines = execute(f"now2 check {tmp_path}/snapshot", users).ok().out.splitlines()
+
+    # A new check may find more.
+    now = [line for line in lines if line.startswith("gap ") or line.split()[1] in READINGS["checks"]]
+    assert now and sorted(now) == sorted((RELEASE / "kept-2/snapshot.txt").read_text().splitlines())

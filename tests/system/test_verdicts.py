@@ -5,7 +5,7 @@ import re
 import pytest
 
 import scoreboard
-from lab import BUILD, ROOT, Guest, execute
+from lab import BUILD, Guest, execute
 from shapes import EDR, GBE25, GEN4, GEN5, HDR, NDR, Host, write
 from test_doctor import warnings
 from test_verbs import running
@@ -31,7 +31,18 @@ def roles(run):
 
 
 def test_the_quick_part_of_the_scoreboard():
-    assert scoreboard.play(range(3 * len(scoreboard.KINDS))) == []
+    assert scoreboard.play(scoreboard.every_case(range(3), scoreboard.KINDS)) == []
+
+
+def test_the_live_part_of_the_scoreboard():
+    played_elsewhere = scoreboard.KINDS + scoreboard.CABLE_FAULTS
+    kinds = [kind for kind in scoreboard.ALL_KINDS if kind not in played_elsewhere]
+    assert kinds and scoreboard.play(scoreboard.every_case([0], kinds)) == []
+
+
+def test_every_check_has_a_planted_fault():
+    listed = {each["check"] for each in execute("ibdoctor --list-checks --json").ok().json["checks"]}
+    assert {kind.check for kind in scoreboard.ALL_KINDS if kind.check} == listed
 
 
 def test_the_scoreboard_counts_each_kind_of_mistake():
@@ -43,6 +54,29 @@ def test_the_scoreboard_counts_each_kind_of_mistake():
     assert kinds(None, None, "port-down") == ["false alarms"]
     assert kinds("port-down", "a1") == ["missed faults"]
     assert kinds("port-down", "a", "port-down") == ["wrong places"]
+    assert kinds("port-down", None, "port-down") == ["wrong places"]
+
+
+@pytest.mark.parametrize(
+    "expected, found, kinds",
+    [
+        ({"note": True}, {"severity": "note"}, []),
+        ({"note": True}, {}, ["false alarms", "missed faults"]),
+        ({}, {"severity": "note"}, ["missed faults"]),
+        ({"port": 1}, {}, []),
+        ({"port": 7}, {}, ["wrong places"]),
+        ({"first_end": True}, {}, ["wrong places"]),
+        ({}, {"place": []}, ["wrong places"]),
+        ({}, {"other_places": [[{"name": "gpu2"}]]}, ["wrong places"]),
+        ({"others": ("gpu2",)}, {"other_places": [[{"name": "gpu2"}]]}, []),
+        ({"others": ("gpu3",)}, {"other_places": [[{"name": "gpu2"}]]}, ["wrong places"]),
+    ],
+)
+def test_the_scoreboard_minds_severities_ports_and_further_places(expected, found, kinds):
+    cable = [{"name": "leaf", "port": 7}, {"name": "gpu1", "port": 1}]
+    finding = {"check": "link-slow", "severity": "warning", "evidence": "", "place": cable, **found}
+    case = scoreboard.Case("", "link-slow", "gpu1", **expected)
+    assert [kind for kind, _ in scoreboard.mistakes(case, [finding])] == kinds
 
 
 @pytest.mark.parametrize("functions, rails, roce", [(2, 4, False), (2, 4, True), (4, 8, False), (4, 1, True)])
@@ -150,7 +184,7 @@ def test_counters_mean_what_their_driver_says(host, driver, growth, check):
     card.count(**growth)
     run = local(host)
     assert faults(run) == [(check, "rdma0")] * bool(check)
-    assert check or "PFC" not in run.out
+    assert check or "PFC" not in json.dumps(run.json["findings"])
     assert execute(f"ibqueryerrors --sysfs-root {host.root}").status == bool(check)
 
 
@@ -248,7 +282,8 @@ def test_every_check_is_explained_in_the_tool_and_the_manual():
     checks = execute("ibdoctor --explain all --json").ok().json["checks"]
     assert len(checks) == len(execute("ibdoctor --list-checks --json").json["checks"])
     assert all(each[part] for each in checks for part in ("finds", "trigger", "causes", "remedy")), json.dumps(checks)
-    assert "@CHECKS@" in (ROOT / "man/ibdoctor.8.in").read_text()
+    page = (BUILD / "share/man/man8/ibdoctor.8").read_text().replace("\\-", "-")
+    assert all(f".B {each['check']}\nFinds: {each['finds']}\n" in page and each["remedy"] in page for each in checks)
     assert "did you mean" in execute("ibdoctor --explain link-flaps").err
 
 

@@ -5,14 +5,14 @@
 #include <future>
 #include <iostream>
 
-#include "checks/checks.hpp"
-#include "collect/sampler.hpp"
-#include "collect/survey.hpp"
+#include "checks/diagnosis.hpp"
 #include "diag/checkup.hpp"
 #include "render/html_page.hpp"
 #include "scripted.hpp"
 #include "store/history.hpp"
 #include "store/recorder.hpp"
+#include "workflows/sampler.hpp"
+#include "workflows/survey.hpp"
 
 namespace diag::test {
 namespace {

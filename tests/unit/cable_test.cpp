@@ -1,9 +1,10 @@
 #include <random>
 
 #include "core/csv_reader.hpp"
-#include "fabric/cable/ber_limits.hpp"
-#include "fabric/cable/eeprom.hpp"
-#include "fabric/cable/registers.hpp"
+#include "formats/ber_limits_file.hpp"
+#include "formats/eeprom.hpp"
+#include "model/ber_limits.hpp"
+#include "query/cable/registers.hpp"
 #include "render/csv.hpp"
 #include "store/history.hpp"
 #include "store/recorder.hpp"

@@ -1,8 +1,9 @@
-#include "checks/checks.hpp"
-#include "cli/check_help.hpp"
+#include "analysis/routing.hpp"
+#include "checks/diagnosis.hpp"
 #include "core/host_list.hpp"
-#include "counters/baseline.hpp"
-#include "fabric/discover/discovery.hpp"
+#include "formats/baseline.hpp"
+#include "formats/name_map_file.hpp"
+#include "query/discover/discovery.hpp"
 #include "ring.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
@@ -139,7 +140,7 @@ TEST_CASE("adapters make hosts by name, map or pattern, and unnamed ones never d
     const Hosts plain = must(Hosts::group(fabric.truth, {}));
     CHECK((plain.all.size() == 1 && plain.find("gpu7.other.org") != nullptr &&
            plain.unidentified == std::vector<NodeIndex>{2, 3, 4, 5, 6, 7}));
-    const NameMap names = must(NameMap::parse("0x300 \"gpu8\"\n0x400 \"gpu8\"", "m"));
+    const NameMap names = must(parse_name_map("0x300 \"gpu8\"\n0x400 \"gpu8\"", "m"));
     CHECK(must(Hosts::group(fabric.truth, names)).unidentified.size() == 4);
     CHECK(must(Hosts::group(fabric.truth, {}, "^gp(u[0-9]+)")).all.at(0).name == "u7");
     CHECK_FALSE(Hosts::group(fabric.truth, {}, "("));
@@ -157,7 +158,7 @@ TEST_CASE("a baseline of format 1 counts from the last run, in the same boot onl
         const auto read = baseline.read(text, now);
         return read ? Result<Sample>(baseline.before(now)) : read.error();
     };
-    const Activity activity = activity_between(must(parse_baseline(stored)), now).at(0);
+    const Activity activity = activity_between(readings_of(must(parse_baseline(stored))), now).at(0);
     CHECK((activity.seconds == 60 && activity.grown(Counter::symbol_errors) == 7 &&
            activity.driver_growth.at(0).value == 2));
     CHECK(must(parse_baseline(Baseline().text_with(now))).ports.at(0).counters == port.counters);
@@ -179,14 +180,13 @@ TEST_CASE("a baseline of format 1 counts from the last run, in the same boot onl
     CHECK(refused > 250);
 }
 
-TEST_CASE("every check is explained") {
-    for (const CheckFamily& family : check_families()) {
-        for (const Check& check : family.checks) {
-            CAPTURE(check.name);
-            const cli::CheckHelp help = cli::help_for_check(check.name);
-            for (const std::string& part : {help.finds, help.trigger, help.causes, help.remedy})
-                CHECK_FALSE(part.empty());
-        }
+TEST_CASE("every check is explained, and has a name of its own") {
+    std::set<std::string_view> names;
+    for (const Check* check : all_checks()) {
+        CAPTURE(check->name);
+        CHECK(names.insert(check->name).second);
+        for (const std::string_view part : {check->title, check->finds, check->trigger, check->causes, check->remedy})
+            CHECK_FALSE(part.empty());
     }
 }
 

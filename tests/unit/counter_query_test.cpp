@@ -1,4 +1,4 @@
-#include "collect/counter_query.hpp"
+#include "query/counters/counter_query.hpp"
 #include "host/port_choice.hpp"
 #include "perfquery/options.hpp"
 #include "render/counter_text.hpp"

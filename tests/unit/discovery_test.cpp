@@ -1,8 +1,8 @@
-#include "fabric/discover/discovery.hpp"
+#include "query/discover/discovery.hpp"
 
-#include "fabric/discover/resolve.hpp"
-#include "fabric/name_map.hpp"
 #include "mad/sa.hpp"
+#include "model/name_map.hpp"
+#include "query/discover/resolve.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
 

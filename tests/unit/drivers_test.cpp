@@ -1,8 +1,8 @@
-#include "counters/drivers.hpp"
+#include "model/driver_counters.hpp"
 
 #include "core/near_miss.hpp"
-#include "counters/baseline.hpp"
-#include "counters/tally.hpp"
+#include "formats/baseline.hpp"
+#include "model/growth.hpp"
 #include "support.hpp"
 
 namespace diag::test {

@@ -1,5 +1,5 @@
-#include "counters/ethernet_counters.hpp"
 #include "host/lldp.hpp"
+#include "model/ethernet_counters.hpp"
 #include "support.hpp"
 
 namespace diag::test {

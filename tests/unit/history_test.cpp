@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "cli/options_file.hpp"
-#include "collect/sampler.hpp"
-#include "collect/sweep.hpp"
+#include "query/counters/sweep.hpp"
 #include "render/csv.hpp"
 #include "scripted.hpp"
 #include "store/recorder.hpp"
 #include "support.hpp"
+#include "workflows/sampler.hpp"
 
 namespace diag::test {
 namespace {

@@ -2,10 +2,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/child_reader.hpp"
 #include "core/files.hpp"
-#include "counters/sysfs_source.hpp"
 #include "host/gid_table.hpp"
+#include "host/local_counters.hpp"
 #include "host/port_choice.hpp"
 #include "support.hpp"
 
@@ -119,18 +118,22 @@ TEST_CASE("a stuck device costs its deadline and hides no other; an excluded one
     host.add_port("stuck", 1, {{"rate", ""}});
     const std::string fifo = host.root() + "/class/infiniband/stuck/ports/1/rate";
     REQUIRE(mkfifo(fifo.c_str(), 0600) == 0);
-    const Isolation isolation = GENERATE(Isolation(), Isolation(cli::ChildReader()));
-    Sysfs impatient({.root = host.root(), .time_limit = milliseconds(700), .isolate = isolation});
+    Sysfs impatient({.root = host.root(), .time_limit = milliseconds(700)});
     const Inventory inventory = must(read_inventory(impatient));
     CHECK(inventory.devices.size() == 1);
     CHECK(inventory.errors.at(0).message == "stuck: reading its sysfs files does not finish");
     Sysfs careful({.root = host.root(), .excluded = {"st*"}});
     CHECK(must(read_inventory(careful)).errors.empty());
 
-    // The reader must not stay stuck: at exit, LeakSanitizer waits for ever for a thread that is in vfork.
     wake(fifo);
     const Instant give_up = Clock::now() + seconds(30);
     while (must(read_inventory(impatient)).devices.size() < 2) REQUIRE(Clock::now() < give_up);
+}
+
+TEST_CASE("what a reader throws on its thread reaches the caller") {
+    Host host;
+    const auto reader = [](const Directory&, std::size_t) -> int { throw std::bad_alloc(); };
+    CHECK_THROWS_AS(host.sysfs.read_devices({"a", "b", "c"}, reader), std::bad_alloc);
 }
 
 TEST_CASE("the management P_Key and the subnet prefix come from the port") {

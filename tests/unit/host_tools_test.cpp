@@ -1,11 +1,11 @@
 #include <rdma/rdma_netlink.h>
 
 #include "diag/verbs.hpp"
-#include "fabric/discover/discovery.hpp"
-#include "fabric/discover/reach.hpp"
 #include "host/neighbour_text.hpp"
 #include "host/resource_filter.hpp"
 #include "mad/sa.hpp"
+#include "query/discover/discovery.hpp"
+#include "query/discover/reach.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
 

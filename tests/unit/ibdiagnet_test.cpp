@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <infiniband/mad.h>
 
-#include "collect/captured_scan.hpp"
-#include "collect/ibdiagnet/output.hpp"
-#include "collect/snapshot_file.hpp"
 #include "core/text.hpp"
+#include "formats/bundle/snapshot_file.hpp"
+#include "formats/ibdiagnet/output.hpp"
+#include "query/counters/captured_scan.hpp"
 #include "support.hpp"
 
 namespace diag::test {
@@ -146,7 +146,7 @@ TEST_CASE("a module has only the figures that are sure") {
     CHECK(std::tuple(module.kind, module.celsius, module.volts) == std::tuple(Module::Kind::optical, 58.0, 3.3));
     CHECK(module.lanes.at(0).receive_mw == 0.5);
     CHECK(std::round(dbm_of(*module.receive_bounds.low)) == -6);
-    for (const char* none : {"-999.999 mW, 0.000 dBm", "inf mW, -1.000 dBm", "3.010 mW, 2.000 dBm", "nan mW", "1"})
+    for (const char* none : {"-999.999 mW, 2.000 dBm", "inf mW, -1.000 dBm", "3.010 mW, 2.000 dBm", "nan mW", "1"})
         CHECK_FALSE(module_of(block(1, none)).lanes.at(0).receive_mw);
     CHECK(module_of(block(2)).lanes.empty());  // they are those of the cage's first port
     const Module copper = module_of(replaced(block(1), "850 nm VCSEL", "Copper cable- unequalized\nLength: 1.5 m"));

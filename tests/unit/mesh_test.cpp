@@ -2,11 +2,11 @@
 
 #include <random>
 
+#include "analysis/mesh_verdict.hpp"
 #include "catch.hpp"
-#include "checks/mesh_verdict.hpp"
-#include "collect/mesh_survey.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "workflows/mesh_survey.hpp"
 
 namespace diag {
 namespace {

@@ -1,9 +1,9 @@
+#include "analysis/congestion.hpp"
 #include "checks/acknowledgement.hpp"
-#include "collect/watch.hpp"
 #include "core/json.hpp"
-#include "counters/congestion.hpp"
 #include "ibcollect/spool.hpp"
 #include "support.hpp"
+#include "workflows/snapshot_builder.hpp"
 
 namespace diag::test {
 namespace {
@@ -114,7 +114,7 @@ TEST_CASE("a watch measures each port's growth from its own last reading, whatev
             port.counters.set(spec.id, {random.below(2) * random.below(1'000'000), width, 4});
         }
     }
-    Watch watch;
+    SnapshotBuilder builder;
     for (std::uint64_t round = 0; round < 3; ++round) {
         Sample now = before;
         for (PortSample& port : now.ports) {
@@ -124,7 +124,7 @@ TEST_CASE("a watch measures each port's growth from its own last reading, whatev
             }
         }
         Snapshot snapshot;
-        REQUIRE(watch.complete(snapshot, now, {}));
+        builder.add_sample(snapshot, now);
         REQUIRE(snapshot.activity.size() == now.ports.size());
         for (const Activity& activity : snapshot.activity) {
             for (const CounterSpec& spec : all_counters()) {

@@ -1,15 +1,18 @@
+#include <regex.h>
+
 #include <fmt/format.h>
 
+#include "analysis/saved_trace.hpp"
 #include "core/json.hpp"
 #include "core/lines.hpp"
 #include "core/pattern.hpp"
 #include "core/settings_file.hpp"
 #include "core/text.hpp"
-#include "fabric/formats/saved.hpp"
-#include "fabric/formats/saved_routes.hpp"
-#include "fabric/formats/stand_in_guids.hpp"
-#include "fabric/name_map.hpp"
-#include "fabric/route/saved_trace.hpp"
+#include "formats/name_map_file.hpp"
+#include "formats/saved_routes.hpp"
+#include "formats/saved_topology.hpp"
+#include "formats/stand_in_guids.hpp"
+#include "model/name_map.hpp"
 #include "support.hpp"
 
 namespace diag::test {
@@ -246,7 +249,7 @@ TEST_CASE("every kind of space is a space") {
     CHECK(topology.port({0, 1}).rate == LinkRate{4, Speed::hdr});
     CHECK(topology.nodes[0].description == "a b");
     CHECK(parse_settings(with_spaces_as("key = 5 # why", space)).at(0).value == "5");
-    CHECK(must(NameMap::parse(with_spaces_as("0xa \"voil\u00E0\" ", space), "f")).find(Guid{0xa}) == "voil\u00E0");
+    CHECK(must(parse_name_map(with_spaces_as("0xa \"voil\u00E0\" ", space), "f")).find(Guid{0xa}) == "voil\u00E0");
 }
 
 TEST_CASE("lines come as split gives them") {
@@ -267,17 +270,39 @@ TEST_CASE("JSON may have many values only if it names them") {
     CHECK(list_of(R"({"port":1})", 510'000));
 }
 
+TEST_CASE("a pattern matches what it does as a POSIX extended expression") {
+    const std::string text = GENERATE(
+        "^rack[0-9]+-([^ ]+)", "gpu|gpu[0-9]+", "(a|ab)(c|bcd)?", "^(.*)-", R"(^([^\.]+))", R"([\w]+)", R"((\w+)\s)",
+        R"(\d+)", R"(\<([a-z]+[0-9]+)\>)", R"(\`(\S+))", R"(([0-9])\')", "^([a-z]{,3})", "[0-9]{02}", "([]a[]+)", "1)",
+        "([[.-.][=g=]]+)", "([[:upper:]-]+)", "(x)?gpu", "^([a-z]+?)", "(.)$", "^(..)", "(a*)*b", "a++", "()", "^$");
+    regex_t reference{};
+    REQUIRE(regcomp(&reference, text.c_str(), REG_EXTENDED) == 0);
+    const Pattern pattern = must(Pattern::compile(text));
+
+    for (const std::string name : {"rack12-gpu007.lab mlx5_0", "node-a-3 HCA-1", "abcd", "w\\dd.x (1) [a]",
+                                   "\xC3\xA9t\xE9 1", "two\nlines", ""}) {
+        std::array<regmatch_t, 2> found{};
+        std::string expected;
+        if (regexec(&reference, name.c_str(), found.size(), found.data(), 0) == 0) {
+            const regmatch_t& part = found[1].rm_so >= 0 ? found[1] : found[0];
+            expected.assign(name.begin() + part.rm_so, name.begin() + part.rm_eo);
+        }
+        CAPTURE(text, name);
+        CHECK(pattern.part_of(name) == expected);
+    }
+    regfree(&reference);
+}
+
 TEST_CASE("a pattern that could cost without bound is refused") {
     for (const std::string text :
-         {"(a{1000}){1000}{1000}", "a{,999}{999,}", "a++++++++++++", R"((a*)(a*)\2\1)", "(a?|b?){30}*", R"((a\b){40})",
-          "[]a](a{99}){99}", "^((a*|b*)(a*)?c){7}", "[[:alpha:]]{99}{99}", "a)(b{99}){99}", R"(a{9\,}{999})",
-          "a{99999999999999999999}", "("}) {
+         {"(a{1000}){1000}{1000}", "a{,999}{999,}", R"((a*)(a*)\2\1)", "[]a](a{99}){99}", "[[:alpha:]]{99}{99}",
+          "a)(b{99}){99}", R"(a{9\,}{999})", "a{99999999999999999999}", "a{4000000000}", "(", "[a", "a{1", "a\\"}) {
         CAPTURE(text);
         CHECK_FALSE(Pattern::compile(text));
     }
     for (const std::string text :
          {"^([^ .]+)", R"(^(gpu[0-9]{1,3})(\.[a-z]{1,63})* )", R"(\b([[:alnum:]\1{]+)(.*)?$)", "(gpu07|cpu|)"}) {
-        Pattern pattern = must(Pattern::compile(text));
+        const Pattern pattern = must(Pattern::compile(text));
         for (int round = 0; round < 500; ++round) REQUIRE(pattern.part_of("gpu07.lab mlx5_0 HCA-1") == "gpu07");
     }
 }

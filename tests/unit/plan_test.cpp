@@ -1,7 +1,10 @@
-#include "collect/bundle.hpp"
-#include "collect/expectations.hpp"
+#include "analysis/derive.hpp"
+#include "analysis/plan_matching.hpp"
+#include "formats/bundle/bundle.hpp"
+#include "formats/plans/plan_file.hpp"
 #include "render/work_list.hpp"
 #include "ring.hpp"
+#include "workflows/expectations.hpp"
 
 namespace diag::test {
 namespace {

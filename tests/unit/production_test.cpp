@@ -1,15 +1,17 @@
 // What real fabrics do and the simulator does not: pause, change, and have keys and planes.
 #include <fmt/format.h>
 
-#include "collect/fabric_survey.hpp"
-#include "collect/subnet_memory.hpp"
-#include "collect/sweep.hpp"
-#include "fabric/discover/port_keys.hpp"
-#include "fabric/discover/resolve.hpp"
-#include "fabric/host_layout.hpp"
-#include "fabric/port_change.hpp"
+#include "analysis/derive.hpp"
+#include "analysis/host_layout.hpp"
+#include "analysis/routing.hpp"
 #include "mad/sa.hpp"
+#include "query/counters/sweep.hpp"
+#include "query/discover/port_keys.hpp"
+#include "query/discover/resolve.hpp"
+#include "query/port_change.hpp"
 #include "ring.hpp"
+#include "store/subnet_memory.hpp"
+#include "workflows/fabric_survey.hpp"
 
 namespace diag::test {
 namespace {

@@ -1,8 +1,9 @@
 // A small fabric for the checks, and its snapshot.
 #pragma once
 
-#include "checks/checks.hpp"
-#include "fabric/discover/discovery.hpp"
+#include "analysis/routing.hpp"
+#include "checks/diagnosis.hpp"
+#include "query/discover/discovery.hpp"
 #include "scripted.hpp"
 #include "support.hpp"
 

@@ -1,5 +1,6 @@
-#include "fabric/formats/topology_text.hpp"
-#include "fabric/name_map.hpp"
+#include "formats/name_map_file.hpp"
+#include "formats/stock/topology_text.hpp"
+#include "model/name_map.hpp"
 #include "support.hpp"
 
 namespace diag::test {
@@ -75,14 +76,14 @@ TEST_CASE("a name map reads the same however it was saved") {
           replaced(clean, "0x0002c9", "0X0002C9"), replaced(clean, "0x0002", "0002"),
           replaced(clean, "\"spine\"", "spine # old"), replaced(clean, "\"\n", "\" # \"a\"\n")}) {
         INFO(text);
-        const NameMap map = must(NameMap::parse(text, "m"));
+        const NameMap map = must(parse_name_map(text, "m"));
         CHECK((map.find({0x0002c90300a00000}) == "leaf #1" && map.find({0x10}) == "spine" && !map.find({1})));
     }
-    CHECK(must_fail(NameMap::parse(clean + "0x1g \"x\"", "m")).message == "m:4: '0x1g' is not a GUID");
-    CHECK(must_fail(NameMap::parse(clean + "0x11 \"x", "m")).message.starts_with("m:4: the name"));
+    CHECK(must_fail(parse_name_map(clean + "0x1g \"x\"", "m")).message == "m:4: '0x1g' is not a GUID");
+    CHECK(must_fail(parse_name_map(clean + "0x11 \"x", "m")).message.starts_with("m:4: the name"));
     Random random;
     for (int round = 0; round < 2000; ++round) {
-        const auto map = NameMap::parse(random.mutate(clean), "m");
+        const auto map = parse_name_map(random.mutate(clean), "m");
         REQUIRE((map ? map->find({0x10}) != "" : map.error().message.starts_with("m:")));
     }
 }

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "fabric/topology.hpp"
 #include "mad/session.hpp"
+#include "model/topology.hpp"
 
 namespace diag::test {
 

@@ -1,8 +1,10 @@
-#include "collect/snapshot_file.hpp"
+#include "analysis/derive.hpp"
 #include "core/json.hpp"
-#include "fabric/formats/saved.hpp"
-#include "fabric/formats/topology_cache.hpp"
-#include "fabric/formats/topology_json.hpp"
+#include "formats/bundle/snapshot_file.hpp"
+#include "formats/name_map_file.hpp"
+#include "formats/saved_topology.hpp"
+#include "formats/stock/topology_cache.hpp"
+#include "formats/topology_json.hpp"
 #include "render/finding_records.hpp"
 #include "render/html_page.hpp"
 #include "ring.hpp"
@@ -33,7 +35,7 @@ Snapshot sick_snapshot() {
     Snapshot snapshot = std::move(ring.snapshot);
     snapshot.host_name = "login1";
     snapshot.time = WallTime(milliseconds(1'798'000'000'123));
-    snapshot.names = must(NameMap::parse("0x200 \"first \xC3\xA9\"", "names"));
+    snapshot.names = must(parse_name_map("0x200 \"first \xC3\xA9\"", "names"));
     snapshot.host_pattern = "^(node[0-9]+)";
 
     FabricSnapshot& fabric = snapshot.fabrics[0];
@@ -48,8 +50,10 @@ Snapshot sick_snapshot() {
     HostPort roce{infiniband_port(),        "MT4129", PciLink{"0000:01:00.0", 8, 32, 8, 16},
                   std::vector<GidEntry>(1), "eth0",   1500};
     roce.port.gid = parse_gid("10.0.0.1");
-    roce.no_mads = why_no_gsi(LocalPort{});
-    snapshot.host = HostSnapshot{{roce}, {{Cause::timeout, "stuck"}}, 65536, true, true};
+    roce.port.technology = Technology::roce;
+    HostPort infiniband{.port = infiniband_port(), .no_mads = why_no_gsi(LocalPort{})};
+    infiniband.port.device = "mlx5_1";
+    snapshot.host = HostSnapshot{{roce, infiniband}, {{{Cause::timeout, "stuck"}, "mlx5_9"}}, 65536, true, true};
     snapshot.activity = {activity_at(fabric.topology, {1, 1}, 7), activity_at(fabric.topology, {2, 2}, 0)};
     snapshot.activity.push_back({.port = {.id = {"login1", "mlx5_0", {}, 1},
                                           .driver = {{"packet_seq_err", 9}},

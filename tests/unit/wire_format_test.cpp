@@ -1,8 +1,8 @@
 // Our field offsets against libibmad's, which were written by others.
 #include <infiniband/mad.h>
 
-#include "counters/catalogue.hpp"
 #include "mad/sa.hpp"
+#include "model/counter_catalogue.hpp"
 #include "support.hpp"
 
 namespace diag::test {

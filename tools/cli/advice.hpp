@@ -5,7 +5,10 @@
 
 namespace diag::cli {
 
-Hint in_tool_words(Hint hint);
+// The option or the command for it. Null if there is none.
+const char* command_for(Advice advice);
+
+Hint in_tool_words(const Hint& hint);
 Error in_tool_words(Error error);
 
 }  // namespace diag::cli

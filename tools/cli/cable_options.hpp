@@ -2,8 +2,9 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "collect/cable_survey.hpp"
-#include "fabric/cable/ber_limits.hpp"
+#include "formats/ber_limits_file.hpp"
+#include "model/ber_limits.hpp"
+#include "workflows/cable_survey.hpp"
 
 namespace diag::cli {
 
@@ -24,9 +25,12 @@ inline VendorKeys vendor_keys(const CommandLine& args) {
     return keys;
 }
 
-inline BerLimits ber_limits(const CommandLine& args) {
+inline std::optional<BerLimits> given_ber_limits(const CommandLine& args) {
     const auto path = args.value("ber-limits");
-    return path ? parse_ber_limits(read_file(*path, mebibyte).or_throw(), *path).or_throw() : default_ber_limits();
+    if (!path) return std::nullopt;
+    return parse_ber_limits(read_file(*path, mebibyte).or_throw(), *path).or_throw();
 }
+
+inline BerLimits ber_limits(const CommandLine& args) { return given_ber_limits(args).value_or(default_ber_limits()); }
 
 }  // namespace diag::cli

@@ -1,80 +1,59 @@
 #include "cli/check_help.hpp"
 
-#include "checks/checks.hpp"
 #include "core/near_miss.hpp"
-#include "core/text.hpp"
 #include "render/table.hpp"
 
 namespace diag::cli {
-namespace {
 
-constexpr std::string_view help_text =
-#include "checks.inc"
-    ;
+Checks known_checks(std::string_view word) {
+    if (Checks checks = checks_named(word); !checks.empty()) return checks;
 
-// From "NAME: " to the blank line.
-std::string_view entry_for(std::string_view name) {
-    const auto start = help_text.find(fmt::format("\n{}: ", name));
-    if (start == std::string_view::npos) return "";
-    return help_text.substr(start + 1, help_text.find("\n\n", start + 1) - start - 1);
-}
-
-}  // namespace
-
-CheckHelp help_for_check(std::string_view name) {
-    std::vector<std::string> parts;
-    for (const std::string_view line : split(trim(entry_for(name)), '\n')) {
-        if (line.starts_with(' ')) {
-            parts.back().append(" ").append(trim(line));
-        } else {
-            parts.emplace_back(trim(line.substr(line.find(':') + 1)));
-        }
-    }
-    parts.resize(4);
-    return {parts[0], parts[1], parts[2], parts[3]};
-}
-
-std::vector<std::string_view> checks_named(std::string_view word) {
-    std::vector<std::string_view> names;
     std::vector<std::string> known;
-    for (const CheckFamily& family : check_families()) {
-        known.emplace_back(family.name);
-        for (const Check& check : family.checks) {
-            known.emplace_back(check.name);
-            if (word == "all" || equals_any_case(word, family.name) || equals_any_case(word, check.name))
-                names.push_back(check.name);
-        }
-    }
-    if (names.empty())
-        fail({Cause::usage, quote(word) + " is no check" + did_you_mean(word, known),
-              "ibdoctor --list-checks lists them"});
-    return names;
+    for (const CheckFamily& family : check_families()) known.emplace_back(family.name);
+    for (const Check* check : all_checks()) known.emplace_back(check->name);
+    fail({Cause::usage, quote(word) + " is no check" + did_you_mean(word, known), "ibdoctor --list-checks lists them"});
+}
+
+std::vector<std::pair<std::string, std::string>> explanation_of(const Check& check) {
+    std::vector<std::pair<std::string, std::string>> paragraphs;
+    paragraphs.emplace_back(check.name, check.finds);
+    paragraphs.emplace_back("Trigger", check.trigger);
+    paragraphs.emplace_back("Usual causes", check.causes);
+    paragraphs.emplace_back("Remedy", check.remedy);
+
+    std::vector<std::string> options;
+    for (const Threshold* each : check.thresholds)
+        options.push_back(fmt::format("--{}{}", each->name, each->usual ? fmt::format(" ({})", *each->usual) : ""));
+    if (!options.empty()) paragraphs.emplace_back("Thresholds", join(options, ", "));
+    return paragraphs;
 }
 
 void list_checks(Tool& tool) {
     Table table({"CHECK", "FAMILY", "FINDS"});
     Value::List records;
     for (const CheckFamily& family : check_families()) {
-        for (const Check& check : family.checks) {
-            const std::string finds = help_for_check(check.name).finds;
-            table.add({std::string(check.name), std::string(family.name), finds});
-            records.emplace_back(Record{{"check", check.name}, {"family", family.name}, {"finds", finds}});
+        for (const Check* check : family.checks) {
+            table.add({std::string(check->name), std::string(family.name), std::string(check->finds)});
+            records.emplace_back(Record{{"check", check->name}, {"family", family.name}, {"finds", check->finds}});
         }
     }
+
     tool.write(table.text());
     tool.add("checks", std::move(records));
 }
 
 void explain_checks(Tool& tool, std::string_view word) {
     Value::List records;
-    for (const std::string_view name : checks_named(word)) {
-        const CheckHelp help = help_for_check(name);
-        tool.print("{}{}\n", records.empty() ? "" : "\n", trim(entry_for(name)));
-        records.emplace_back(Record{{"check", name},
-                                    {"finds", help.finds},
-                                    {"trigger", help.trigger},
-                                    {"causes", help.causes},
-                                    {"remedy", help.remedy}});
+    for (const Check* check : known_checks(word)) {
+        if (!records.empty()) tool.write("\n");
+        for (const auto& [heading, text] : explanation_of(*check))
+            tool.print("{}\n", wrapped(fmt::format("{}: {}", heading, text), 2));
+
+        records.emplace_back(Record{{"check", check->name},
+                                    {"finds", check->finds},
+                                    {"trigger", check->trigger},
+                                    {"causes", check->causes},
+                                    {"remedy", check->remedy}});
     }
     tool.add("checks", std::move(records));
 }

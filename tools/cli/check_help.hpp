@@ -1,23 +1,16 @@
-// What each check finds, for people. The text is in checks.txt, which the manual page is made from too.
+// What each check finds, for people.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
+#include "checks/table.hpp"
 #include "cli/tool.hpp"
 
 namespace diag::cli {
 
-struct CheckHelp {
-    std::string finds, trigger, causes, remedy;
-};
+// As `checks_named`, but it throws ThrownError for a word that names none.
+Checks known_checks(std::string_view word);
 
-// All empty for a name that is no check.
-CheckHelp help_for_check(std::string_view name);
-
-// A check, those of a family, or "all". Throws ThrownError for any other word.
-std::vector<std::string_view> checks_named(std::string_view word);
+// The paragraphs that explain a check, each with its heading. The first has the check's name for one.
+std::vector<std::pair<std::string, std::string>> explanation_of(const Check& check);
 
 void list_checks(Tool& tool);
 void explain_checks(Tool& tool, std::string_view word);

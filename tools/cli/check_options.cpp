@@ -24,7 +24,76 @@ std::vector<RoleRule> role_rules(const CommandLine& args) {
     return rules;
 }
 
+Checks checks_in(std::string_view list) {
+    Checks checks;
+    for (const std::string_view word : split(list, ','))
+        std::ranges::copy(known_checks(trim(word)), std::back_inserter(checks));
+    return checks;
+}
+
+std::set<std::string_view> skipped_checks(const CommandLine& args) {
+    std::set<std::string_view> skipped;
+    for (const Check* check : all_checks()) skipped.insert(check->name);
+    for (const Check* check : checks_in(args.value("only").value_or("all"))) skipped.erase(check->name);
+
+    for (const std::string& list : args.values("skip")) {
+        for (const Check* check : checks_in(list)) skipped.insert(check->name);
+    }
+    return skipped;
+}
+
+std::map<std::string_view, Severity> chosen_severities(const CommandLine& args) {
+    constexpr std::array levels{Severity::note, Severity::warning, Severity::critical};
+
+    std::map<std::string_view, Severity> severities;
+    for (const std::string& setting : args.values("severity")) {
+        const auto parts = split(setting, ':');
+        const auto* level = std::ranges::find_if(
+            levels, [&](Severity each) { return equals_any_case(trim(parts.back()), name_of(each)); });
+        if (parts.size() != 2 || level == levels.end())
+            fail({Cause::usage, "--severity takes a check and note, warning or critical, as in congestion:note"});
+
+        for (const Check* check : checks_in(parts[0])) severities[check->name] = *level;
+    }
+    return severities;
+}
+
+// The options that ask for checks by name. A bundle cannot repeat them, since they also say what to read, and so it has
+// their names as values of this.
+constexpr const char* asked_earlier = "asked-for";
+constexpr auto asking_options = std::to_array<std::pair<const char*, const char*>>(
+    {{"cables", "optics"}, {"routes", "routing"}, {"hosts", "host-missing"}, {"expect", "node-missing,cable-missing"}});
+
+bool asks_for(const CommandLine& args, const char* option) {
+    return args.has(option) || std::ranges::count(args.values(asked_earlier), option) != 0;
+}
+
+std::vector<CheckRequest> requests_in(const CommandLine& args) {
+    std::vector<CheckRequest> requests;
+    for (const auto& [option, checks] : asking_options) {
+        if (asks_for(args, option)) requests.push_back({std::string("--") + option, checks_in(checks)});
+    }
+
+    const std::string only = args.value("only").value_or("all");
+    const auto words = split(only, ',');
+    for (const std::string_view word : words) {
+        if (!equals_any_case(trim(word), "all"))
+            requests.push_back({fmt::format("--only {}", trim(word)), checks_in(word), words.size() > 1});
+    }
+    return requests;
+}
+
 }  // namespace
+
+Options threshold_options() {
+    Options options;
+    for (const Threshold* each : all_thresholds()) {
+        const std::string usual = each->usual ? fmt::format(" (default: {})", *each->usual) : "";
+        options.push_back(
+            {Option::ours, std::string(each->name), std::string(each->value_name), std::string(each->help) + usual});
+    }
+    return options;
+}
 
 Options check_options() {
     return Options{
@@ -36,8 +105,6 @@ Options check_options() {
                 "watch the counters for this long to see whether they grow (default: 1s)"},
                {Option::ours, "deadline", "TIME",
                 "stop after this long (default with --local: 10s more than --window)"},
-               {Option::ours, "ports", "N", "report a fault unless this host has N active rails (compute ports)"},
-               {Option::ours, "rate", "GBPS", "report a fault if a rail of this host is slower than this many Gb/s"},
                {Option::ours, "role", "PORTS:ROLE",
                 "treat these local ports as rail, auxiliary or unused, as in mlx5_0,mlx5_1:auxiliary"},
                {Option::ours, "state", "FILE",
@@ -46,20 +113,8 @@ Options check_options() {
                 "also look for errors this far back in ibcollect's history (default with --db: 24h)"},
                {Option::ours, "acks", "FILE",
                 "keep the findings that --ack sets aside in FILE instead of the default file"},
-               {Option::ours, "least-errors", "N", "warn about a port that has at least N new errors (default: 1)"},
-               {Option::ours, "critical-errors", "N", "make the finding critical at N new errors (default: 1000)"},
-               {Option::ours, "critical-flaps", "N",
-                "make the finding critical if a link has gone down N times (default: 3)"},
-               {Option::ours, "wait-ticks", "N",
-                "report congestion if PortXmitWait grows by N a second (default: 1000000)"},
-               {Option::ours, "notifications", "N",
-                "report congestion at N RoCE congestion notifications a second (default: 1000)"},
-               {Option::ours, "paused-percent", "N",
-                "warn if a RoCE port is paused for N percent of the time (default: 5)"},
-               {Option::ours, "locked-memory", "MIB",
-                "report it if processes may lock fewer than this many MiB of memory (default: 1024)"},
            } +
-           cable_options() + host_options();
+           threshold_options() + cable_options() + host_options();
 }
 
 void add_checks_file(const Tool& tool, const char* option, CommandLine& args) {
@@ -68,43 +123,44 @@ void add_checks_file(const Tool& tool, const char* option, CommandLine& args) {
     for (auto next = given.rbegin(); next != given.rend(); ++next) args.add_default(next->first, next->second);
 }
 
-CheckChoice choice_of(const CommandLine& args) {
-    CheckChoice choice;
-    const auto named_in = [](const std::string& list) {
-        std::set<std::string_view> names;
-        for (const std::string_view word : split(list, ','))
-            std::ranges::copy(checks_named(trim(word)), std::inserter(names, names.end()));
-        return names;
-    };
-    const std::set<std::string_view> wanted = named_in(args.value("only").value_or("all"));
-    std::ranges::set_difference(named_in("all"), wanted, std::inserter(choice.skipped, choice.skipped.end()));
-    for (const std::string& list : args.values("skip")) choice.skipped.merge(named_in(list));
-    for (const std::string& setting : args.values("severity")) {
-        const auto parts = split(setting, ':');
-        constexpr std::array levels{Severity::note, Severity::warning, Severity::critical};
-        const auto* level = std::ranges::find_if(
-            levels, [&](Severity each) { return equals_any_case(trim(parts.back()), name_of(each)); });
-        if (parts.size() != 2 || level == levels.end())
-            fail({Cause::usage, "--severity takes a check and note, warning or critical, as in congestion:note"});
-        for (const std::string_view name : named_in(std::string(parts[0]))) choice.severities[name] = *level;
+CheckSettings check_settings(const CommandLine& args) {
+    CheckSettings settings{.roles = role_rules(args),
+                           .ber_limits = given_ber_limits(args),
+                           .skipped = skipped_checks(args),
+                           .severities = chosen_severities(args),
+                           .requests = requests_in(args)};
+
+    for (const Threshold* each : all_thresholds()) {
+        if (const auto value = args.number(each->name, each->least, each->most))
+            settings.thresholds[each->name] = *value;
     }
-    return choice;
+    return settings;
 }
 
-Tuning tuning_of(const CommandLine& args) {
-    Tuning tuning{.ports = args.number("ports", 0, 4096),
-                  .rate_gbps = args.number("rate", 1, 100'000),
-                  .roles = role_rules(args),
-                  .ber_limits = ber_limits(args)};
-    for (const auto& [name, value] : {std::pair{"least-errors", &tuning.least_errors},
-                                      {"critical-errors", &tuning.critical_errors},
-                                      {"critical-flaps", &tuning.critical_flaps},
-                                      {"wait-ticks", &tuning.wait_ticks_per_second},
-                                      {"notifications", &tuning.notifications_per_second},
-                                      {"paused-percent", &tuning.paused_percent},
-                                      {"locked-memory", &tuning.locked_memory_mib}})
-        *value = args.number(name, 1, UINT64_MAX).value_or(*value);
-    return tuning;
+BundleSettings settings_for_bundle(const CommandLine& args) {
+    // Each of these has been parsed, so it holds only numbers and the names of checks.
+    BundleSettings settings;
+    for (const char* name : {"skip", "severity"}) {
+        for (const std::string& value : args.values(name)) settings.emplace_back(name, value);
+    }
+    if (const auto only = args.value("only")) settings.emplace_back("only", *only);
+    for (const auto& [name, value] : check_settings(args).thresholds)
+        settings.emplace_back(name, std::to_string(value));
+
+    for (const auto& [option, checks] : asking_options) {
+        if (asks_for(args, option)) settings.emplace_back(asked_earlier, option);
+    }
+    return settings;
+}
+
+void add_bundled_settings(CommandLine& args, const BundleSettings& settings) {
+    // A bundle comes from a stranger, so none of these names a file.
+    constexpr auto others = std::to_array<std::string_view>({"only", "skip", "severity", "role", asked_earlier});
+    for (auto next = settings.rbegin(); next != settings.rend(); ++next) {
+        const auto& [name, value] = *next;
+        if (std::ranges::count(others, name) != 0 || std::ranges::count(all_thresholds(), name, &Threshold::name) != 0)
+            args.add_default(name, value);
+    }
 }
 
 }  // namespace diag::cli

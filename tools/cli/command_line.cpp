@@ -62,6 +62,7 @@ Result<CommandLine> CommandLine::parse(const std::vector<std::string>& arguments
             description.add_options()(option.names.c_str(), po::value<std::string>(), "");
         }
     }
+
     try {
         const auto parsed =
             po::command_line_parser(arguments)
@@ -69,6 +70,7 @@ Result<CommandLine> CommandLine::parse(const std::vector<std::string>& arguments
                 .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing)
                 .extra_parser([&](const std::string& word) { return expand_abbreviation(word, options); })
                 .run();
+
         CommandLine line;
         for (const po::option& option : parsed.options) {
             const std::string value = option.value.empty() ? "" : option.value.front();

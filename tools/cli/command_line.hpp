@@ -32,12 +32,6 @@ class CommandLine {
 public:
     static Result<CommandLine> parse(const std::vector<std::string>& arguments, const Options& options);
 
-    static CommandLine of_operands(std::vector<std::string> words) {
-        CommandLine line;
-        line.operands = std::move(words);
-        return line;
-    }
-
     // Options go by their long names.
     [[nodiscard]] std::size_t count(std::string_view name) const { return values(name).size(); }
     [[nodiscard]] bool has(std::string_view name) const { return count(name) != 0; }

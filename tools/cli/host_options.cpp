@@ -1,9 +1,9 @@
 #include "cli/host_options.hpp"
 
-#include "collect/saved_snapshot.hpp"
 #include "core/host_list.hpp"
 #include "core/lines.hpp"
 #include "core/text.hpp"
+#include "formats/saved_snapshot.hpp"
 #include "render/finding_records.hpp"
 
 namespace diag::cli {
@@ -45,6 +45,7 @@ void list_unidentified(Tool& tool, const Topology& topology, const std::vector<N
     Value::List records;
     if (!adapters.empty())
         tool.print("{}{} of unknown hosts could change this:\n", prefix, counted(adapters.size(), "adapter"));
+
     for (const NodeIndex index : adapters) {
         const Node& node = topology.nodes[index];
         Value::List switches;

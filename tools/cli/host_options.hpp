@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "fabric/hosts.hpp"
+#include "model/hosts.hpp"
 
 namespace diag::cli {
 

@@ -1,9 +1,9 @@
 #include "cli/node_list.hpp"
 
 #include "cli/tool.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
-#include "fabric/discover/discovery.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "query/discover/discovery.hpp"
 #include "render/records.hpp"
 
 namespace diag::cli {
@@ -36,6 +36,7 @@ int list_nodes(int argc, char** argv, const std::string& name, const std::string
     return run_tool(argc, argv, spec, [&](Tool& tool) {
         const NameMap& names = tool.names();
         const Topology topology = load(tool);
+
         Value::List records;
         for (const NodeType type : types) {
             for (const Node& node : topology.nodes) {
@@ -44,6 +45,7 @@ int list_nodes(int argc, char** argv, const std::string& name, const std::string
                 if (tool.json()) records.emplace_back(record_of(node, names));
             }
         }
+
         tool.add("source", name_of(topology.source));
         tool.add("nodes", std::move(records));
         tool.report_gaps(topology);

@@ -14,13 +14,15 @@ std::vector<std::pair<std::string, std::string>> parse_options_file(std::string_
     for (Setting& setting : parse_settings(content)) {
         if (setting.key.starts_with("--")) setting.key.erase(0, 2);
         std::ranges::replace(setting.key, '_', '-');
+
         const auto option_named = [&](std::string_view name) {
             return std::ranges::find_if(
                 options, [&](const Option& option) { return equals_any_case(option.long_name(), name); });
         };
         const auto option = option_named(setting.key);
         const std::string_view first_word = split(setting.key, ' ').front();
-        // One word could be a misspelt flag, but several are a title, unless they are an option without its '='.
+
+        // One word could be a misspelt flag. Several words are a title, unless they are an option without its '='.
         const bool is_title = setting.key.starts_with('[') ||
                               (first_word != setting.key && (option_named(first_word) == options.end() ||
                                                              option_named(first_word)->value_name.empty()));
@@ -29,6 +31,7 @@ std::vector<std::pair<std::string, std::string>> parse_options_file(std::string_
             continue;
         }
         at_top = false;
+
         if (option == options.end())
             fail(setting.error(file, quote(setting.key) + " is no option")
                      .with_hint("A line is name=value, with the names of --help"));
@@ -37,6 +40,7 @@ std::vector<std::pair<std::string, std::string>> parse_options_file(std::string_
             given.emplace_back(option->long_name(), setting.value);
             continue;
         }
+
         const auto enabled = setting.has_value ? parse_boolean(setting.value) : true;
         if (!enabled) fail(setting.error(file, setting.key + " must be yes or no"));
         if (*enabled) given.emplace_back(option->long_name(), "");

@@ -1,7 +1,7 @@
 #include "cli/saved_tables.hpp"
 
 #include "cli/sweep_options.hpp"
-#include "collect/saved_snapshot.hpp"
+#include "formats/saved_snapshot.hpp"
 
 namespace diag::cli {
 
@@ -30,12 +30,14 @@ PortRef saved_port_at(const Topology& topology, const Destination& destination) 
         if (!at) fail({Cause::not_found, "no port of the saved fabric has " + address});
         return *at;
     };
+
     if (const auto* lid = std::get_if<Lid>(&destination))
         return found(topology.find_lid(*lid), fmt::format("LID {}", lid->value));
     if (const auto* guid = std::get_if<Guid>(&destination))
         return found(topology.find_port(*guid), "GUID " + to_string(*guid));
     if (const auto* gid = std::get_if<Gid>(&destination))
         return found(topology.find_port(gid->guid()), "GID " + to_string(*gid));
+
     if (!topology.origin) {
         fail({Cause::not_found, "the saved fabric does not say from which port it was seen",
               "Name each port by its LID, its GUID or --node"});
@@ -43,6 +45,7 @@ PortRef saved_port_at(const Topology& topology, const Destination& destination) 
     PortRef at = *topology.origin;
     const auto* route = std::get_if<DirectedRoute>(&destination);
     if (route == nullptr) return at;
+
     bool is_first = true;
     for (const PortNumber port : route->hops()) {
         const Node& node = topology.nodes[at.node];

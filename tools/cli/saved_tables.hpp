@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "collect/snapshot.hpp"
-#include "fabric/discover/resolve.hpp"
+#include "model/snapshot.hpp"
+#include "query/discover/resolve.hpp"
 
 namespace diag::cli {
 

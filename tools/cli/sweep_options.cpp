@@ -1,11 +1,11 @@
 #include "cli/sweep_options.hpp"
 
 #include "cli/target.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
-#include "fabric/discover/discovery.hpp"
-#include "fabric/discover/resolve.hpp"
-#include "fabric/formats/topology_json.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "formats/topology_json.hpp"
+#include "query/discover/discovery.hpp"
+#include "query/discover/resolve.hpp"
 
 namespace diag::cli {
 
@@ -46,11 +46,13 @@ Result<Topology> part_of_fabric(Tool& tool, unsigned reach) {
         Session& session = tool.session(Purpose::subnet);
         return session.run(discover(session, options));
     }
+
     if (const auto name = tool.args.value("node")) {
         Topology topology = whole_fabric(tool);
         topology.origin = ports_named(topology, *name, tool.names()).or_throw().front();
         return topology;
     }
+
     const Guid guid = std::get<Guid>(parse_destination(*tool.args.value("port-guid"), Notation::guid).or_throw());
     if (tool.args.has("load-cache")) {
         Topology topology = whole_fabric(tool);

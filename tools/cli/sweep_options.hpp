@@ -1,9 +1,9 @@
 // What the tools that sweep a fabric share: where their topology comes from, and how changes are reported.
 #pragma once
 
+#include "analysis/topology_diff.hpp"
 #include "cli/tool.hpp"
-#include "fabric/discover/local_view.hpp"
-#include "fabric/topology_diff.hpp"
+#include "query/discover/local_view.hpp"
 
 namespace diag::cli {
 

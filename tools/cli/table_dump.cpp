@@ -1,10 +1,10 @@
 #include "cli/table_dump.hpp"
 
+#include "analysis/saved_trace.hpp"
 #include "cli/saved_tables.hpp"
 #include "cli/target.hpp"
 #include "core/text.hpp"
-#include "fabric/discover/discovery.hpp"
-#include "fabric/route/saved_trace.hpp"
+#include "query/discover/discovery.hpp"
 
 namespace diag::cli {
 namespace {
@@ -33,10 +33,12 @@ void dump_all_saved(Tool& tool, const FabricSnapshot& fabric) {
 
 void dump_all(Tool& tool) {
     if (const FabricSnapshot* fabric = fabric_with_tables(tool)) return dump_all_saved(tool, *fabric);
+
     TableDump dump(tool);
     Session& session = smi_session(tool, "saquery LFTRecord or MFTRecord");
     const Topology topology = session.run(walk_fabric(session.engine(), {.ask_fdr10 = false})).or_throw();
     const auto routes = routes_to_nodes(topology);
+
     const auto print = [&](const auto& tables) {
         for (NodeIndex index = 0; index < tables.size(); ++index) {
             const Node& node = topology.nodes[index];
@@ -48,6 +50,7 @@ void dump_all(Tool& tool) {
             }
         }
     };
+
     if (dump.multicast()) {
         print(session.run(
             read_multicast_tables(session.engine(), topology, [&](const Node& node) { return dump.range(node); })));
@@ -58,6 +61,7 @@ void dump_all(Tool& tool) {
         if (dump.names_destinations()) dump.set_owners(lid_owners_in(topology), not_in_the_fabric);
         print(session.run(read_unicast_tables(session.engine(), topology, first, last)));
     }
+
     dump.finish();
     tool.report_gaps(topology);
 }
@@ -93,6 +97,7 @@ std::pair<unsigned, unsigned> TableDump::range(const Node& node) const {
 void TableDump::set_owners(const LidOwners& owners, std::string_view if_unknown) {
     if_unknown_ = fmt::format(": ({})", if_unknown);
     destinations_.assign(owners.size(), if_unknown_);
+
     Value::List records;
     for (std::size_t lid = 0; lid < owners.size(); ++lid) {
         if (!owners[lid]) continue;
@@ -131,6 +136,7 @@ void TableDump::add(const Node& node, const std::string& place, const UnicastTab
     Value::List entries;
     std::size_t count = 0;
     const PortNumber port_count = node.port_count();
+
     for (std::size_t lid = range(node).first; lid < table.size(); ++lid) {
         const bool valid = table[lid] <= port_count;
         if (!valid && !all_) continue;
@@ -143,6 +149,7 @@ void TableDump::add(const Node& node, const std::string& place, const UnicastTab
         if (!valid && !brief_) destination = lid == 0 ? ": (path #0 - illegal port)" : ": (illegal port)";
         fmt::format_to(std::back_inserter(text), "0x{:04x} {:03} {}\n", lid, table[lid], destination);
     }
+
     tool_.write(text);
     end(node, count, std::move(entries));
 }
@@ -158,6 +165,7 @@ void TableDump::add(const Node& node, const std::string& place, const std::vecto
     tool_.write(brief_ ? " MLid       Port Mask\n"
                        : fmt::format("{}     Ports: {}\n MLid\n",
                                      node.port_count() > 9 ? "            " + tens + "\n" : "", units));
+
     Value::List entries;
     for (std::size_t at = 0; at < table.size(); ++at) {
         if (table[at].none() && !all_) continue;
@@ -172,6 +180,7 @@ void TableDump::add(const Node& node, const std::string& place, const std::vecto
         tool_.print("0x{:04x}      {}\n", range(node).first + at, marks);
         entries.emplace_back(Record{{"mlid", range(node).first + at}, {"ports", std::move(ports)}});
     }
+
     const std::size_t count = entries.size();
     end(node, count, std::move(entries));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "fabric/route/forwarding.hpp"
+#include "query/route/forwarding.hpp"
 
 namespace diag::cli {
 

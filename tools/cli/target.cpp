@@ -1,6 +1,6 @@
 #include "cli/target.hpp"
 
-#include "collect/saved_snapshot.hpp"
+#include "formats/saved_snapshot.hpp"
 
 namespace diag::cli {
 

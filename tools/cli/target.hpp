@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "fabric/discover/by_name.hpp"
+#include "query/discover/by_name.hpp"
 
 namespace diag::cli {
 

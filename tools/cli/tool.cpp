@@ -1,20 +1,22 @@
 #include "cli/tool.hpp"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <new>
 
-#include "cli/child_reader.hpp"
+#include "analysis/captured_names.hpp"
 #include "cli/log_sink.hpp"
-#include "collect/captured_names.hpp"
-#include "collect/saved_snapshot.hpp"
+#include "cli/out_of_memory.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "fabric/formats/saved_routes.hpp"
+#include "formats/name_map_file.hpp"
+#include "formats/saved_routes.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "host/device_reader.hpp"
 
 namespace diag::cli {
 namespace {
@@ -27,6 +29,7 @@ Options options_of_every_tool(const ToolSpec& spec) {
     const auto if_it_sends = [&](const std::string& help) { return takes("timeout") ? help : std::string(); };
     const std::string verbose =
         "say on standard error which local port is used, and why a step is repeated or done another way";
+
     return {
         {Option::ours, "json", "", "print the result as one JSON object instead of text"},
         {Option::ours, "sysfs-root", "DIR", "look for this host's devices below DIR instead of /sys"},
@@ -36,7 +39,7 @@ Options options_of_every_tool(const ToolSpec& spec) {
          if_it_sends(fmt::format("read the default device, port, timeout and keys from FILE instead of {}",
                                  default_config_path))},
         {Option::stock, "verbose,v", "",
-         if_it_sends(spec.statuses.help == 0 ? verbose : "together with --errors, " + verbose)},
+         if_it_sends(spec.has_stock_namesake() ? "together with --errors, " + verbose : verbose)},
         {Option::stock, "debug,d", "", if_it_sends("log every management packet (MAD) on standard error")},
         {Option::stock, "help,h", "", "show this help"},
         {Option::stock, "version,V", "", "show the version"},
@@ -53,6 +56,7 @@ Options all_options(const ToolSpec& spec) {
         const auto same_letter = [&](const Option& earlier) { return earlier.names.ends_with(letter); };
         if (std::ranges::any_of(options, same_letter)) option.names = option.long_name();
         if (std::ranges::count(spec.without_effect, option.long_name()) != 0) option.help.clear();
+        if (option.help.empty() && !spec.has_stock_namesake()) continue;
         options.push_back(std::move(option));
     }
     return options;
@@ -73,7 +77,7 @@ std::string help_for(const ToolSpec& spec, const Options& options, bool with_ign
 // Programs that run a stock tool take any line on standard error for a failure, so there -v alone adds none.
 Log::Level log_level(const ToolSpec& spec, const CommandLine& args) {
     if (args.has("debug")) return Log::Level::debug;
-    if (args.has("verbose") && (spec.statuses.help == 0 || args.has("errors"))) return Log::Level::verbose;
+    if (args.has("verbose") && (!spec.has_stock_namesake() || args.has("errors"))) return Log::Level::verbose;
     return args.has("errors") ? Log::Level::errors : Log::Level::notice;
 }
 
@@ -96,6 +100,12 @@ void add_routes(Saved& saved, const std::vector<std::string>& paths, const Log& 
 void write_out(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 }  // namespace
+
+Record json_envelope(const std::string& tool_name, Value::List errors) {
+    Record envelope{{"schema", json_schema}, {"tool", tool_name}, {"complete", errors.empty()}};
+    envelope.push_back({"errors", std::move(errors)});
+    return envelope;
+}
 
 Options production_options() {
     return {{Option::ours, "mads-per-second", "N", "send at most N management packets (MADs) a second"},
@@ -155,7 +165,7 @@ const Config& Tool::config() {
 
 Sysfs& Tool::sysfs() {
     if (!sysfs_) {
-        SysfsOptions options{.root = args.value("sysfs-root").value_or("/sys"), .isolate = ChildReader()};
+        SysfsOptions options{.root = args.value("sysfs-root").value_or("/sys")};
         for (const std::string& list : args.values("exclude")) {
             for (const std::string_view pattern : split(list, ',')) options.excluded.emplace_back(trim(pattern));
         }
@@ -169,7 +179,7 @@ const NameMap& Tool::names() {
     const auto path = args.value("node-name-map");
     // This machine's own map is about another fabric than a capture's.
     const bool is_capture = saved() != nullptr && saved()->is_capture;
-    names_ = path || !is_capture ? NameMap::load(path.value_or(""), log).or_throw() : NameMap();
+    names_ = path || !is_capture ? load_name_map(path.value_or(""), log).or_throw() : NameMap();
     if (is_capture) {
         if (path) rename_ports(saved()->snapshot, *names_);
         for (const auto& [guid, name] : saved()->snapshot.names.all()) names_->add(guid, name);
@@ -298,8 +308,7 @@ void Tool::report_gaps(const Topology& topology, const std::function<bool(NodeIn
 void Tool::flush_json(bool one_line, const std::optional<LongList>& last) {
     if (!json_) return;
     progress.erase();
-    Record document{{"schema", json_schema}, {"tool", spec_.name}, {"complete", errors_.empty()}};
-    document.push_back({"errors", std::exchange(errors_, {})});
+    Record document = json_envelope(spec_.name, std::exchange(errors_, {}));
     std::ranges::move(members_, std::back_inserter(document));
     members_.clear();
     const JsonLayout layout = one_line ? JsonLayout::one_line : JsonLayout::indented;
@@ -320,13 +329,9 @@ std::uint64_t key_from(const std::string& text, const char* name) {
 }
 
 int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<void(Tool&)>& body) {
-    mallopt(M_ARENA_MAX, 1);  // a heap for the thread behind a sysfs read would cost more than the read
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    // Without options there is nothing to look up, and setting the parser up is a good part of a short query's time.
-    const bool has_options =
-        std::ranges::any_of(arguments, [](const std::string& word) { return word.starts_with('-'); });
-    const Options options = has_options ? all_options(spec) : Options();
-    auto parsed = has_options ? CommandLine::parse(arguments, options) : CommandLine::of_operands(arguments);
+    const Options options = all_options(spec);
+    auto parsed = CommandLine::parse(arguments, options);
     if (parsed && parsed->has("help")) {
         write_out(help_for(spec, options, parsed->has("verbose")));
         return spec.statuses.help;
@@ -339,23 +344,34 @@ int run_tool(int argc, char** argv, const ToolSpec& spec, const std::function<vo
     CommandLine salvaged;  // so that even a malformed command line is answered in JSON
     if (std::ranges::find(arguments, "--json") != arguments.end()) salvaged.add_default("json", "");
     Tool tool(spec, parsed ? *parsed : salvaged);
+    const auto failure_status = [&] { return tool.failure_status.value_or(spec.statuses.failure); };
+    const OutOfMemoryExit out_of_memory(spec.name, tool.json(), failure_status);
     const auto give_up = [&](Error error) {
         const bool is_usage = error.cause == Cause::usage;
         if (is_usage && error.hint.empty()) error.hint = fmt::format("See '{} --help'", spec.name);
         tool.report(error);
-        tool.status = is_usage ? spec.statuses.usage : tool.failure_status.value_or(spec.statuses.failure);
+        tool.status = is_usage ? spec.statuses.usage : failure_status();
     };
+
     try {
         if (!parsed) fail(parsed.error());
         body(tool);
     } catch (const ThrownError& failure) {
         give_up(failure.error());
+    } catch (const std::bad_alloc&) {
+        out_of_memory.exit();  // a C library has run out
     } catch (const std::exception& exception) {
         give_up({Cause::io, exception.what()});
     }
+
     tool.progress.erase();
     if (tool.has_unflushed_json()) tool.flush_json();
     if (!Tool::flush()) give_up(system_error("standard output", errno));
+
+    // A process cannot end while one of its threads sleeps uninterruptibly. Whoever reads the output need not wait.
+    if (has_stuck_reader()) {
+        for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
+    }
     return tool.status;
 }
 

@@ -12,10 +12,10 @@
 #include "core/json.hpp"
 #include "core/output_file.hpp"
 #include "core/value.hpp"
-#include "counters/sample.hpp"
-#include "fabric/discover/port_keys.hpp"
-#include "fabric/name_map.hpp"
 #include "mad/port_access.hpp"
+#include "model/name_map.hpp"
+#include "model/sample.hpp"
+#include "query/discover/port_keys.hpp"
 
 namespace diag {
 struct Saved;
@@ -25,6 +25,9 @@ namespace diag::cli {
 
 // Fields are only ever added, so this stays 1 for as long as old readers can read the output.
 inline constexpr int json_schema = 1;
+
+// The members that every JSON result begins with.
+Record json_envelope(const std::string& tool_name, Value::List errors);
 
 struct ExitStatuses {
     int help, usage, failure, partial;
@@ -41,8 +44,11 @@ struct ToolSpec {
     std::string summary;
     ExitStatuses statuses;
     Options options;  // besides those of every tool
-    // The long names of shared options that have no effect in this tool. They are accepted, and left out of --help.
+    // The long names of shared options that have no effect in this tool. One with a stock namesake accepts them, for
+    // the sake of scripts, and leaves them out of --help. Any other refuses them.
     std::vector<std::string> without_effect{};
+
+    [[nodiscard]] bool has_stock_namesake() const { return statuses.help != 0; }  // stock's --help is a failure
 };
 
 // Sets of options that Tool acts on by itself.

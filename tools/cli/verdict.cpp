@@ -3,8 +3,9 @@
 #include <unistd.h>
 
 #include "cli/advice.hpp"
-#include "cli/check_options.hpp"
+#include "core/archive.hpp"
 #include "core/text.hpp"
+#include "render/coverage_report.hpp"
 #include "render/finding_records.hpp"
 #include "render/records.hpp"
 
@@ -38,10 +39,10 @@ Result<std::vector<Acknowledgement>> load_acknowledgements(const std::string& pa
     return parse_acknowledgements(content ? *content : "", path);
 }
 
-Diagnosis judge(const Snapshot& snapshot, const CommandLine& args, const Log& log) {
-    Diagnosis diagnosis = diagnose(snapshot, tuning_of(args), choice_of(args));
+Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log) {
+    Diagnosis diagnosis = diagnose(snapshot, settings);
     for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
-    for (auto& [check, reason] : diagnosis.not_checked) reason = in_tool_words(reason);
+
     // What the administrator has set aside holds for every user.
     for (const std::string& path :
          std::set{acknowledgements_path(args), args.value("acks").value_or(system_state_path(acknowledgements_name))}) {
@@ -53,12 +54,6 @@ Diagnosis judge(const Snapshot& snapshot, const CommandLine& args, const Log& lo
     return diagnosis;
 }
 
-int status_of(const Diagnosis& diagnosis, bool is_complete) {
-    if (diagnosis.count(Severity::critical) != 0) return 2;
-    if (diagnosis.count(Severity::warning) != 0) return 1;
-    return is_complete ? 0 : 3;
-}
-
 std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
     std::vector<std::string> counts;
     if (diagnosis.count(Severity::critical) != 0)
@@ -68,12 +63,14 @@ std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
     const auto set_aside = std::ranges::count_if(
         diagnosis.findings, [](const Finding& finding) { return finding.acknowledged.has_value(); });
     if (counts.empty())
-        counts.emplace_back(snapshot.gaps.empty() ? "nothing wrong" : "nothing wrong in what could be read");
+        counts.emplace_back(diagnosis.unknowns.empty() ? "nothing wrong" : "nothing wrong in what could be read");
     if (set_aside != 0) counts.push_back(fmt::format("{} acknowledged", set_aside));
     if (diagnosis.count(Severity::note) != 0) counts.push_back(counted(diagnosis.count(Severity::note), "note"));
+
     if (snapshot.fabrics.empty() && !snapshot.host) return "nothing could be read";
     if (snapshot.fabrics.empty() || !snapshot.fabrics[0].whole)
         return join(counts, ", ") + " on this host's " + counted(snapshot.host->ports.size(), "port");
+
     const FabricSnapshot& fabric = snapshot.fabrics[0];
     if (!fabric.job.empty()) return join(counts, ", ") + " among " + counted(fabric.job.size(), "host");
     const auto switches = static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_switch));
@@ -85,16 +82,25 @@ std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
 }
 
 Record record_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
-    const auto status = static_cast<std::size_t>(status_of(diagnosis, snapshot.gaps.empty()));
+    Value::List not_checked;
+    for (const Coverage& coverage : diagnosis.coverage) {
+        if (coverage.judged != 0) continue;
+
+        const Reason& reason = coverage.main_reason();
+        not_checked.emplace_back(Record{{"check", coverage.check->name},
+                                        {"reason", in_tool_words(Hint{std::string(reason.text), reason.advice}).text}});
+    }
+
     return {{"ports", snapshot.host ? Value(port_records(*snapshot.host, diagnosis)) : Value()},
-            {"status", std::array{"ok", "warning", "critical", "unknown"}.at(status)},
+            {"status", name_of(diagnosis.status())},
             {"summary", summary_of(snapshot, diagnosis)},
             {"findings",
              Value::list_of(diagnosis.findings, [](const Finding& finding) { return diag::record_of(finding); })},
-            {"checked", Value::list_of(diagnosis.checked)},
-            {"not_checked", Value::list_of(diagnosis.not_checked, [](const auto& each) {
-                 return Record{{"check", each.first}, {"reason", each.second.text}};
-             })}};
+            {"checked", Value::list_of(diagnosis.checked())},
+            {"not_checked", std::move(not_checked)},
+            {"coverage",
+             Value::list_of(diagnosis.coverage, [](const Coverage& coverage) { return diag::record_of(coverage); })},
+            {"history", pack(snapshot.history)}};
 }
 
 }  // namespace diag::cli

@@ -10,10 +10,8 @@ std::string acknowledgements_path(const CommandLine& args);
 Result<std::vector<Acknowledgement>> load_acknowledgements(const std::string& path);  // a missing file has none
 
 // The diagnosis in the tools' words, with the acknowledgements that `args` lead to.
-Diagnosis judge(const Snapshot& snapshot, const CommandLine& args, const Log& log);
+Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log);
 
-// ibdoctor's exit status.
-int status_of(const Diagnosis& diagnosis, bool is_complete);
 // "2 critical, 1 warning" or "nothing wrong", and in what.
 std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis);
 Record record_of(const Snapshot& snapshot, const Diagnosis& diagnosis);

@@ -1,13 +1,14 @@
+#include "checks/diagnosis.hpp"
 #include "cli/cable_options.hpp"
 #include "cli/host_options.hpp"
-#include "collect/host_survey.hpp"
-#include "collect/saved_snapshot.hpp"
 #include "core/text.hpp"
-#include "fabric/discover/by_name.hpp"
-#include "fabric/discover/discovery.hpp"
+#include "formats/saved_snapshot.hpp"
 #include "host/machine.hpp"
 #include "ibcable/views.hpp"
+#include "query/discover/by_name.hpp"
+#include "query/discover/discovery.hpp"
 #include "render/finding_records.hpp"
+#include "workflows/host_survey.hpp"
 
 namespace diag::cli {
 namespace {
@@ -37,25 +38,26 @@ std::vector<NodeIndex> nodes_named(Tool& tool, const Topology& topology, const s
     return nodes;
 }
 
-// With their far ends. None is all.
+// The ports that the operands or the job name, with their far ends. No value means all ports.
 std::optional<std::set<PortRef>> chosen_ports(Tool& tool, const Topology& topology,
                                               const std::vector<std::string>& job) {
     const std::vector<std::string>& operands = tool.args.operands;
     if (operands.empty() && job.empty()) return std::nullopt;
+
     std::set<PortRef> ports;
     const auto add = [&](PortRef at) { ports.insert({at, topology.port(at).peer.value_or(at)}); };
     for (const NodeIndex index :
          operands.empty() ? std::vector<NodeIndex>() : nodes_named(tool, topology, operands[0])) {
         const Node& node = topology.nodes[index];
-        const std::size_t before = ports.size();
         for (PortNumber number = 1; number <= node.port_count(); ++number) {
             if (operands.size() == 1 || operands[1] == std::to_string(number) ||
                 operands[1] == label_of(panel_of(node), number))
                 add({index, number});
         }
-        if (ports.size() == before && ports.empty())
-            fail({Cause::not_found, quote(operands[0]) + " has no port " + quote(operands.back())});
     }
+    if (!operands.empty() && ports.empty())
+        fail({Cause::not_found, quote(operands[0]) + " has no port " + quote(operands.back())});
+
     const Hosts hosts = job.empty() ? Hosts() : hosts_in(tool, topology);
     for (const std::string& name : job) {
         const Host* host = hosts.find(name);
@@ -88,11 +90,13 @@ Snapshot captured_cables(Tool& tool, Saved& saved, const std::vector<std::string
     if (!saved.snapshot.cables || saved.snapshot.cables->ends.empty())
         fail({Cause::not_found, "the capture has no cables",
               "Take it again: ibdoctor needs --cables, and ibdiagnet --get_cable_info or --get_phy_info"});
+
     const bool is_local = tool.args.has("local") || (!names_nodes && saved.snapshot.fabrics.empty());
     const auto only = is_local ? std::nullopt : chosen_ports(tool, saved.fabric().or_throw()->topology, job);
     const NameMap& names = tool.names();
     Snapshot snapshot = std::move(saved.snapshot);
     snapshot.names = names;
+
     CableSurvey& survey = *snapshot.cables;
     std::erase_if(survey.ends, [&](const CableEnd& end) { return end.device.empty() == is_local; });
     if (is_local) snapshot.fabrics.clear();
@@ -105,9 +109,11 @@ Snapshot captured_cables(Tool& tool, Saved& saved, const std::vector<std::string
             return !nodes.contains(end.node_guid) || !only->contains({*topology.find(end.node_guid), end.port});
         });
     }
+
     if (survey.ends.empty() && (!only || !only->empty()))
         fail({Cause::not_found, is_local ? "the capture has no module of a RoCE port"
                                          : "the capture tells nothing of the cables at these ports"});
+
     if (is_local) return snapshot;
     const Topology& topology = snapshot.fabrics[0].topology;
     if (const std::size_t untold = count_untold(topology, survey, only); untold != 0)
@@ -122,9 +128,11 @@ Snapshot read_cables(Tool& tool) {
     Snapshot snapshot{.host_name = host_name(), .names = tool.names(), .cables = CableSurvey{}};
     const bool names_nodes = !job.empty() || !tool.args.operands.empty();
     if (tool.args.has("local") && names_nodes) fail({Cause::usage, "--local goes with no node or host"});
+
     Saved* saved = tool.saved();
     if (saved != nullptr && saved->is_capture) return captured_cables(tool, *saved, job, names_nodes);
     if (saved != nullptr && tool.args.has("local")) fail({Cause::usage, "--local goes with no saved topology"});
+
     if (tool.args.has("local") ||
         (!names_nodes && saved == nullptr && !tool.session(Purpose::subnet).port().has_subnet())) {
         snapshot.host = survey_host(tool.sysfs(), tool.port_selector(Tool::Defaults::none)).or_throw();
@@ -133,11 +141,13 @@ Snapshot read_cables(Tool& tool) {
             fail({Cause::not_found, "this host has no RoCE port", "On InfiniBand, name the host: ibcable HOST"});
         return snapshot;
     }
+
     Session& session = tool.session(Purpose::subnet);
     session.check_routable().or_throw();
     snapshot.fabrics.push_back(
         {saved != nullptr ? saved->fabric().or_throw()->topology : session.run(discover_quickly(session)).or_throw()});
     const Topology& topology = snapshot.fabrics[0].topology;
+
     Paths paths;
     const SubnetScope scope{.only = chosen_ports(tool, topology, job), .paths = &paths};
     session.run(add_fabric_cables(*snapshot.cables, session, topology, scope, keys));
@@ -176,20 +186,14 @@ void ibcable(Tool& tool) {
     if (args.operands.size() > 2) fail({Cause::usage, "too many operands", "Put a name with spaces in quotes"});
     if (tool.json() && args.has("csv")) fail({Cause::usage, "--json and --csv cannot share standard output"});
     const auto worst = args.number("worst", 1, SIZE_MAX);
-    const Tuning tuning{.ber_limits = ber_limits(args)};
+    const CheckSettings settings{.ber_limits = given_ber_limits(args)};
     const Snapshot snapshot = read_cables(tool);
 
-    Findings findings;
-    for (const Check& check : cable_checks()) {
-        if (check.name == "firmware-mismatch") continue;
-        for (Finding& finding : check.run({snapshot, tuning, {}, nullptr, {}})) {
-            finding.check = check.name;
-            finding.id = id_for(finding);
-            findings.push_back(std::move(finding));
-        }
-    }
-    add_serials(findings, snapshot);
-    std::vector<SeenCable> cables = seen_cables(snapshot, tuning.ber_limits, args.operands.size() == 2);
+    Checks checks = checks_named("optics");
+    std::erase_if(checks, [](const Check* check) { return check->subjects == Subject::nodes; });  // not about cables
+    Findings findings = diagnose(snapshot, settings, checks).findings;
+
+    std::vector<SeenCable> cables = seen_cables(snapshot, settings.ber_limits_for(snapshot), args.operands.size() == 2);
     if (const auto serial = args.value("serial")) {
         std::erase_if(cables, [wanted = lower_case(trim(*serial))](const SeenCable& cable) {
             return !has_serial(cable, wanted);

@@ -1,5 +1,6 @@
 #include "ibcable/views.hpp"
 
+#include "core/archive.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "render/csv.hpp"
@@ -61,6 +62,7 @@ Record flat_record(const SeenCable& cable, const Side& side, const Side* far) {
     const auto lanes = [&](Light figure) {
         return Value::list_of(module.lanes, [&](const Lane& lane) { return Value(lane.*figure); });
     };
+
     return {{"name", side.at.name},
             {"guid", unless_zero(side.at.guid)},
             {"port", side.at.port},
@@ -111,6 +113,7 @@ void print_in_full(const Tool& tool, const SeenCable& cable) {
     const auto line = [&](std::string_view name, const std::string& value) {
         if (!trim(value).empty()) tool.print("    {}: {}\n", name, printable(value));
     };
+
     for (const Side& side : cable.sides) {
         const CableEnd told = told_by(side);
         const Module module = told.module.value_or(Module{});
@@ -118,6 +121,7 @@ void print_in_full(const Tool& tool, const SeenCable& cable) {
         line("Type", type_text(module.kind) + text_of(module.length_m, ", {:g} m"));
         line("Vendor and part", module.vendor + " " + module.part);
         line("Serial number", module.serial);
+
         if (module.celsius)
             line("Temperature", text_of(module.celsius, "{:.1f} C") + bounds_text(module.celsius_bounds, "{:g}"));
         if (module.volts)
@@ -125,6 +129,7 @@ void print_in_full(const Tool& tool, const SeenCable& cable) {
         line("Light received", lanes_text(module, &Lane::receive_mw, module.receive_bounds));
         line("Light sent", lanes_text(module, &Lane::transmit_mw, module.transmit_bounds));
         line("Bias", lanes_text(module, &Lane::bias_ma, module.bias_bounds));
+
         line("Link", (cable.is_up && cable.rate.known() ? to_string(cable.rate) : "") +
                          (told.fec ? ", FEC " + fec_text(*told.fec) : ""));
         for (const auto& [name, rate] : {std::pair{"Raw BER", &BitErrorRates::raw},
@@ -162,6 +167,7 @@ Record record_of(const SeenCable& cable, const CableSurvey& survey) {
                       {"unread", told.unread ? Value(diag::record_of(*told.unread)) : Value()},
                       {"firmware", asic == nullptr ? Value() : unless_empty(asic->firmware)}};
     };
+
     return Record{{"up", cable.is_up}, {"margin_db", cable.margin_db()}} +
            diag::record_of(cable.is_up ? cable.rate : LinkRate{}) + Record{{"ends", Value::list_of(cable.sides, end)}};
 }

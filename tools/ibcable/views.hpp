@@ -1,7 +1,7 @@
 // How ibcable shows cables.
 #pragma once
 
-#include "checks/cable_checks.hpp"
+#include "checks/optics/seen_cables.hpp"
 #include "cli/tool.hpp"
 
 namespace diag::cli {

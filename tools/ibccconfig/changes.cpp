@@ -106,6 +106,7 @@ CongestionChange table_change(Values values) {
     write_number(change.block, Table::ccti_limit, values[0], "CCTI_LIMIT");
     change.number = static_cast<std::uint32_t>(
         number_in(values[1], 0, all_ones(Table::ccti_limit.width) / Table::entries.count, "BLOCK"));
+
     const std::size_t first = change.number * Table::entries.count;
     const std::uint64_t limit = change.block.read(Table::ccti_limit);
     if (limit != 0 && limit + 1 != first + change.entries) {
@@ -114,6 +115,7 @@ CongestionChange table_change(Values values) {
                           counted(change.entries, "value"), first + change.entries),
               "Give the index of the last entry as the limit, or 0"});
     }
+
     for (std::size_t index = 0; index < change.entries; ++index)
         Table::entries.put(change.block.bytes, index,
                            delay_in(values[2 + index], fmt::format("entry {}", first + index)));

@@ -1,6 +1,7 @@
 #include "ibcollect/cable_log.hpp"
 
-#include "collect/host_survey.hpp"
+#include "core/archive.hpp"
+#include "workflows/host_survey.hpp"
 
 namespace diag::cli {
 

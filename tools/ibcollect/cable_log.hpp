@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cable_options.hpp"
-#include "collect/sampler.hpp"
 #include "store/gauges.hpp"
+#include "workflows/sampler.hpp"
 
 namespace diag::cli {
 

@@ -1,11 +1,9 @@
 #include <malloc.h>
 #include <csignal>
-#include <fstream>
 
 #include "cli/options_file.hpp"
 #include "cli/state_paths.hpp"
 #include "cli/stop_signals.hpp"
-#include "collect/sampler.hpp"
 #include "core/output_file.hpp"
 #include "host/machine.hpp"
 #include "ibcollect/cable_log.hpp"
@@ -14,6 +12,7 @@
 #include "ibcollect/storage.hpp"
 #include "render/metrics.hpp"
 #include "store/recorder.hpp"
+#include "workflows/sampler.hpp"
 
 namespace diag::cli {
 namespace {
@@ -65,7 +64,7 @@ ToolSpec spec() {
             file_options() + own + name_map_option() + port_options()};
 }
 
-// The command line wins. If it names any output, the file's outputs are another job's, and so is its clearing.
+// The command line wins. If it names any output, the file's outputs and clearing are for another job: ignore them.
 void apply_options_file(Tool& tool) {
     CommandLine& args = tool.args;
     const Options allowed = file_options() + name_map_option() + production_options() +
@@ -74,10 +73,12 @@ void apply_options_file(Tool& tool) {
                                     {Option::ours, "Ca", "X", ""},
                                     {Option::ours, "Port", "X", ""},
                                     {Option::ours, "timeout", "X", ""}};
+
     const bool has_output =
         args.has("db") || args.has("textfile") || (!args.has("options") && (tool.json() || args.has("csv")));
     const bool has_scope = args.has("local") || args.has("fabric");
     const bool local_only = has_scope && !args.has("fabric");
+
     auto given = read_options_file(tool, default_options_path, allowed);
     for (auto next = given.rbegin(); next != given.rend(); ++next) {
         const std::string& name = next->first;
@@ -95,7 +96,7 @@ Storage::Files files_of(Tool& tool) {
     const CommandLine& args = tool.args;
     Storage::Files files{args.value("db"), args.value("textfile"), args.has("textfile") || args.has("listen"),
                          args.has("interval")};
-    if (!files.history && !files.others_wait && !tool.json() && !args.has("csv")) {
+    if (!files.history && !files.history_is_optional && !tool.json() && !args.has("csv")) {
         files.history = state_path_to_write(default_history_name, args.value("host").value_or(""));
         make_parent_directories(*files.history).or_throw();
     }
@@ -128,11 +129,6 @@ public:
         ber_limits(args_);
         if (args_.has("listen")) service_.emplace(tool);
         storage_.emplace(files_of(tool));
-        if (textfile_) {
-            std::string start(8192, '\0');
-            std::ifstream(*textfile_).read(start.data(), std::ssize(start));
-            storage_->is_behind = tells_of_store_errors(start);
-        }
         if (storage_->is_open() && !storage_->path().empty())
             options.memory_path = (textfile_ && !args_.has("db") ? *textfile_ : storage_->path()) + ".subnet";
         if (scope_.local) options.local = {args_.value("host").value_or(host_name()), local_ports_};
@@ -156,7 +152,8 @@ private:
             cables_ && cables_->refresh(sample, *sampler_, scope_.local ? &local_ports_ : nullptr, deadline);
         const std::vector<CableGauges> gauges = cables_ ? cables_->gauges_for(sample) : std::vector<CableGauges>();
         malloc_trim(0);
-        const Recorder::Booked booked = storage_->record(sample, remember_, [this] { return published_totals(); });
+
+        const Recorder::Booked booked = storage_->record(sample, remember_);
         malloc_trim(0);  // each step leaves many small blocks, which the large ones of the next cannot use
         std::vector<Result<void>> outputs{booked.stored};
         if (booked.stored && has_new_cables) outputs.push_back(storage_->recorder().record(gauges));
@@ -177,29 +174,27 @@ private:
         } else {
             sampler_->close();
         }
+
         if (textfile_) outputs.push_back(write_textfile(metrics));
         if (args_.has("csv")) write_sample_csv(tool_, sample, booked.totals);
-        // A full disk is a reason more to tidy.
+        // Tidy even if storing failed: the disk may be full.
         if (storage_->is_open())
             outputs.push_back(
                 storage_->recorder().tidy(retention_, std::max(deadline, Clock::now() + milliseconds(100))));
+
         report(sample, outputs, deadline);
         write_sample_json(tool_, sample, booked, args_.has("interval"));
     }
 
-    [[nodiscard]] Recorder::Floor published_totals() const {
-        const auto totals = std::make_shared<PublishedTotals>();
-        std::ifstream file(textfile_.value_or(""));
-        for (std::string line; std::getline(file, line);) totals->add_text(line + '\n');
-        if (service_) service_->replay_metrics(*totals);
-        return [totals](const PortSample& port) { return totals->of(port); };
-    }
-
     [[nodiscard]] Result<void> write_textfile(const MetricsInput& input) const {
+        // First, so that a run that is killed has published no total that the next one does not know.
+        const Result<void> saved = storage_->save_totals();
+
         ReplacementFile file(*textfile_, ReplacementFile::Readers::others_too);
         MetricWriter metrics([&](std::string_view text) { file.write(text); });
         write_metrics(metrics, input);
-        return file.commit();
+        const Result<void> written = file.commit();
+        return written ? saved : written;
     }
 
     // The status is the last sample's, unless an earlier one was not kept.

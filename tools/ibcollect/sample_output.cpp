@@ -11,6 +11,7 @@ Record record_of(const PortSample& port, const Totals& totals) {
     Record record = diag::record_of(port.id, port.facts) + diag::record_of(port.rate) +
                     Record{{"up", port.up}, {"answered", answered}};
     if (!answered) return record;
+
     Record standard_totals;
     Value::List reset;
     for (const CounterSpec& spec : all_counters()) {
@@ -18,6 +19,7 @@ Record record_of(const PortSample& port, const Totals& totals) {
             standard_totals.push_back({std::string(spec.name), total->raw});
         if (totals.reset[static_cast<std::size_t>(spec.id)]) reset.emplace_back(spec.name);
     }
+
     Record driver;
     for (const auto& [name, value] : port.driver) driver.push_back({name, value});
     return std::move(record) + diag::record_of(port.counters) +
@@ -50,6 +52,7 @@ void write_sample_csv(const Tool& tool, const Sample& sample, const std::vector<
         std::string place = csv_line(
             {sample.time, port.id.host, port.id.device, unless_zero(port.facts.guid), port.id.number, port.facts.name});
         place.back() = ',';
+
         for (const CounterSpec& spec : all_counters()) {
             const auto reading = port.counters[spec.id];
             if (!reading) continue;
@@ -57,6 +60,7 @@ void write_sample_csv(const Tool& tool, const Sample& sample, const std::vector<
             tool.write(place + csv_line({"standard", spec.name, reading->value(), sum ? Value(sum->raw) : Value(),
                                          reading->saturated(), total.reset.test(static_cast<std::size_t>(spec.id))}));
         }
+
         for (std::size_t index = 0; index < total.driver.size(); ++index) {
             tool.write(
                 place +

@@ -1,11 +1,12 @@
 #include "ibcollect/service.hpp"
 
+#include "analysis/derive.hpp"
 #include "cli/advice.hpp"
 #include "cli/check_options.hpp"
 #include "cli/verdict.hpp"
-#include "collect/host_survey.hpp"
 #include "host/machine.hpp"
 #include "render/html_page.hpp"
+#include "workflows/host_survey.hpp"
 
 namespace diag::cli {
 
@@ -19,13 +20,13 @@ Service::Service(Tool& tool)
         if (const auto path = tool.args.value(shared)) checks_.add_default(shared, *path);
     }
     add_checks_file(tool, "checks", checks_);
-    tuning_of(checks_);  // a bad value stops the start
-    choice_of(checks_);
+    settings_ = check_settings(checks_);
 }
 
 const Diagnosis& Service::examine(const Sample& sample, const std::vector<Vanished>& vanished, const Topology* topology,
                                   const PortSelector* ports, const CableSurvey* cables) {
     snapshot_ = {.host_name = host_name(),
+                 .time = sample.time,
                  .names = tool_.names(),
                  .host_pattern = checks_.value("host-pattern").value_or(tool_.config().host_pattern)};
     if (topology != nullptr) snapshot_.fabrics.push_back({*topology});
@@ -33,8 +34,12 @@ const Diagnosis& Service::examine(const Sample& sample, const std::vector<Vanish
     if (ports != nullptr) {
         if (auto host = survey_host(tool_.sysfs(), *ports)) snapshot_.host = std::move(*host);
     }
-    watch_.complete(snapshot_, sample, vanished).or_throw();
-    return diagnosis_ = judge(snapshot_, checks_, tool_.log);
+
+    builder_.add_sample(snapshot_, sample);
+    note_ports_without_counters(snapshot_, sample);
+    note_vanished(snapshot_, vanished);
+    derive(snapshot_).or_throw();
+    return diagnosis_ = judge(snapshot_, settings_, checks_, tool_.log);
 }
 
 void Service::publish_metrics(const MetricsInput& input) {
@@ -48,21 +53,13 @@ void Service::publish_findings() {
     const Record envelope{
         {"schema", json_schema},
         {"tool", "ibcollect"},
-        {"complete", snapshot_.gaps.empty()},
-        {"errors",
-         Value::list_of(snapshot_.gaps, [](const Problem& gap) { return diag::record_of(in_tool_words(gap.error)); })},
+        {"complete", diagnosis_.unknowns.empty()},
+        {"errors", Value::list_of(diagnosis_.unknowns,
+                                  [](const Problem& gap) { return diag::record_of(in_tool_words(gap.error)); })},
         {"time", snapshot_.time}};
     server_.publish("/", spool_of(html_page(snapshot_, diagnosis_, summary_of(snapshot_, diagnosis_), reload_every_)));
     server_.publish("/findings.json", spool_of(to_json(envelope + record_of(snapshot_, diagnosis_))));
     snapshot_ = {};
-}
-
-void Service::replay_metrics(PublishedTotals& totals) const {
-    const auto content = server_.find("/metrics").content;
-    if (!content) return;
-    SpoolReader reader(content);
-    std::array<char, 65536> chunk{};
-    while (const std::size_t size = reader.read(chunk)) totals.add_text({chunk.data(), size});
 }
 
 }  // namespace diag::cli

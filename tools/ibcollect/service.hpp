@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "collect/watch.hpp"
 #include "ibcollect/web_server.hpp"
 #include "render/metrics.hpp"
+#include "workflows/snapshot_builder.hpp"
 
 namespace diag::cli {
 
@@ -17,13 +17,13 @@ public:
                              const PortSelector* ports, const CableSurvey* cables);
     void publish_metrics(const MetricsInput& input);
     void publish_findings();  // of the last `examine`
-    void replay_metrics(PublishedTotals& totals) const;
 
 private:
     Tool& tool_;
     CommandLine checks_;  // ibdoctor's options
+    CheckSettings settings_;
     seconds reload_every_;
-    Watch watch_;
+    SnapshotBuilder builder_;
     Snapshot snapshot_;
     Diagnosis diagnosis_;
     WebServer server_;

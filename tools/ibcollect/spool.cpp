@@ -1,58 +1,52 @@
 #include "ibcollect/spool.hpp"
 
-#include <zstd.h>
+#include <algorithm>
 
-#include <array>
-
-#include "core/error.hpp"
+#include "core/gzip.hpp"
 
 namespace diag::cli {
 namespace {
 
-std::size_t checked(std::size_t outcome) {
-    if (ZSTD_isError(outcome) != 0) fail({Cause::io, std::string("zstd: ") + ZSTD_getErrorName(outcome)});
-    return outcome;
-}
+constexpr std::size_t block_size = std::size_t{128} * 1024;
 
 }  // namespace
 
-SpoolWriter::SpoolWriter() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
-    checked(ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1));
-}
-
 void SpoolWriter::write(std::string_view text) {
-    pending_ += text;
-    if (pending_.size() >= ZSTD_BLOCKSIZE_MAX) compress(false);
+    while (!text.empty()) {
+        const std::size_t taken = std::min(text.size(), block_size - pending_.size());
+        pending_ += text.substr(0, taken);
+        text.remove_prefix(taken);
+        if (pending_.size() == block_size) pack_block();
+    }
 }
 
-void SpoolWriter::compress(bool is_last) {
-    ZSTD_inBuffer input{pending_.data(), pending_.size(), 0};
-    std::array<char, 16384> chunk{};
-    for (bool done = false; !done;) {
-        ZSTD_outBuffer output{chunk.data(), chunk.size(), 0};
-        const std::size_t left =
-            checked(ZSTD_compressStream2(context_.get(), &output, &input, is_last ? ZSTD_e_end : ZSTD_e_continue));
-        spool_.compressed.append(chunk.data(), output.pos);
-        done = is_last ? left == 0 : input.pos == input.size;
-    }
+void SpoolWriter::pack_block() {
+    std::string& block = spool_.blocks.emplace_back();
+    const auto produce = [&](const ByteSink& plain) { plain(pending_); };
+    const auto keep = [&](std::string_view packed) { block += packed; };
+    gzip(produce, keep, Compression::fast).or_throw();
+    block.shrink_to_fit();
+
     spool_.size += pending_.size();
     pending_.clear();
 }
 
 std::shared_ptr<const Spool> SpoolWriter::finish() {
-    compress(true);
+    if (!pending_.empty()) pack_block();
     return std::make_shared<Spool>(std::move(spool_));
 }
 
-SpoolReader::SpoolReader(std::shared_ptr<const Spool> spool)
-    : spool_(std::move(spool)), context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {}
-
 std::size_t SpoolReader::read(std::span<char> buffer) {
-    ZSTD_inBuffer input{spool_->compressed.data(), spool_->compressed.size(), position_};
-    ZSTD_outBuffer output{buffer.data(), buffer.size(), 0};
-    const bool failed = ZSTD_isError(ZSTD_decompressStream(context_.get(), &output, &input)) != 0;
-    position_ = input.pos;
-    return failed ? 0 : output.pos;
+    if (position_ == block_.size() && next_block_ < spool_->blocks.size()) {
+        block_.clear();
+        position_ = 0;
+        if (!gunzip(spool_->blocks[next_block_++], block_size, [&](std::string_view plain) { block_ += plain; }))
+            return 0;
+    }
+
+    const std::size_t filled = block_.copy(buffer.data(), buffer.size(), position_);
+    position_ += filled;
+    return filled;
 }
 
 std::shared_ptr<const Spool> spool_of(std::string_view text) {

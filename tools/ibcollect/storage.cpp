@@ -7,9 +7,14 @@ namespace diag::cli {
 // Without a history, a textfile's totals are kept beside it.
 Storage::Storage(Files files)
     : files_(std::move(files)), path_(files_.history.value_or(files_.textfile ? *files_.textfile + ".state" : "")) {
-    if (files_.textfile) textfile_lock_ = lock_beside(*files_.textfile).or_throw();
+    if (files_.textfile) {
+        textfile_lock_ = lock_beside(*files_.textfile).or_throw();
+        last_totals_ = SavedTotals::load(totals_path());
+        is_behind_ = !last_totals_.were_stored();
+    }
+
     const Result<void> opened = open();
-    if (!opened && (!files_.others_wait || opened.error().cause == Cause::busy)) fail(opened.error());
+    if (!opened && (!files_.history_is_optional || opened.error().cause == Cause::busy)) fail(opened.error());
 }
 
 Result<void> Storage::open() {
@@ -32,25 +37,32 @@ void Storage::follow_if_moved() {
                   path_ + " was moved or removed, so the samples go on in a new file there" +
                       (settled ? "" : "; the old one lacks its last samples: " + settled.error().message)};
     recorder_.reset();
-    is_behind = true;
+    is_behind_ = true;
 }
 
-Recorder::Booked Storage::record(const Sample& sample, milliseconds remember,
-                                 const std::function<Recorder::Floor()>& published) {
+Recorder::Booked Storage::record(const Sample& sample, milliseconds remember) {
+    Recorder::Booked booked = record_anywhere(sample, remember);
+    is_behind_ = !booked.stored;
+    if (files_.history_is_optional) last_totals_ = SavedTotals(sample, booked);
+    return booked;
+}
+
+// In the history, or else in the state file, or else in memory.
+Recorder::Booked Storage::record_anywhere(const Sample& sample, milliseconds remember) {
     follow_if_moved();
     const Result<void> opened = recorder_ ? Result<void>() : open();
-    auto booked = opened ? recorder_->record(sample, is_behind ? published() : nullptr, remember) : opened.error();
-    is_behind = !booked || !booked->stored;
+    auto booked =
+        opened ? recorder_->record(sample, is_behind_ ? last_totals_.as_floor() : nullptr, remember) : opened.error();
     if (booked) return std::move(*booked);
 
     recorder_.reset();
-    if (!files_.others_wait) fail(booked.error());
+    if (!files_.history_is_optional) fail(booked.error());
     for (const std::string& path :
          {files_.history && files_.textfile ? *files_.textfile + ".state" : "", std::string()}) {
         if (!spare_) {
             if (auto spare = Recorder::open(path, Recorder::Keep::accounts_only)) spare_ = std::move(*spare);
         }
-        auto instead = spare_ ? spare_->record(sample, published(), remember) : booked.error();
+        auto instead = spare_ ? spare_->record(sample, last_totals_.as_floor(), remember) : booked.error();
         if (instead) return {std::move(instead->totals), booked.error(), std::move(instead->vanished)};
         spare_.reset();
     }

@@ -4,12 +4,11 @@
 #include <microhttpd.h>
 #include <netdb.h>
 
+#include <new>
+
 #include "cli/command_line.hpp"
 #include "core/files.hpp"
-#include "core/on_demand.hpp"
 #include "core/text.hpp"
-
-#define HTTP(function) ON_DEMAND("libmicrohttpd.so.12", function)
 
 namespace diag::cli {
 namespace {
@@ -41,26 +40,31 @@ FileDescriptor listen_at(const std::string& where) {
 }
 
 ssize_t read_more(void* reader, std::uint64_t /*position*/, char* buffer, std::size_t size) {
-    const std::size_t filled = static_cast<SpoolReader*>(reader)->read({buffer, size});
-    return filled == 0 ? MHD_CONTENT_READER_END_WITH_ERROR : static_cast<ssize_t>(filled);
+    // An exception must not pass through the server's C code.
+    try {
+        const std::size_t filled = static_cast<SpoolReader*>(reader)->read({buffer, size});
+        return filled == 0 ? MHD_CONTENT_READER_END_WITH_ERROR : static_cast<ssize_t>(filled);
+    } catch (const std::bad_alloc&) {
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    }
 }
 
 Outcome respond(MHD_Connection* connection, unsigned status, const WebServer::Document& document) {
     const auto forget = +[](void* reader) { delete static_cast<SpoolReader*>(reader); };
-    MHD_Response* response = HTTP(MHD_create_response_from_callback)(document.content->size, 65536, read_more,
-                                                                     new SpoolReader(document.content), forget);
+    MHD_Response* response = MHD_create_response_from_callback(document.content->size, 65536, read_more,
+                                                               new SpoolReader(document.content), forget);
     for (const auto& [name, value] : {std::pair{"Content-Type", document.type},
                                       {"Cache-Control", "no-store"},
                                       {"X-Content-Type-Options", "nosniff"},
                                       {"Allow", "GET, HEAD"}})
-        HTTP(MHD_add_response_header)(response, name, value);
-    const Outcome outcome = HTTP(MHD_queue_response)(connection, status, response);
-    HTTP(MHD_destroy_response)(response);
+        MHD_add_response_header(response, name, value);
+    const Outcome outcome = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
     return outcome;
 }
 
 Outcome answer(void* server, MHD_Connection* connection, const char* path, const char* method, const char* /*version*/,
-               const char* /*body*/, std::size_t* /*body_size*/, void** /*state*/) noexcept {
+               const char* /*body*/, std::size_t* /*body_size*/, void** /*state*/) noexcept try {
     const auto refuse = [&](unsigned status, const char* why) {
         return respond(connection, status, {"text/plain", spool_of(why)});
     };
@@ -69,6 +73,8 @@ Outcome answer(void* server, MHD_Connection* connection, const char* path, const
     const WebServer::Document document = static_cast<const WebServer*>(server)->find(path);
     if (document.type == nullptr) return refuse(404, "There are /, /metrics and /findings.json.\n");
     return document.content ? respond(connection, 200, document) : refuse(503, "The first sample is being taken.\n");
+} catch (const std::bad_alloc&) {
+    return MHD_NO;
 }
 
 }  // namespace
@@ -77,12 +83,12 @@ WebServer::WebServer(const std::string& where, std::map<std::string, Document> b
     : documents_(std::move(by_path)) {
     const FileDescriptor listener = listen_at(where);
     MHD_Daemon* daemon =
-        HTTP(MHD_start_daemon)(MHD_USE_EPOLL_INTERNAL_THREAD, 0, nullptr, nullptr, answer, this,
-                               MHD_OPTION_LISTEN_SOCKET, fcntl(listener.get(), F_DUPFD_CLOEXEC, 0),
-                               MHD_OPTION_CONNECTION_LIMIT, most_connections, MHD_OPTION_CONNECTION_TIMEOUT,
-                               idle_seconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT, most_request_bytes, MHD_OPTION_END);
+        MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, nullptr, nullptr, answer, this, MHD_OPTION_LISTEN_SOCKET,
+                         fcntl(listener.get(), F_DUPFD_CLOEXEC, 0), MHD_OPTION_CONNECTION_LIMIT, most_connections,
+                         MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+                         most_request_bytes, MHD_OPTION_END);
     if (daemon == nullptr) fail(system_error("starting the web server", errno));
-    daemon_.reset(daemon, HTTP(MHD_stop_daemon));
+    daemon_.reset(daemon, MHD_stop_daemon);
 }
 
 void WebServer::publish(const std::string& path, std::shared_ptr<const Spool> content) {

@@ -11,16 +11,17 @@
 namespace diag::cli {
 namespace {
 
-std::string heading(Severity severity) {
+std::string heading(const Finding& finding) {
+    if (finding.acknowledged) return "acknowledged";
+
     constexpr std::array<std::pair<const char*, const char*>, 3> looks{
         {{"note", "2"}, {"WARNING", "1;33"}, {"CRITICAL", "1;31"}}};
-    const auto& [word, colour] = looks.at(static_cast<std::size_t>(severity));
+    const auto& [word, colour] = looks.at(static_cast<std::size_t>(finding.severity));
     return takes_colour(STDOUT_FILENO) ? fmt::format("\x1b[{}m{}\x1b[0m", colour, word) : word;
 }
 
 void print_finding(const Tool& tool, const Finding& finding, std::size_t most_places) {
-    tool.print("{} {}: {}\n", finding.acknowledged ? "acknowledged" : heading(finding.severity), finding.check,
-               printable(finding.evidence));
+    tool.print("{} {}: {}\n", heading(finding), finding.check, printable(finding.evidence));
     for (const Place& place : std::span(finding.places).first(std::min(most_places, finding.places.size())))
         tool.print("    at {}\n",
                    printable(to_string(place) +
@@ -32,46 +33,6 @@ void print_finding(const Tool& tool, const Finding& finding, std::size_t most_pl
         tool.print("    set aside until {}: {}\n", to_local_string(finding.acknowledged->until),
                    printable(finding.acknowledged->reason));
     tool.print("{}\n", finding.severity == Severity::note ? "" : "    id: " + finding.id + "\n");
-}
-
-// By family, where all its checks are among `names`.
-std::string names_text(const std::vector<std::string_view>& names) {
-    std::vector<std::string> words;
-    for (const CheckFamily& family : check_families()) {
-        std::vector<std::string> own;
-        for (const Check& check : family.checks) {
-            if (std::ranges::count(names, check.name) != 0) own.emplace_back(check.name);
-        }
-        if (!own.empty())
-            words.push_back(own.size() == family.checks.size() ? std::string(family.name) : join(own, ", "));
-    }
-    return join(words, ", ");
-}
-
-void print_roles(const Tool& tool, const HostSnapshot& host, const std::vector<PortRole>& roles) {
-    constexpr std::array titles{"Rails",       "Front end or storage", "Unused",
-                                "Disabled",    "NVLink management",    "Virtual functions",
-                                "Representors"};
-    std::map<PortRole, std::vector<std::string>> names;
-    for (const HostPort& each : host.ports) {
-        const bool is_alone = std::ranges::count(host.ports, each.port.device,
-                                                 [](const HostPort& other) { return other.port.device; }) == 1;
-        names[roles.at(static_cast<std::size_t>(&each - host.ports.data()))].push_back(
-            (is_alone ? each.port.device : fmt::format("{}/{}", each.port.device, each.port.number)) +
-            (each.bond ? " (" + each.bond->name + ")" : ""));
-    }
-    for (auto& [role, ports] : names) {
-        const std::size_t most = role >= PortRole::virtual_function && !tool.args.has("verbose") ? 4 : ports.size();
-        const std::string rest = ports.size() > most ? fmt::format(" and {} more", ports.size() - most) : "";
-        ports.resize(std::min(most, ports.size()));
-        tool.print("{}: {}{}.\n", titles.at(static_cast<std::size_t>(role)), printable(join(ports, ", ")), rest);
-    }
-    std::vector<std::string> gpus;
-    for (const HostPort& each : host.ports) {
-        if (each.gpu && roles.at(static_cast<std::size_t>(&each - host.ports.data())) == PortRole::rail)
-            gpus.push_back(fmt::format("{} {} ({})", each.port.device, each.gpu->address, each.gpu->relation));
-    }
-    if (!gpus.empty()) tool.print("Nearest GPUs: {}.\n", printable(join(gpus, ", ")));
 }
 
 // It will be pasted into a command line.
@@ -89,30 +50,31 @@ struct JobLink {
 
 void print_findings(Tool& tool, const Diagnosis& diagnosis) {
     const bool all = tool.args.has("verbose");
-    constexpr std::size_t most_notes = 3;
-    std::map<std::string_view, std::size_t> notes;
-    for (const Finding& finding : diagnosis.findings) {
-        if (all || finding.severity != Severity::note || ++notes[finding.check] <= most_notes)
-            print_finding(tool, finding, all ? SIZE_MAX : 4);
-    }
-    for (const auto& [check, count] : notes) {
-        if (count > most_notes)
-            tool.print("{} {}: {} more; -v lists them\n\n", heading(Severity::note), check, count - most_notes);
-    }
-}
+    const auto is_alike = [](const Finding& one, const Finding& other) {
+        return one.check == other.check && one.severity == other.severity &&
+               one.acknowledged.has_value() == other.acknowledged.has_value();
+    };
 
-void print_summary(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis) {
-    if (snapshot.host) print_roles(tool, *snapshot.host, diagnosis.roles);
-    tool.print("{} {}.\nChecked: {}.\n", tool.args.has("new-since") ? "New since that run:" : "Found",
-               summary_of(snapshot, diagnosis), diagnosis.checked.empty() ? "nothing" : names_text(diagnosis.checked));
-    std::map<std::string, std::vector<std::string_view>> by_reason;
-    for (const auto& [check, reason] : diagnosis.not_checked) by_reason[reason.text].push_back(check);
-    for (const auto& [reason, checks] : by_reason) tool.print("Not checked ({}): {}.\n", reason, names_text(checks));
+    // The findings of one check and severity stand together, worst first.
+    for (auto first = diagnosis.findings.begin(); first != diagnosis.findings.end();) {
+        const auto end = std::find_if_not(first, diagnosis.findings.end(),
+                                          [&](const Finding& each) { return is_alike(*first, each); });
+        const std::ptrdiff_t count = end - first;
+        const std::ptrdiff_t most = first->severity == Severity::note ? 3 : 5;
+        const std::ptrdiff_t shown = all ? count : std::min(count, most);
+
+        for (const Finding& finding : std::span(first, first + shown)) print_finding(tool, finding, all ? SIZE_MAX : 4);
+        if (shown < count)
+            tool.print("{} {}: {} more, of {} in all; -v lists them\n\n", heading(*first), first->check, count - shown,
+                       count);
+        first = end;
+    }
 }
 
 std::string brief_line(const Diagnosis& diagnosis) {
     const std::size_t count = diagnosis.count(Severity::critical) + diagnosis.count(Severity::warning);
-    if (count == 0) return "OK";
+    if (count == 0) return diagnosis.unknowns.empty() ? "OK" : unknown_line(diagnosis.unknowns[0].error);
+
     const Finding& worst = diagnosis.findings[0];
     std::string where;
     if (!worst.places.empty() && !worst.names_place) {

@@ -1,15 +1,13 @@
 // What ibdoctor prints.
 #pragma once
 
-#include "checks/checks.hpp"
+#include "checks/diagnosis.hpp"
 #include "cli/tool.hpp"
 #include "render/finding_records.hpp"
 
 namespace diag::cli {
 
 void print_findings(Tool& tool, const Diagnosis& diagnosis);
-// The roles of the local ports, the verdict, and what was checked.
-void print_summary(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis);
 
 // One line, fit for a drain reason.
 std::string brief_line(const Diagnosis& diagnosis);

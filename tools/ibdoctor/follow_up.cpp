@@ -7,11 +7,17 @@
 
 namespace diag::cli {
 
-void describe(auto& field, Is<EarlierFinding> auto& finding) {
-    field("id", finding.id);
-    field("check", finding.check);
-    field("severity", finding.severity);
-    field("evidence", finding.evidence);
+constexpr void describe(auto& field, Type<EarlierEnd> /*type*/) {
+    field("name", &EarlierEnd::name);
+    field("port", &EarlierEnd::port);
+}
+
+constexpr void describe(auto& field, Type<EarlierFinding> /*type*/) {
+    field("id", &EarlierFinding::id);
+    field("check", &EarlierFinding::check);
+    field("severity", &EarlierFinding::severity);
+    field("evidence", &EarlierFinding::evidence);
+    field("place", &EarlierFinding::place);
 }
 
 namespace {
@@ -31,10 +37,27 @@ void change_acknowledgements(const Tool& tool, const std::function<void(Acknowle
 
 Record record_of(const Acknowledgement& each) {
     return {{"id", each.id},
-            {"until", each.excuse.until},
-            {"reason", each.excuse.reason},
+            {"until", each.set_aside.until},
+            {"reason", each.set_aside.reason},
             {"severity", name_of(each.severity)},
             {"evidence", each.evidence}};
+}
+
+bool was_judged_again(const EarlierFinding& finding, const Diagnosis& diagnosis) {
+    const Coverage* coverage = diagnosis.coverage_of(finding.check);
+    if (coverage == nullptr || coverage->judged == 0 || !diagnosis.unknowns.empty()) return false;
+
+    const auto is_at_the_finding = [&](const End& end) {
+        return std::ranges::any_of(finding.place, [&](const EarlierEnd& was) {
+            return was.name == end.name && (!was.port || !end.port || was.port == end.port);
+        });
+    };
+    for (const auto& [missing, subjects] : coverage->not_judged) {
+        for (const Place& place : subjects.places) {
+            if (std::ranges::any_of(place, is_at_the_finding)) return false;
+        }
+    }
+    return true;
 }
 
 }  // namespace
@@ -50,11 +73,11 @@ void add_acknowledgement(Tool& tool, const Diagnosis& diagnosis, std::string_vie
     const auto made =
         Acknowledgement::of(*finding, {wall_now() + *tool.args.duration("for"), *tool.args.value("reason")});
     change_acknowledgements(tool, [&](Acknowledgements& all) {
-        std::erase_if(all,
-                      [&](const Acknowledgement& old) { return old.id == made.id || old.excuse.until < wall_now(); });
+        std::erase_if(
+            all, [&](const Acknowledgement& old) { return old.id == made.id || old.set_aside.until < wall_now(); });
         all.push_back(made);
     });
-    tool.print("{} is set aside until {}, or until it gets worse.\n", made.id, to_local_string(made.excuse.until));
+    tool.print("{} is set aside until {}, or until it gets worse.\n", made.id, to_local_string(made.set_aside.until));
     tool.add("acknowledgements", Value::List{Value(record_of(made))});
 }
 
@@ -69,8 +92,8 @@ void list_acknowledgements(Tool& tool) {
     Table table({"ID", "UNTIL", "REASON", "FINDING"});
     Value::List records;
     for (const Acknowledgement& each : load_acknowledgements(acknowledgements_path(tool.args)).or_throw()) {
-        if (each.excuse.until <= wall_now()) continue;
-        table.add({each.id, to_local_string(each.excuse.until), each.excuse.reason, each.evidence});
+        if (each.set_aside.until <= wall_now()) continue;
+        table.add({each.id, to_local_string(each.set_aside.until), each.set_aside.reason, each.evidence});
         records.emplace_back(record_of(each));
     }
     tool.write(table.empty() ? "No finding is acknowledged.\n" : table.text());
@@ -92,7 +115,7 @@ std::vector<EarlierFinding> load_earlier_findings(const std::string& path) {
     return *findings;
 }
 
-std::vector<EarlierFinding> keep_only_new(Diagnosis& diagnosis, std::vector<EarlierFinding> earlier, bool is_complete) {
+std::vector<EarlierFinding> keep_only_new(Diagnosis& diagnosis, std::vector<EarlierFinding> earlier) {
     std::map<std::string, Severity> was;
     for (const EarlierFinding& each : earlier) was[each.id] = each.severity;
     std::set<std::string> still_there;
@@ -101,7 +124,7 @@ std::vector<EarlierFinding> keep_only_new(Diagnosis& diagnosis, std::vector<Earl
         return was.contains(finding.id) && finding.severity <= was.at(finding.id);
     });
     std::erase_if(earlier, [&](const EarlierFinding& each) {
-        return !is_complete || still_there.contains(each.id) || std::ranges::count(diagnosis.checked, each.check) == 0;
+        return still_there.contains(each.id) || !was_judged_again(each, diagnosis);
     });
     return earlier;
 }

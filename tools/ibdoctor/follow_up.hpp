@@ -9,14 +9,20 @@ void add_acknowledgement(Tool& tool, const Diagnosis& diagnosis, std::string_vie
 void remove_acknowledgement(Tool& tool, std::string_view id);
 void list_acknowledgements(Tool& tool);
 
+struct EarlierEnd {
+    std::string name{};
+    std::optional<PortNumber> port{};
+};
+
 struct EarlierFinding {
     std::string id{}, check{}, evidence{};
     Severity severity = Severity::note;
+    std::vector<EarlierEnd> place{};
 };
 std::vector<EarlierFinding> load_earlier_findings(const std::string& path);
 // Drops the findings that were there, unless they have become more severe. Returns those that have cleared, which
 // needs a complete look by the same check.
-std::vector<EarlierFinding> keep_only_new(Diagnosis& diagnosis, std::vector<EarlierFinding> earlier, bool is_complete);
+std::vector<EarlierFinding> keep_only_new(Diagnosis& diagnosis, std::vector<EarlierFinding> earlier);
 void print_cleared(Tool& tool, const std::vector<EarlierFinding>& cleared);
 
 }  // namespace diag::cli

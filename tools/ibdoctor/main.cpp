@@ -5,15 +5,17 @@
 #include "cli/options_file.hpp"
 #include "cli/state_paths.hpp"
 #include "cli/sweep_options.hpp"
-#include "collect/saved_snapshot.hpp"
-#include "collect/survey.hpp"
 #include "core/near_miss.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
+#include "formats/saved_snapshot.hpp"
+#include "workflows/survey.hpp"
 
+#include "formats/plans/plan_file.hpp"
 #include "ibdoctor/diagnosis_output.hpp"
 #include "ibdoctor/follow_up.hpp"
-#include "ibdoctor/hand_over.hpp"
+#include "ibdoctor/output_files.hpp"
+#include "ibdoctor/summary.hpp"
 #include "render/table.hpp"
 
 namespace diag::cli {
@@ -86,15 +88,15 @@ StateFile state_file(Tool& tool) {
     return {origin.empty() && tool.args.has("local") ? state_path_to_write("ibdoctor.json") : "", true};
 }
 
-SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const CheckChoice& choice) {
+SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const CheckSettings& settings) {
     const CommandLine& args = tool.args;
     const bool local = args.has("local");
     SurveyOptions options{
         .scope = local ? SurveyOptions::Scope::host : SurveyOptions::Scope::subnet,
         .host_ports = tool.port_selector(local ? Tool::Defaults::none : Tool::Defaults::from_config),
         .needs_a_device = !args.has("ports"),
-        .needs_counters = !std::ranges::all_of(counter_checks(),
-                                               [&](const Check& check) { return choice.skipped.contains(check.name); }),
+        .needs_counters = !std::ranges::all_of(
+            checks_named("counters"), [&](const Check* check) { return settings.skipped.contains(check->name); }),
         .routes = args.has("routes"),
         .job = std::move(job),
         .names = tool.names(),
@@ -111,7 +113,7 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
             .or_throw();
     if (since > until) fail({Cause::usage, "--since is after --until"});
     if (args.has("cables")) options.cables = vendor_keys(args);
-    if (const auto path = args.value("db")) options.history = {*path, since, until};
+    if (const auto path = args.value("db")) options.history = {*path, since, until, args.has("since")};
     if (Saved* saved = tool.saved()) options.saved = std::move(saved->snapshot);
     const auto columns = args.value("plan-columns");
     options.expected =
@@ -133,30 +135,31 @@ void run(Tool& tool) {
                   fmt::format("--{} does not go with a saved fabric that lacks a host's own ports", option)});
     }
     // This machine's own options are not about the place that a bundle comes from.
-    if (args.has("options") || tool.saved() == nullptr || !tool.saved()->settings)
-        add_checks_file(tool, "options", args);
-    add_bundled_options(tool);
+    const bool has_bundle = tool.saved() != nullptr && tool.saved()->settings;
+    if (args.has("options") || !has_bundle) add_checks_file(tool, "options", args);
+    if (has_bundle) add_bundled_settings(args, *tool.saved()->settings);
+
     if (args.has("list-acks")) return list_acknowledgements(tool);
     if (const auto id = args.value("unack")) return remove_acknowledgement(tool, *id);
-    tuning_of(args);  // a bad value must not wait for the sweep
-    const CheckChoice choice = choice_of(args);
+
+    // A bad value must not wait for the sweep.
+    CheckSettings settings = check_settings(args);
+    if (args.has("verbose") || args.has("new-since")) settings.most_listed = SIZE_MAX;
     const auto earlier =
         args.has("new-since") ? std::optional(load_earlier_findings(*args.value("new-since"))) : std::nullopt;
 
-    SurveyOptions options = survey_options(tool, std::move(job), choice);
+    SurveyOptions options = survey_options(tool, std::move(job), settings);
     const auto history = options.history;
     Snapshot snapshot = survey(tool.access(), std::move(options)).or_throw();
-    Diagnosis diagnosis = judge(snapshot, args, tool.log);
+    Diagnosis diagnosis = judge(snapshot, settings, args, tool.log);
     if (const auto id = args.value("ack")) return add_acknowledgement(tool, diagnosis, *id);
-    for (const Problem& gap : snapshot.gaps) tool.report(gap);
-    if (diagnosis.checked.empty())
-        fail({Cause::bad_input, "none of the chosen checks can run",
-              "Routing needs --routes, and most of cabling --expect"});
-    const auto cleared =
-        earlier ? keep_only_new(diagnosis, *earlier, snapshot.gaps.empty()) : std::vector<EarlierFinding>();
-    tool.status = status_of(diagnosis, snapshot.gaps.empty());
+
+    for (const Problem& unknown : diagnosis.unknowns) tool.report(unknown);
+    const auto cleared = earlier ? keep_only_new(diagnosis, *earlier) : std::vector<EarlierFinding>();
+    tool.status = static_cast<int>(diagnosis.status());
+
     if (args.has("brief")) {
-        tool.write((tool.status == 3 ? unknown_line(snapshot.gaps.at(0).error) : brief_line(diagnosis)) + "\n");
+        tool.write(brief_line(diagnosis) + "\n");
     } else if (args.has("csv")) {
         print_work_list(tool, snapshot, diagnosis);
     } else {
@@ -164,8 +167,9 @@ void run(Tool& tool) {
         if (earlier) print_cleared(tool, cleared);
         if (!snapshot.fabrics.empty() && !snapshot.fabrics[0].job.empty()) print_job(tool, snapshot.fabrics[0]);
         print_plans(tool, snapshot);
-        print_summary(tool, snapshot, diagnosis);
+        print_summary(tool, snapshot, settings, diagnosis);
     }
+
     for (Member& member : record_of(snapshot, diagnosis)) tool.add(member.name, std::move(member.value));
     write_files(tool, std::move(snapshot), diagnosis, history);
 }

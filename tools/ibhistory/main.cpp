@@ -79,6 +79,7 @@ void ibhistory(Tool& tool) {
     const bool overview = named == views.end();
     if (!overview) operands = operands.subspan(1);
     if (args.has("csv") && (overview || tool.json())) fail({Cause::usage, "--csv needs one view, and no --json"});
+
     HistoryFilter filter =
         filter_of(args, operands, std::chrono::days(!overview && named->make == cables_view ? 30 : 1));
     filter.facing = overview || named->name != "port";
@@ -88,6 +89,7 @@ void ibhistory(Tool& tool) {
     tool.add("since", filter.since);
     if (args.has("until")) tool.add("until", filter.until);
     tool.add("samples", history.run_count());
+
     const unsigned samples = history.samples_of_a_port().or_throw();
     for (const ViewKind& kind : overview ? std::span(views).first(4) : std::span(named, 1)) {
         const std::size_t by_default = overview ? 10 : kind.rows;
@@ -104,7 +106,8 @@ void ibhistory(Tool& tool) {
         tool.add(kind.member, Value::List(std::make_move_iterator(view.records.begin()),
                                           std::make_move_iterator(view.records.end())));
     }
-    // Silence must not pass for a quiet night.
+
+    // Report missing samples, so that they are not mistaken for a healthy fabric.
     if (samples == 0) {
         tool.report({Cause::not_found, "the history has no sample in that time",
                      "Try an earlier --since, and check that ibcollect runs"});

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "analysis/congestion.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
-#include "counters/congestion.hpp"
 #include "render/chart.hpp"
 #include "render/records.hpp"
 #include "render/table.hpp"
@@ -121,6 +121,7 @@ std::map<PortId, std::string> roots_of_waiting(const std::vector<Traffic>& all) 
                          gbps > 0 ? traffic.per_second(traffic.transmit_bytes).value_or(0) * 8 / (gbps * 1e9) : 0});
         worst = std::max(worst, loads.back().wait);
     }
+
     std::map<PortId, std::string> roots;
     for (const Jam& jam : trace_congestion(loads, worst / 10)) {
         const PortAtTime& root = all[jam.root].port;
@@ -141,6 +142,7 @@ std::string draw(const std::vector<Traffic>& steps, const char* title, std::stri
     constexpr std::size_t width = 64;
     double whole = 0;
     for (const Traffic& step : steps) whole += step.seconds;
+
     std::vector<double> amounts(width);
     std::vector<double> covered(width);
     std::string marks(width, ' ');
@@ -157,12 +159,14 @@ std::string draw(const std::vector<Traffic>& steps, const char* title, std::stri
         }
         start = end;
     }
+
     std::vector<std::optional<double>> rates(width);
     for (std::size_t column = 0; column < width; ++column) {
         if (covered[column] > 0) rates[column] = amounts[column] / covered[column];
     }
     const std::optional<double> top = std::ranges::max(rates);
     if (!top) return "";
+
     std::string text = fmt::format("\n{}\n", title);
     std::string label = with_prefix(*top, unit);
     for (const std::string& line : bar_chart(rates, *top, 5, terminal_has_utf8()))
@@ -249,6 +253,7 @@ View cables_view(History& history, std::size_t most) {
                                                trend.crossing ? to_local_string(*trend.crossing).substr(0, 10) : "",
                                                far_end(trend.port.facts)};
                         });
+
     if (judged == 0)
         view.lacks = {Cause::not_found, "no cable has the eight readings in that time that a trend needs",
                       "ibcollect --cables takes them"};
@@ -277,9 +282,11 @@ View port_view(History& history, std::size_t most) {
                           ports.size() > names.size() ? ", ..." : ""),
               "Name one, as in: ibhistory port leaf07 12"});
     }
+
     const std::vector<Traffic> steps = history.series(ports[0].id).or_throw();
     View view{{}, record_of(Traffic{}), {}};
     for (const Traffic& step : steps) view.records.push_back(record_of(step));
+
     const std::string peer = far_end(ports[0].facts);
     view.text = printable(near_end(ports[0]) + (peer.empty() ? "" : ", cabled to " + peer)) + "\n";
     if (steps.empty()) {

@@ -2,15 +2,15 @@
 
 #include <future>
 
-#include "checks/port_roles.hpp"
+#include "analysis/port_roles.hpp"
 #include "cli/host_options.hpp"
 #include "cli/stop_signals.hpp"
-#include "collect/host_survey.hpp"
-#include "collect/mesh_survey.hpp"
 #include "core/text.hpp"
 #include "host/machine.hpp"
 #include "ibmesh/report.hpp"
 #include "verbs/flow_probe.hpp"
+#include "workflows/host_survey.hpp"
+#include "workflows/mesh_survey.hpp"
 
 namespace diag::cli {
 namespace {
@@ -42,6 +42,7 @@ ToolSpec spec() {
         {Option::ours, "textfile", "FILE",
          "also write Prometheus metrics to FILE, for node_exporter's textfile collector"},
     };
+
     return {"ibmesh", "PEER... | --serve [PEER...] | --merge [FILE...]",
             "Probes RoCE paths between hosts, and names the adapter, rail or switch at fault.", new_tool, own};
 }
@@ -73,6 +74,7 @@ std::vector<Rail> chosen_rails(Tool& tool) {
         if (ports.size() == before)
             fail({Cause::unsupported, quote(device) + " has no RoCE port", "On InfiniBand, use ibping"});
     }
+
     std::vector<Rail> rails;
     for (const LocalPort& port : ports) {
         if (number.value_or(port.number) == port.number)
@@ -140,13 +142,14 @@ void serve(Tool& tool, const std::vector<Rail>& rails, const MeshOptions& option
     tool.add("probes_answered", responder.probes());
 }
 
-// With no controller, a host knows that the others are done only by their silence.
+// There is no controller, so a host takes the others to be done once they stop probing it.
 Mesh serve_and_probe(Tool& tool, const std::vector<Rail>& rails, const MeshOptions& options) {
     const Instant end = serving_end(tool.args);
     std::optional<Responder> responder;
-    // A host that cannot answer can still say why.
+    // If the responder cannot start, probe anyway and report why.
     const auto started = capture([&] { responder.emplace(rails, options.host, options.udp_port); });
     std::vector<Error> errors = started ? responder->errors() : std::vector{started.error()};
+
     auto probing = std::async(std::launch::async, [&] { return survey_mesh(rails, options); });
     const Duration linger = *options.gather + 2 * options.wait;
     for (Instant heard = Clock::now(); responder && Clock::now() < end;) {
@@ -156,6 +159,7 @@ Mesh serve_and_probe(Tool& tool, const std::vector<Rail>& rails, const MeshOptio
         if (*called) heard = Clock::now();
         if (Clock::now() > heard + linger && probing.wait_for(seconds(0)) == std::future_status::ready) break;
     }
+
     responder.reset();
     Mesh mesh = probing.get().or_throw();
     mesh.errors.insert(mesh.errors.end(), errors.begin(), errors.end());
@@ -167,7 +171,7 @@ Mesh merge(std::vector<std::string> paths) {
     Mesh all;
     for (const std::string& path : paths) {
         const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_mesh_file_size).or_throw();
-        // A host that died leaves an empty file, and the others' results matter all the more.
+        // A host that died leaves an empty file: report it, and go on with the others.
         auto mesh = parse_mesh(content);
         const std::string name = path == "-" ? "standard input" : path;
         if (!mesh) all.errors.push_back(mesh.error().in(name));
@@ -175,6 +179,7 @@ Mesh merge(std::vector<std::string> paths) {
         std::ranges::move(mesh->pairs, std::back_inserter(all.pairs));
         for (const Error& error : mesh->errors) all.errors.push_back(error.in(name));
     }
+
     if (all.pairs.empty())
         fail(all.errors.empty() ? Error{Cause::bad_input, "the results hold no pairs"} : all.errors[0]);
     drop_repeats(all.pairs);
@@ -186,10 +191,12 @@ void ibmesh(Tool& tool) {
     if (args.has("merge") && args.has("serve")) fail({Cause::usage, "--merge and --serve do not go together"});
     if (args.has("merge")) return report_mesh(tool, merge(args.operands), true);
     if (args.operands.empty() && !args.has("serve")) fail({Cause::usage, "name a peer, or give --serve or --merge"});
+
     const MeshOptions options = mesh_options(args);
     const std::vector<Rail> rails = chosen_rails(tool);
     tool.add("host", options.host);
     if (options.peers.empty()) return serve(tool, rails, options);
+
     tool.add("traffic_class", options.traffic_class);
     tool.add("max_packets_per_second", options.packets_per_second);
     tool.print("Probing from {} in traffic class {}, with at most {} packets a second.\n",

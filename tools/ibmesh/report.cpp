@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "checks/mesh_verdict.hpp"
+#include "analysis/mesh_verdict.hpp"
 #include "core/text.hpp"
-#include "render/prometheus.hpp"
+#include "render/metrics.hpp"
 #include "render/table.hpp"
 
 namespace diag::cli {
@@ -59,6 +59,7 @@ std::string matrix(const Pairs& pairs, bool by_host) {
     const auto key_of = [&](const MeshEnd& end) {
         return by_host && end.host ? *end.host : end.address.value_or(end.label());
     };
+
     std::map<std::string, std::string, decltype(&natural_less)> labels(natural_less);
     std::map<std::pair<std::string, std::string>, std::vector<const MeshPair*>> cells;
     for (const MeshPair& pair : pairs) {
@@ -69,6 +70,7 @@ std::string matrix(const Pairs& pairs, bool by_host) {
         if (labels.size() > max_columns) return "";
         cells[{key_of(pair.from), key_of(pair.to)}].push_back(&pair);
     }
+
     std::vector<std::string> headings{">", "FROM \\ TO"};
     for (std::size_t column = 1; column <= labels.size(); ++column) headings.push_back(fmt::format(">{}", column));
     Table table(headings);
@@ -93,23 +95,20 @@ std::string rail_table(const Pairs& pairs) {
     return table.text();
 }
 
-std::string place_of(const Suspect& suspect) {
-    const std::string label = suspect.place.label();
-    return label.empty() && suspect.place.rail ? std::to_string(*suspect.place.rail) : label;
-}
-
 void print_verdict(Tool& tool, const Pairs& pairs, const std::vector<Suspect>& suspects) {
     const auto good = static_cast<std::size_t>(std::ranges::count(pairs, State::ok, &MeshPair::state));
     tool.print("\n{} of {} healthy. {}\n", good, counted(pairs.size(), "pair"),
                suspects.empty() ? "No suspect." : "Suspects, likeliest first:");
+
     for (const Suspect& suspect : suspects) {
-        const std::string place = suspect.kind == Suspect::Kind::group ? "" : place_of(suspect);
+        const std::string place = suspect.kind == Suspect::Kind::group ? "" : place_label(suspect);
         tool.print("  {}{}{}: {}.\n", name_of(suspect.kind), place.empty() ? "" : " ", printable(place),
                    printable(suspect.reason));
         for (const MeshEnd& member : std::span(suspect.members).first(std::min(suspect.members.size(), max_listed)))
             tool.print("    {}\n", printable(member.label()));
         if (suspect.members.size() > max_listed) tool.print("    and {} more\n", suspect.members.size() - max_listed);
     }
+
     const auto agentless =
         std::ranges::count_if(pairs, [](const MeshPair& pair) { return pair.state == State::ok && !pair.flows; });
     if (agentless > 0)
@@ -127,41 +126,7 @@ Value record_of(const Suspect& suspect) {
 Result<void> write_textfile(const std::string& path, const Mesh& mesh, const std::vector<Suspect>& suspects) {
     ReplacementFile file(path, ReplacementFile::Readers::others_too);
     MetricWriter out([&](std::string_view text) { file.write(text); });
-    const auto family = [&](const char* name, const char* help, const auto& value_of) {
-        out.family(std::string("infiniband_mesh_") + name, help);
-        for (const MeshPair& pair : mesh.pairs) {
-            if (const std::optional<double> value = value_of(pair))
-                out.add(metric_labels({{"host", pair.from.host.value_or("")},
-                                       {"device", pair.from.device.value_or("")},
-                                       {"address", pair.from.address.value_or("")},
-                                       {"peer", pair.to.address.value_or(pair.to.label())}}),
-                        *value);
-        }
-    };
-    const auto ratio = [](const std::optional<Losses>& losses) {
-        return losses && losses->sent > 0 ? std::optional(static_cast<double>(losses->lost) / losses->sent)
-                                          : std::nullopt;
-    };
-    family("pair_ok", "1 if the pair is healthy", [](const MeshPair& pair) {
-        return pair.state == State::untested ? std::nullopt : std::optional(pair.state == State::ok ? 1.0 : 0.0);
-    });
-    family("loss_ratio", "The share of small probes that were lost",
-           [&](const MeshPair& pair) { return ratio(pair.small); });
-    family("full_size_loss_ratio", "The same for probes of full size",
-           [&](const MeshPair& pair) { return ratio(pair.full); });
-    family("round_trip_seconds", "The median round trip", [](const MeshPair& pair) {
-        return pair.round_trip_us ? std::optional(*pair.round_trip_us / 1e6) : std::nullopt;
-    });
-    std::map<std::string, std::uint64_t> explained;
-    for (const Suspect& each : suspects)
-        explained[metric_labels(
-            {{"kind", name_of(each.kind)}, {"place", place_of(each)}, {"symptom", each.symptom}})] += each.pairs;
-    out.family("infiniband_mesh_suspect_pairs", "The failed pairs that a suspect explains");
-    for (const auto& [labels, count] : explained) out.add(labels, count);
-    out.family("infiniband_mesh_errors", "Problems that left the result incomplete");
-    out.add("", std::uint64_t{mesh.errors.size()});
-    out.family("infiniband_mesh_timestamp_seconds", "When this was written");
-    out.add("", std::chrono::duration<double>(wall_now().time_since_epoch()).count());
+    write_metrics(out, MeshResult{mesh, suspects, wall_now()});
     return file.commit();
 }
 

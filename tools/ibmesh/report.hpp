@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/tool.hpp"
-#include "collect/mesh.hpp"
+#include "model/mesh.hpp"
 
 namespace diag::cli {
 

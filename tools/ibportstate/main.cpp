@@ -1,7 +1,7 @@
 #include "cli/target.hpp"
-#include "fabric/route/trace.hpp"
 #include "ibportstate/operations.hpp"
 #include "mad/smp.hpp"
+#include "query/route/trace.hpp"
 #include "render/page.hpp"
 
 namespace diag::cli {
@@ -70,6 +70,7 @@ public:
             tool_.print("# Port info: {} port {}\n{}", place_, number, page.text);
             record = std::move(record) + std::move(page.record);
         }
+
         if (own) {
             Page page = page_of(Layout::mlnx_ext_port_info, own->bytes);
             tool_.print("# MLNX ext Port info: {} port {}\n{}", place_, number, page.text);
@@ -144,6 +145,7 @@ void ibportstate(Tool& tool) {
     port.show(
         fmt::format("{}{} PortInfo:\n", change.empty() ? "" : "Initial ", port.node.is_switch() ? "Switch" : "CA/RT"),
         "port", port.info, port.vendor);
+
     if (change.empty()) {
         if (!port.is_end_port() && port.info.physical_state() == PhysicalState::link_up) show_peer(tool, session, port);
         return;
@@ -152,9 +154,11 @@ void ibportstate(Tool& tool) {
         tool.write("Port is already in enable state\n");
         return;
     }
+
     if (tool.args.has("dry-run"))
         return port.show("\nWould set, where 0 leaves a state, width or speed as it is:\n", "would_set", wanted,
                          vendor);
+
     if (change.action == Action::disable) tool.write("Disable may be irreversible\n");
     if (vendor)
         port.show("\nAfter MLNXExtendedPortInfo set:\n", "after_mlnx_ext", {},

@@ -53,11 +53,13 @@ PortChange parse_operations(std::span<const std::string> words) {
             change.action = action->second;
             continue;
         }
+
         const auto* setting = std::ranges::find(settings, word, &SettingWord::word);
-        // A stray number could be a key.
+        // Do not echo a stray number: it could be a key.
         if (setting == settings.end())
             fail({Cause::bad_input, (parse_number(word) ? "a number" : quote(word)) + " is no operation",
                   "See 'man ibportstate'"});
+
         if (++at == words.size()) fail({Cause::bad_input, word + " needs a value"});
         const auto value = word == "mkey" ? key_from(words[at], "M_Key") : parse_number(words[at]);
         if (!value || *value < setting->least || *value > setting->most)

@@ -1,7 +1,7 @@
 // The operations on ibportstate's command line.
 #pragma once
 
-#include "fabric/port_change.hpp"
+#include "query/port_change.hpp"
 
 namespace diag::cli {
 

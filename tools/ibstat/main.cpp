@@ -75,6 +75,7 @@ void ibstat(Tool& tool) {
     if (args.has("roce")) return show_roce(tool, only);
     if (args.has("lldp-listen") || args.has("lldp-file"))
         fail({Cause::usage, "--lldp-listen and --lldp-file need --roce"});
+
     const auto names = device_names(tool.sysfs());
     if (!names && only.empty()) {
         tool.report(names.error());
@@ -82,6 +83,7 @@ void ibstat(Tool& tool) {
         tool.status = 0;  // as the stock tool
         return;
     }
+
     if (args.has("list_of_cas") && !args.has("port_list") && only.empty()) {
         for (const std::string& name : *names) tool.print("{}\n", printable(name));
         return tool.add("devices",
@@ -93,6 +95,7 @@ void ibstat(Tool& tool) {
     const bool shows_ports = !args.has("short") && !args.has("port_list") && !args.has("list_of_cas");
     const bool one_port = shows_ports && args.operands.size() > 1;
     const auto speeds = shows_ports ? read_effective_speeds(tool.sysfs(), inventory.devices) : EffectiveSpeeds();
+
     for (LocalDevice& device : inventory.devices) {
         if (args.has("port_list")) {
             for (const LocalPort& port : device.ports) {
@@ -112,6 +115,7 @@ void ibstat(Tool& tool) {
             for (const LocalPort& port : device.ports) print_port(tool, port, speeds, false);
         }
     }
+
     tool.add("devices", Value::list_of(inventory.devices,
                                        [&](const LocalDevice& device) { return device_record(device, speeds); }));
     for (const Error& error : inventory.errors) tool.report(error);

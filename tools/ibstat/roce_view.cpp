@@ -1,12 +1,12 @@
 #include "ibstat/roce_view.hpp"
 
-#include "collect/host_survey.hpp"
-#include "collect/port_samples.hpp"
-#include "collect/snapshot_fields.hpp"
 #include "core/text.hpp"
-#include "counters/ethernet_counters.hpp"
+#include "formats/bundle/snapshot_values.hpp"
 #include "host/lldp.hpp"
+#include "model/ethernet_counters.hpp"
+#include "query/counters/port_samples.hpp"
 #include "render/records.hpp"
+#include "workflows/host_survey.hpp"
 
 namespace diag::cli {
 namespace {
@@ -21,7 +21,7 @@ std::string switch_text(const std::optional<LldpNeighbour>& far) {
                        far->max_frame ? fmt::format(", frames up to {} bytes", *far->max_frame) : "");
 }
 
-std::string class_text(const RocePort& roce, const Choice& choice) {
+std::string class_text(const RocePort& roce, const SourcedValue& choice) {
     const auto priority = roce.priority_of(choice.value);
     std::string text = fmt::format("TOS {} from {} -> DSCP {} -> priority {}", choice.value, choice.source,
                                    choice.value >> 2, priority ? std::to_string(*priority) : unknown);
@@ -64,6 +64,7 @@ void print_port(const Tool& tool, const HostPort& each, const std::vector<NamedC
     };
     const RocePort roce = each.roce.value_or(RocePort{});
     const EthernetSettings& settings = roce.settings;
+
     tool.print("{}\n", printable(each.port.label()));
     line("State",
          std::string(name_of(each.port.state)) +
@@ -76,14 +77,16 @@ void print_port(const Tool& tool, const HostPort& each, const std::vector<NamedC
     for (const GidEntry& entry : each.gids.value_or(std::vector<GidEntry>()))
         line(fmt::format("GID {}", entry.index),
              ip_address_of(entry.gid) + (entry.roce_version ? fmt::format(", RoCE v{}", *entry.roce_version) : ""));
+
     line("Trust", settings.trusts_dscp ? std::array{"PCP", "DSCP"}.at(*settings.trusts_dscp ? 1 : 0) : unknown);
     line("PFC", (settings.pfc ? mask_text(*settings.pfc) : unknown) +
                     (settings.global_pause == true ? "; global pause is on" : ""));
     line("Lossless DSCPs", lossless_dscps(settings));
-    for (const Choice& choice : roce.classes) line("Traffic class", class_text(roce, choice));
+    for (const SourcedValue& choice : roce.classes) line("Traffic class", class_text(roce, choice));
     if (roce.classes.empty()) line("Traffic class", "none is set here");
     line("ECN", roce.ecn ? mask_text(*roce.ecn) : unknown);
     line("FEC", settings.fec.value_or(unknown));
+
     line("Paused by the network", paused_text(counters, "eth_rx_paused_usec"));
     line("Paused the network", paused_text(counters, "eth_tx_paused_usec"));
     line("Switch", switch_text(roce.neighbour));
@@ -97,6 +100,7 @@ void add_neighbours(Tool& tool, HostSnapshot& host) {
         if (!parsed) fail(parsed.error().in(*path));
         known = *parsed;
     }
+
     std::vector<std::string> unheard;
     for (const HostPort& each : host.ports) {
         if (each.roce && !each.roce->neighbour && each.port.is_up() && !known.contains(each.roce->physical[0]))
@@ -106,6 +110,7 @@ void add_neighbours(Tool& tool, HostSnapshot& host) {
         auto heard = listen_for_lldp(unheard, *time_limit);
         heard ? known.merge(*heard) : tool.report(heard.error());
     }
+
     for (HostPort& each : host.ports) {
         if (each.roce && known.contains(each.roce->physical[0]))
             each.roce->neighbour = known.at(each.roce->physical[0]);
@@ -118,12 +123,14 @@ void show_roce(Tool& tool, const std::string& device) {
     PortSelector selector{device};
     if (tool.args.operands.size() > 1)
         selector.number = number_in(tool.args.operands[1], 1, max_port_number, "the port");
+
     HostSnapshot host = survey_host(tool.sysfs(), selector).or_throw();
     std::erase_if(host.ports,
                   [](const HostPort& each) { return each.port.technology != Technology::roce || each.representor; });
     for (const Error& error : host.unreadable) tool.report(error);
     if (host.ports.empty())
         fail({Cause::not_found, device.empty() ? "this host has no RoCE port" : device + " has no RoCE port"});
+
     add_neighbours(tool, host);
     Sample sample;
     add_local_ports(sample, tool.sysfs(), "", selector).or_throw();
@@ -138,6 +145,7 @@ void show_roce(Tool& tool, const std::string& device) {
         for (const auto& [name, value] : counters) {
             if (name.starts_with("eth_")) values.push_back({name, value});
         }
+
         print_port(tool, each, counters);
         records.emplace_back(Record{{"device", each.port.device},
                                     {"netdev", unless_empty(each.netdev)},

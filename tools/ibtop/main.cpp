@@ -1,15 +1,16 @@
 #include <unistd.h>
 
+#include "analysis/routing.hpp"
 #include "cli/host_options.hpp"
 #include "cli/stop_signals.hpp"
-#include "collect/route_survey.hpp"
-#include "collect/sampler.hpp"
 #include "core/host_list.hpp"
 #include "core/text.hpp"
-#include "fabric/route/adaptive.hpp"
 #include "host/machine.hpp"
 #include "ibtop/screen.hpp"
+#include "query/route/adaptive.hpp"
 #include "render/records.hpp"
+#include "workflows/route_survey.hpp"
+#include "workflows/sampler.hpp"
 
 namespace diag::cli {
 namespace {
@@ -71,6 +72,7 @@ private:
         const Topology& topology = sampler_.topology();
         discovered_ = Clock::now();
         if (hosts_.empty()) return;
+
         const Hosts hosts = hosts_in(tool_, topology);
         std::vector<PortRef> chosen;
         std::vector<std::string> missing;
@@ -82,11 +84,13 @@ private:
             }
             chosen.insert(chosen.end(), host->ports.begin(), host->ports.end());
         }
+
         notice = missing.empty() ? "" : "not on the fabric: " + to_host_list(missing) + ". ";
         if (!hosts.unidentified.empty())
             notice += fmt::format("{} adapters of unknown hosts are left out; ibtopo where lists them",
                                   hosts.unidentified.size());
         if (chosen.empty()) fail({Cause::not_found, notice});
+
         std::set<PortRef> ends;
         for (const PortRef at : ports_on_routes(chosen)) ends.insert({at, topology.port(at).peer.value_or(at)});
         sampler_.narrow_to(std::move(ends));
@@ -139,6 +143,7 @@ void ibtop(Tool& tool) {
     const milliseconds interval = args.duration("interval").value_or(seconds(1));
     const std::uint64_t count = args.number("count", 1, UINT64_MAX).value_or(UINT64_MAX);
     const std::size_t most = args.number("top", 1, SIZE_MAX).value_or(SIZE_MAX);
+
     Monitor monitor;
     TopView view(monitor, fabric);
     view.filter = args.value("filter").value_or("");
@@ -149,11 +154,13 @@ void ibtop(Tool& tool) {
     Feed feed(tool, fabric);
     monitor.add(feed.take());
     Instant next = Clock::now() - (since_boot() - monitor.last().since_boot);
+
     StopSignals signals;
     std::optional<TopScreen> screen;
     if (isatty(STDOUT_FILENO) != 0 && isatty(STDIN_FILENO) != 0 && !args.has("plain") && !tool.json())
         screen.emplace(view).draw();
     if (!screen && !feed.notice.empty()) tool.log.notice(feed.notice);
+
     const auto goes_on = [&](milliseconds time_limit) {
         return screen ? screen->read_keys(time_limit) && !signals.stopped()
                       : signals.wait_until(Clock::now() + time_limit);
@@ -164,14 +171,17 @@ void ibtop(Tool& tool) {
             if (!goes_on({})) engine.set_deadline(Instant::min());
         });
     }
+
     for (std::uint64_t shown = 0; shown < count; ++shown) {
         feed.keep_fresh();
         for (next = std::max(next + interval, Clock::now()); Clock::now() < next;) {
             if (!goes_on(std::min(std::chrono::ceil<milliseconds>(next - Clock::now()), milliseconds(100)))) return;
         }
+
         Sample sample = feed.take();
         if (!goes_on({})) return;
         monitor.add(std::move(sample));
+
         if (screen) {
             screen->notice = monitor.last().problems.empty() ? feed.notice : monitor.last().problems[0].error.message;
             screen->draw();

@@ -72,6 +72,7 @@ void TopScreen::on_key(int key) {
     if (key == ('Z' & 31)) kill(0, SIGTSTP);
     leaving_ = leaving_ || key == ('C' & 31);
     const bool enter = key == '\n' || key == KEY_ENTER;
+
     if (typing_ && key != KEY_UP && key != KEY_DOWN) {
         if (key == escape) view_.filter.clear();
         if ((key == KEY_BACKSPACE || key == 127 || key == '\b') && !view_.filter.empty()) view_.filter.pop_back();
@@ -79,6 +80,7 @@ void TopScreen::on_key(int key) {
         typing_ = !enter && key != escape;
         return;
     }
+
     const auto page = static_cast<long>(page_rows());
     for (const auto& [bound, rows] : std::initializer_list<std::pair<int, long>>{{KEY_UP, -1},
                                                                                  {'k', -1},
@@ -89,10 +91,12 @@ void TopScreen::on_key(int key) {
                                                                                  {KEY_END, INT32_MAX}}) {
         if (key == bound) move_by(rows);
     }
+
     for (const std::string_view sort : TopView::sorts) {
         if (key == sort[0]) view_.sort = sort;
         if (key == sort[0] || key == KEY_HOME) selected_.reset();
     }
+
     if (enter) move_by(0);
     if (key == escape && !opened_) view_.filter.clear();
     if (enter || key == escape || key == '/') opened_ = enter && !opened_;
@@ -104,6 +108,7 @@ void TopScreen::draw() {
     werase(stdscr);
     const std::vector<const PortFigures*> rows = view_.rows();
     put_line(0, "ibtop  " + view_.heading(rows.size()), A_BOLD);
+
     int line = 1;
     if (opened_ && selected_) {
         for (const std::string& text : view_.details(*selected_, page_rows())) put_line(++line, text);
@@ -118,11 +123,13 @@ void TopScreen::draw() {
                      (first_row_ + at == position ? A_REVERSE : A_NORMAL) |
                          (shown[at]->new_errors.empty() ? A_NORMAL : A_BOLD | static_cast<attr_t>(COLOR_PAIR(1))));
     }
+
     std::string footer =
         opened_ ? "Esc back  q quit" : "sort: t traffic s share w wait e errors n name  / filter  Enter open  q quit";
     if (!notice.empty()) footer = printable(notice);
     if (typing_ || (!view_.filter.empty() && !opened_))
         footer = "filter: " + view_.filter + (typing_ ? "_" : "  (Esc clears it)");
+
     wmove(stdscr, LINES - 1, 0);
     wclrtoeol(stdscr);
     put_line(LINES - 1, footer, A_REVERSE);

@@ -52,6 +52,7 @@ void describe_end(const PortFigures& figures, unsigned chart_height, std::vector
         "{}  {}{}  {}  {}", end_name(port.facts.name, port.facts.panel, port.id.number), to_string(port.facts.guid),
         port.facts.lid.is_unicast() ? fmt::format("  LID {}", port.facts.lid.value) : "",
         port.rate.known() ? to_string(port.rate) : "", state_text(port))));
+
     const std::array<Figure, 4> shown = figures.remembered();
     const std::array<const char*, 4> titles{"sent", "received", shown[2] == Figure::wait ? "wait/s" : "resent/s",
                                             "errors"};
@@ -65,6 +66,7 @@ void describe_end(const PortFigures& figures, unsigned chart_height, std::vector
              bar_chart(values, std::ranges::max(values).value_or(0), chart_height, terminal_has_utf8()))
             lines.push_back(fmt::format("{:<19} {}", std::exchange(label, ""), bars));
     }
+
     std::vector<std::string> errors;
     errors.reserve(figures.new_errors.size());
     for (const auto& [name, count] : figures.new_errors)
@@ -87,11 +89,13 @@ std::vector<const PortFigures*> TopView::rows() const {
                     .find(wanted) != std::string::npos)
             found.push_back(&figures);
     }
+
     if (sort == "name") {
         std::ranges::stable_sort(found, natural_less,
                                  [](const PortFigures* row) -> const std::string& { return row->port.facts.name; });
         return found;
     }
+
     std::vector<Figure> keys{Figure::transmit, Figure::receive, Figure::transmit_packets, Figure::receive_packets};
     if (sort == "share") keys = {Figure::share};
     if (sort == "wait") keys = {Figure::wait, Figure::notifications, Figure::paused, Figure::pausing};
@@ -130,10 +134,12 @@ std::vector<std::string> TopView::table(std::span<const PortFigures* const> rows
         headings.emplace_back(heading);
         columns.push_back(figure);
     }
+
     const std::size_t figures_width = 24 + (9 * columns.size());
     const std::size_t name_width =
         std::max<std::size_t>((std::max(width, figures_width) - figures_width) / (fabric_ ? 2 : 1), 12);
     headings.emplace_back(fabric_ ? "CABLED TO" : "NETDEV");
+
     Table table(headings);
     for (const PortFigures* row : rows) {
         const PortSample& port = row->port;

@@ -1,7 +1,7 @@
 // What ibtop shows, as lines of text.
 #pragma once
 
-#include "collect/monitor.hpp"
+#include "workflows/monitor.hpp"
 
 namespace diag::cli {
 

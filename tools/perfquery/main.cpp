@@ -1,7 +1,7 @@
 #include "cli/target.hpp"
-#include "collect/counter_query.hpp"
 #include "core/text.hpp"
 #include "perfquery/options.hpp"
+#include "query/counters/counter_query.hpp"
 #include "render/counter_text.hpp"
 #include "render/records.hpp"
 #include "render/table.hpp"
@@ -62,8 +62,10 @@ CounterQuery query_of(Tool& tool) {
         operands.insert(operands.begin(), *gid);
         notation = Notation::gid;
     }
+
     if (operands.size() > 1) query.ports = parse_port_list(operands[1]).or_throw();
     if (operands.size() > 2) query.clear_mask = number_in(operands[2], 0, UINT64_MAX, "the reset mask");
+
     // Off InfiniBand, 0 is the LID that ibstat shows for the port itself.
     const bool names_lid_0 = !operands.empty() && notation == Notation::lid && parse_number(operands[0]) == 0;
     if (!operands.empty() && !args.has("node") && !(names_lid_0 && !tool.session(Purpose::local).port().has_subnet())) {
@@ -78,6 +80,7 @@ std::string heading(const CounterReport& report, const CounterQuery& query, cons
         std::string(report.group->attribute.name) + (report.group->is_samples_control() ? "" : " counters");
     if (report.group == &reed_solomon_group()) title = "PortExtendedSpeedsCounters with RS-FEC Active counters";
     if (width) title = width == Width::wide ? "Port extended counters" : "Port counters";
+
     if (!report.agent) {
         const std::string device = printable(local.device);
         const auto lid = local.usable_lid();
@@ -85,6 +88,7 @@ std::string heading(const CounterReport& report, const CounterQuery& query, cons
             "# {}: {} port {} (source: sysfs {} of {})\n", query.driver_counters ? "Driver counters" : title,
             lid ? fmt::format("Lid {}", lid->value) : device, port, name_of(report.sysfs_source), device);
     }
+
     const Address& agent = *report.agent;
     const std::string place =
         agent.lid.value != 0 ? fmt::format("Lid {}", agent.lid.value) : "Gid " + to_string(*agent.gid);
@@ -107,6 +111,7 @@ Record record_of(const CounterPage& page) {
         counters.push_back({name, line.reading.value()});
         if (line.reading.saturated()) saturated.emplace_back(name);
     }
+
     return {{"port", page.port == all_ports ? Value() : Value(page.port)},
             {"sum", page.port == all_ports},
             {"counters", std::move(counters)},

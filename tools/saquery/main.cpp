@@ -36,6 +36,7 @@ ToolSpec spec() {
         "Asks the subnet administrator for records. Each TYPE has a short name, and may take an operand:";
     for (const SaRecordType& type : sa_record_types())
         summary += fmt::format("\n  {} ({}) {}", type.name, type.alias, type.operands);
+
     Options own{
         {Option::stock, "N,N", "", "show the nodes (the default)"},
         {Option::stock, "p,p", "", "show the paths between ports"},
@@ -56,6 +57,7 @@ ToolSpec spec() {
         {Option::stock, "sgid-to-dgid", "A-B", "show the paths from GID A to GID B"},
         {Option::stock, "smkey", "KEY", "send this SM_Key, which some records need; give x to type it at a prompt"},
         {Option::stock, "service_id", "VALUE", "show only paths for this service ID"}};
+
     for (const auto& [names, shown] : selectors)
         own.push_back({Option::stock, names, "VALUE", std::string("show only ") + shown});
     return {"saquery", "[TYPE] [NAME|LID|GUID]", summary, stock_program,
@@ -80,12 +82,14 @@ public:
             type = find_sa_record_type(args_.operands[0]);
             if (type != nullptr) args_.operands.erase(args_.operands.begin());
         }
+
         if (const auto name = args_.value("node")) {
             const std::string lid = std::to_string(std::get<Lid>(destination_named(tool_, *name)).value);
             const bool has_rest = !args_.operands.empty() && args_.operands[0].starts_with('/');
             args_.operands.assign(1, has_rest ? lid + args_.operands[0] : lid);
             args_.add_default("dlid", lid);
         }
+
         if (flag == "s") return show_managers();
         if (flag == "g") return show(sa_view(SaView::group), {});
         if (flag == "m") return show_members();
@@ -158,12 +162,14 @@ private:
             args_.add_default(first, pair->substr(0, cut));
             args_.add_default(second, pair->substr(cut + 1));
         }
+
         Selection selection;
         for (auto [name, value] : args_.in_order()) {
             if (type.find_selector(name) == nullptr || value.empty()) continue;
             if (name.ends_with("key")) value = std::to_string(key_from(value, name.c_str()));
             type.select(selection, name, name == "slid" || name == "dlid" ? lid_of(value) : value).or_throw();
         }
+
         std::vector<std::string> operands = args_.operands;
         for (std::string& operand : operands) {
             const std::size_t end = std::min(operand.find('/'), operand.size());
@@ -206,6 +212,7 @@ private:
         const std::string wanted = args_.operands.empty() || form == "list" ? "" : args_.operands[0];
         if (wanted.empty() && !form.empty() && form != "list")
             fail({Cause::usage, fmt::format("-{} needs an operand", form)});
+
         const auto number = parse_number(wanted);
         const auto fits = [&](const NodeRecord& node) {
             if (form == "list") return node.info().type() == NodeType::adapter;
@@ -213,6 +220,7 @@ private:
             if (form == "O" || (number && (form.empty() || args_.has("node")))) return node.lid().value == number;
             return wanted.empty() || node.description() == wanted || name_of(node) == wanted;
         };
+
         const std::vector<NodeRecord> all = nodes();
         if (form == "list") tool_.write("   LID \"name\"\n================\n");
         for (const NodeRecord& node : all) {

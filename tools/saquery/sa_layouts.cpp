@@ -279,6 +279,7 @@ const SaRecordType& sa_view(SaView view) {
     const SaRecordType& members = *find_sa_record_type("MCMR");
     constexpr SaField group{"MGID", {0, 128}, "gid"};
     constexpr SaField group_lid{"Mlid", {288, 16}, hex};
+
     static const std::array<SaRecordType, 3> views{{
         {ports.name,
          "",

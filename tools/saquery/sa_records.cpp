@@ -23,6 +23,7 @@ Value add_value(std::string& text, const SaField& each, Bytes record) {
         text += printable(words);
         return words;
     }
+
     const std::size_t from = text.size();
     const std::uint64_t number = get(record, {each.field.offset, std::min<std::uint16_t>(each.field.width, 64)});
     std::array<char, 32> digits{};
@@ -43,6 +44,7 @@ Page SaRecordType::page(Bytes record, ShowKeys keys, Parts parts) const {
     Page page;
     page.text.reserve(48 * fields.size());
     page.text = heading;
+
     for (const SaField& each : fields) {
         if (each.label.empty()) continue;
         start_line(page.text, each.label, each.field.width == 0 ? 0 : column);
@@ -50,12 +52,13 @@ Page SaRecordType::page(Bytes record, ShowKeys keys, Parts parts) const {
             page.text += hidden_key;
         } else if (each.field.width != 0) {
             Value value = add_value(page.text, each, record);
-            // The stock text shows this key to whoever may see it. JSON gets stored, so there it takes asking.
+            // The stock text shows this key to whoever may see it. JSON gets stored, so it has the key only on request.
             if (parts == Parts::text_and_record && (each.label != "SM_Key" || keys == ShowKeys::yes))
                 page.record.push_back({json_name(each.label), std::move(value)});
         }
         page.text += '\n';
     }
+
     if (table != nullptr) page += table(record, keys, parts);
     return page;
 }
@@ -75,6 +78,7 @@ Result<void> SaRecordType::select(Selection& selection, std::string_view selecto
                                                                          : fmt::format("a number up to {}",
                                                                                        all_ones(field.field.width)))};
     }
+
     for (unsigned at = 0; at < 64; ++at) {
         if ((field.components >> at & 1) == 0) continue;
         if (field.format == "gid") {

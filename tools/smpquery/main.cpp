@@ -1,6 +1,6 @@
 #include "cli/target.hpp"
 #include "core/text.hpp"
-#include "fabric/route/trace.hpp"
+#include "query/route/trace.hpp"
 #include "smpquery/smp_pages.hpp"
 
 namespace diag::cli {

@@ -117,10 +117,12 @@ Page sl_to_vl(const SmpQuery& query) {
 Page arbitration(const SmpQuery& query) {
     if (query.port == 0 && read<NodeInfo>(query).is_switch() && !read<SwitchInfo>(query).has_enhanced_port0())
         return titled(fmt::format("No VLArbitration tables (BSP0): {} port 0", query.place), {});
+
     const auto info = read<PortInfo>(query, query.port);
     const auto capacity = [&](bool high) {
         return std::min<std::size_t>(info.read(high ? Field{312, 8} : Field{320, 8}), 64);
     };
+
     Page page;
     for (const bool high : {false, true}) {
         std::vector<std::uint64_t> lanes;
@@ -128,6 +130,7 @@ Page arbitration(const SmpQuery& query) {
         Value::List entries;
         const auto pairs = read_table(query, arbitration_table, 16, capacity(high),
                                       (high ? 0x30000U : 0x10000U) | query.port, 0x10000);
+
         if (!pairs.empty()) page.text += fmt::format("# {} priority VL Arbitration Table:\n", high ? "High" : "Low");
         for (const std::uint64_t pair : std::span(pairs).first(capacity(high))) {
             entries.emplace_back(
@@ -138,6 +141,7 @@ Page arbitration(const SmpQuery& query) {
         }
         page.record.push_back({high ? "high_priority" : "low_priority", std::move(entries)});
     }
+
     return titled(fmt::format("VLArbitration tables: {} port {} LowCap {} HighCap {}", query.place, query.port,
                               capacity(false), capacity(true)),
                   page);

@@ -1,8 +1,8 @@
 // The subnet management attributes that smpquery shows.
 #pragma once
 
-#include "fabric/name_map.hpp"
 #include "mad/engine.hpp"
+#include "model/name_map.hpp"
 #include "render/page.hpp"
 
 namespace diag {

@@ -23,6 +23,7 @@ nvidia::ConfigRecords parse_config_records(const std::vector<std::string>& texts
     const char* option = is_set ? "-W" : "-R";
     if (texts.size() > nvidia::most_config_records)
         fail({Cause::usage, fmt::format("{} may be given at most {} times", option, nvidia::most_config_records)});
+
     nvidia::ConfigRecords records;
     for (const std::string& text : texts) {
         std::vector<std::string_view> parts = split(text, ',');
@@ -32,6 +33,7 @@ nvidia::ConfigRecords parse_config_records(const std::vector<std::string>& texts
             fail({Cause::usage, fmt::format("{} takes {}, not {}", option,
                                             is_set ? "ADDRESS,VALUE[,MASK]" : "ADDRESS[,MASK]", quote(text))});
         }
+
         const auto word = [&](std::string_view part, const char* name) {
             const auto value = parse_hex(trim(part));
             if (!value || *value > UINT32_MAX) {

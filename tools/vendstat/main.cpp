@@ -34,6 +34,7 @@ void show_general_info(Tool& tool, const nvidia::GeneralInfo& info) {
     };
     const std::string date = fmt::format("{:02x}/{:02x}/{:04x}", info.read(Info::fw_month), info.read(Info::fw_day),
                                          info.read(Info::fw_year));
+
     Record record;
     const auto line = [&](const char* label, const std::string& text, Value value) {
         tool.print("{:<13}{}\n", std::string(label) + ":", text);
@@ -42,6 +43,7 @@ void show_general_info(Tool& tool, const nvidia::GeneralInfo& info) {
     const auto hex_line = [&](const char* label, Field field, int digits) {
         line(label, fmt::format("0x{:0{}x}", info.read(field), digits), info.read(field));
     };
+
     hex_line("hw_dev_rev", Info::hw_revision, 4);
     hex_line("hw_dev_id", Info::device_id, 4);
     hex_line("hw_uptime", Info::uptime, 8);
@@ -150,6 +152,7 @@ void vendstat(Tool& tool) {
     const Device device{tool, session.engine(), address_of(tool, destination.value_or(ThisPort{})),
                         destination ? port : session.port().number};
     tool.add("address", record_of(device.address));
+
     switch (job) {
         case Job::group_info: return show_counter_groups(device);
         case Job::group_config: return configure_counter_groups(device, selects);
@@ -159,6 +162,7 @@ void vendstat(Tool& tool) {
             return;
         case Job::general: break;
     }
+
     const auto info = session.run(nvidia::read_general_info(device.engine, device.address)).or_throw();
     if (args.has("N")) show_general_info(tool, info);
     if (args.has("w")) show_xmit_wait(device, info);

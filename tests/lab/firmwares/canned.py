@@ -15,16 +15,18 @@ def amend(
     answers: dict[tuple[int, int], Optional[bytes]],
     log: str,
     silent_sets: bool = False,
+    others_as_usual: bool = False,
 ) -> bytearray:
     """`answers` has, by attribute and modifier, the bytes from `offset` on; None is silence. A Set is echoed."""
-    if request.mad_class != mad_class:
+    is_prepared = (request.attribute, request.modifier) in answers
+    if request.mad_class != mad_class or (others_as_usual and not is_prepared):
         return answer
     with open(log, "a") as file:
         without_transaction = request.mad[:8] + bytes(8) + request.mad[16:]
         print(request.lid, request.sl, without_transaction.hex(), file=file)
     if request.method == SET:
         return bytearray() if silent_sets else request.answer()
-    if (request.attribute, request.modifier) not in answers:
+    if not is_prepared:
         return request.answer(status=UNSUPPORTED_ATTRIBUTE)
     data = answers[request.attribute, request.modifier]
     return bytearray() if data is None else request.answer(offset, data)

@@ -1,0 +1,215 @@
+#include "analysis/host_layout.hpp"
+#include "analysis/tiers.hpp"
+#include "checks/check.hpp"
+
+namespace diag::checks {
+namespace {
+
+struct Uplinks {
+    NodeIndex node;
+    std::size_t cables = 0;
+    std::size_t switches = 0;
+    std::size_t hosts = 0;
+};
+
+struct SwitchKind {
+    unsigned tier;
+    std::uint16_t device_id;
+    PortNumber port_count;
+    std::string director;
+    bool is_shared_leaf;  // by several racks
+
+    auto operator<=>(const SwitchKind&) const = default;
+};
+
+// The switches that have a link of which nothing is known, or that has just been lost.
+std::set<NodeIndex> uncertain_switches(const Topology& topology) {
+    std::set<NodeIndex> switches;
+    for (const Gap& gap : topology.gaps) switches.insert(gap.node);
+    for (const LostLink& link : topology.lost_links) {
+        switches.insert(link.at.node);
+        if (const auto peer = topology.find(link.peer_guid)) switches.insert(*peer);
+    }
+    return switches;
+}
+
+std::map<SwitchKind, std::vector<Uplinks>> uplinks_by_kind(const SubnetEvidence& fabric,
+                                                           const std::vector<unsigned>& tiers, Report& report) {
+    const Topology& topology = fabric.topology;
+    const std::set<NodeIndex> shared = shared_leaves(topology, fabric.seen.hosts);
+    const std::set<NodeIndex> uncertain = uncertain_switches(topology);
+
+    std::map<SwitchKind, std::vector<Uplinks>> kinds;
+    for (const SeenNode& each : fabric.nodes()) {
+        const Node& node = each.node();
+        const unsigned tier = tiers[each.index];
+        if (!node.is_switch()) continue;
+        if (tier == 0 || uncertain.contains(each.index)) {
+            report.not_judged(each, tier == 0 ? Missing::tiers : Missing::uncertain_link);
+            continue;
+        }
+
+        std::vector<NodeIndex> above = switches_beside(topology, each.index);
+        std::erase_if(above, [&](NodeIndex other) { return tiers[other] <= tier; });
+        kinds[{tier, node.info.device_id(), node.port_count(), director_of(node), shared.contains(each.index)}]
+            .push_back({each.index, above.size(), std::set(above.begin(), above.end()).size(),
+                        host_ports_beside(topology, each.index)});
+    }
+    return kinds;
+}
+
+// How many uplinks the switches of a kind should have, and to how many switches. None if they show no pattern.
+std::optional<Uplinks> usual_uplinks(const std::vector<Uplinks>& switches) {
+    std::vector<std::size_t> counts;
+    for (const Uplinks& each : switches) counts.push_back(each.cables);
+
+    // Where a spine is off, most of the leaves may lack a cable. The larger count then is the pattern.
+    const std::size_t most = std::ranges::max(counts);
+    const auto have_most = std::ranges::count(counts, most);
+    const std::size_t cables = have_most >= 2 && 3 * have_most >= std::ssize(counts)
+                                   ? most
+                                   : majority_of(counts).value_or(std::pair(0, 0)).first;
+
+    std::vector<std::size_t> spreads;
+    for (const Uplinks& each : switches) {
+        if (each.cables == cables) spreads.push_back(each.switches);
+    }
+    if (cables == 0 || spreads.size() < 2) return std::nullopt;
+    return Uplinks{0, cables, majority_of(spreads).value_or(std::pair(0, 0)).first,
+                   std::ranges::max(switches, {}, &Uplinks::hosts).hosts};
+}
+
+// Whether a leaf's uplinks take all that its hosts can send. False if a rate is not known.
+bool carries_its_hosts(const Topology& topology, NodeIndex leaf) {
+    double up = 0;
+    double down = 0;
+    for (const Port& port : topology.nodes[leaf].ports) {
+        if (!port.peer || topology.nodes[port.peer->node].is_aggregation_node()) continue;
+        if (!port.rate.known()) return false;
+        (topology.nodes[port.peer->node].is_switch() ? up : down) += port.rate.data_gbps();
+    }
+    return down > 0 && up >= down;
+}
+
+void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Uplinks> switches, const Uplinks& usual,
+                     Report& report) {
+    const auto share = [&, total = switches.size()](const Finding& finding) {
+        return fmt::format("{} of {} {} {}", finding.places.size(), total,
+                           tier == 1 ? "leaves" : fmt::format("switches of tier {}", tier),
+                           finding.places.size() == 1 ? "has" : "have");
+    };
+
+    // A leaf with half the uplinks, or fewer, and as few hosts was built that way.
+    std::erase_if(switches, [&](const Uplinks& each) {
+        return usual.hosts > 0 && 2 * each.cables <= usual.cables &&
+               each.hosts * usual.cables <= usual.hosts * each.cables;
+    });
+
+    // So was one whose uplinks reach every spine alike, and are enough for its slower hosts.
+    std::erase_if(switches, [&](const Uplinks& each) {
+        return tier == 1 && each.switches == usual.switches && each.switches > 1 && each.cables % each.switches == 0 &&
+               carries_its_hosts(fabric.topology, each.node);
+    });
+    std::ranges::stable_sort(switches, {}, &Uplinks::cables);
+
+    // A link that went down before its far end was seen may be anyone's.
+    const std::size_t unplaced =
+        count_of(fabric.topology.lost_links, [](const LostLink& link) { return !link.peer_guid; });
+    Finding fewer{.next_step = {"Look for their ports that are down. If it is meant, compare with a saved fabric",
+                                Advice::find_down_ports}};
+    Finding narrower{.next_step = {"Compare their cables with a sibling's", Advice::compare_with_sibling}};
+    for (const Uplinks& each : switches) {
+        const Place place = fabric.node(each.node).place();
+        if (each.cables + unplaced < usual.cables)
+            fewer.places.push_back(with_figure(place, fmt::format("{} of {} uplinks", each.cables, usual.cables)));
+        if (each.cables != usual.cables || each.switches >= usual.switches) continue;
+
+        if (narrower.places.empty()) narrower.facts = compared(usual.switches, each.switches, "switches");
+        narrower.places.push_back(with_figure(place, fmt::format("{} of {} switches", each.switches, usual.switches)));
+    }
+
+    if (!fewer.places.empty()) {
+        fewer.evidence = fmt::format("{} too few uplinks: {}{}, where the others have {}", share(fewer),
+                                     fewer.places.size() == 1 ? "" : "as few as ", switches[0].cables, usual.cables);
+        fewer.facts = compared(usual.cables, switches[0].cables, "uplinks");
+        report.add(std::move(fewer));
+    }
+    if (!narrower.places.empty()) {
+        narrower.evidence = fmt::format("{} uplinks that lead to too few switches, where those of the others reach {}",
+                                        share(narrower), usual.switches);
+        report.add(std::move(narrower));
+    }
+}
+
+// Pods of different sizes are common, and look just like a leaf that is off.
+void note_spines_with_fewer_leaves(const SubnetEvidence& fabric, const std::vector<unsigned>& tiers, Report& report) {
+    const Topology& topology = fabric.topology;
+    std::map<std::size_t, std::vector<Place>, std::greater<>> by_count;
+    for (const SeenNode& spine : fabric.nodes()) {
+        if (tiers[spine.index] != 2 || !director_of(spine.node()).empty()) continue;
+
+        std::set<NodeIndex> leaves;
+        for (const NodeIndex other : switches_beside(topology, spine.index)) {
+            if (tiers[other] == 1) leaves.insert(other);
+        }
+
+        // A lone switch that hangs off this one does not make it the spine of a pod.
+        const auto leads_only_here = [&](NodeIndex leaf) {
+            return std::ranges::all_of(switches_beside(topology, leaf),
+                                       [&](NodeIndex other) { return other == spine.index; });
+        };
+        if (leaves.size() > 1 || !std::ranges::all_of(leaves, leads_only_here))
+            by_count[leaves.size()].push_back(with_figure(
+                spine.place(), fmt::format("{} {}", leaves.size(), leaves.size() == 1 ? "leaf" : "leaves")));
+    }
+    if (by_count.size() < 2) return;
+
+    const std::size_t most = by_count.begin()->first;
+    const auto& [fewest, places] = *by_count.rbegin();
+    report.add({.severity = Severity::note,
+                .places = places,
+                .evidence = fmt::format(
+                    "some spines reach {} leaves, but {} only {}: a leaf may be off, or the pods differ in size", most,
+                    places.size() == 1 ? "one reaches" : fmt::format("{} reach", places.size()), fewest),
+                .next_step = {"To be sure, compare with a saved fabric", Advice::give_expected_fabric},
+                .facts = compared(most, fewest, "leaves")});
+}
+
+void judge_uplink_pattern(const SubnetEvidence& fabric, Report& report) {
+    if (fabric.seen.has_expectations() || !fabric.seen.job.empty()) return report.cannot_run(Missing::pattern);
+    if (fabric.seen.hides_nodes()) return report.cannot_run(Missing::view);
+
+    const std::vector<unsigned> tiers = tiers_of(fabric.topology);
+    const std::size_t findings_before = report.findings.size();
+    for (const auto& [kind, switches] : uplinks_by_kind(fabric, tiers, report)) {
+        if (std::ranges::max(switches, {}, &Uplinks::cables).cables == 0) continue;  // the top of the tree
+
+        const auto usual = usual_uplinks(switches);
+        for (const Uplinks& each : switches)
+            report.judged_unless(fabric.node(each.node), unless(usual.has_value(), Missing::peers));
+        if (usual) compare_uplinks(fabric, kind.tier, switches, *usual, report);
+    }
+
+    if (report.findings.size() == findings_before && uncertain_switches(fabric.topology).empty())
+        note_spines_with_fewer_leaves(fabric, tiers, report);
+}
+
+}  // namespace
+
+extern const Check uplink_pattern{
+    .name = "uplink-pattern",
+    .title = "uplinks",
+    .subjects = Subject::switches,
+    .finds = "a switch has fewer uplinks than similar ones, or they reach fewer switches",
+    .trigger =
+        "A switch has fewer uplinks, or reaches fewer switches, than most others of its tier and model. Leaves that "
+        "several racks share, and the boards of one director, are compared only with each other. An expected fabric "
+        "takes the place of this check.",
+    .causes = "An uplink is down or in the wrong switch, or a spine is off.",
+    .remedy =
+        "List the ports that are down. If the cabling is as it should be, save the fabric, and compare with that file "
+        "from then on.",
+    .judge = judge_uplink_pattern,
+};
+
+}  // namespace diag::checks

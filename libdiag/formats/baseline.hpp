@@ -1,0 +1,37 @@
+// Ports' counters in a small file, for the next run to count from. docs/formats.md describes it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/value.hpp"
+#include "model/sample.hpp"
+
+namespace diag {
+
+class Baseline {
+public:
+    // `origin` names the sysfs tree if it is not this machine's, so that the two never mix.
+    explicit Baseline(std::string origin = "") : origin_(std::move(origin)) {}
+
+    // Takes in a file's entries, unless they are from before the last boot, which takes links down and restarts
+    // counters. The cause is `inconsistent` for a damaged file of ours, `unsupported` for a newer one, and `bad_input`
+    // for anyone else's.
+    Result<void> read(std::string_view content, const Sample& now);
+
+    // Those ports of `now` that it has, as they were.
+    [[nodiscard]] Sample before(const Sample& now) const;
+
+    // The file's content with the ports of `now` brought up to date, and the others as they were.
+    [[nodiscard]] std::string text_with(const Sample& now) const;
+
+private:
+    [[nodiscard]] std::string key_of(const PortId& id) const;
+
+    std::string origin_;
+    Value ports_ = Record();
+    std::uint64_t since_boot_ms_ = 0;  // for entries that have no time of their own
+};
+
+}  // namespace diag

@@ -1,0 +1,12 @@
+// The two forms of a plan, for `parse_plan`. Both take text that is normalized, and throw.
+#pragma once
+
+#include "formats/plans/plan_file.hpp"
+
+namespace diag {
+
+bool is_topo_plan(std::string_view text);
+std::vector<PlanRow> rows_of_topo(std::string_view text);
+std::vector<PlanRow> rows_of_spreadsheet(std::string_view text, const PlanColumns& named);
+
+}  // namespace diag

@@ -1,0 +1,313 @@
+#include "query/cable/registers.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "mad/nvidia.hpp"
+#include "mad/perf.hpp"
+#include "mad/smp.hpp"
+#include "query/cable/layouts.hpp"
+
+namespace diag {
+namespace {
+
+using namespace layout;
+using Block = WireBytes<220>;  // the first of a register, which has all that is read here
+
+// In the MAD's payload.
+constexpr Field vendor_key{0, 64};
+constexpr std::size_t register_start = 12;
+constexpr Field has_register_access = bits(160 - 24, 20, 20);
+
+constexpr Attribute access_register{0x51, "vendor AccessRegister"};
+
+Bytes part_of(Bytes bytes, Field field) {
+    bytes = bytes.subspan(std::min<std::size_t>(field.offset / 8, bytes.size()));
+    return bytes.first(std::min<std::size_t>(field.width / 8, bytes.size()));
+}
+
+std::string reason_in(Bytes page) {
+    const Bytes message = part_of(page, pddr_troubleshooting_page::status_message);
+    const std::string words = padded_text({message.begin(), std::ranges::find(message, 0)});
+    const std::uint64_t code = get(page, pddr_troubleshooting_page::status_opcode) & 0xFFFF;
+    return words.empty() && code != 0 ? fmt::format("status {}", code) : words;
+}
+
+class NodeReader {
+public:
+    NodeReader(Engine& engine, const Node& node, const Address& address, std::uint64_t key)
+        : engine_(engine), node_(node), address_(address), key_(key), by_ib_number_(node.is_switch()) {}
+
+    // Why it has no registers, or nothing.
+    Task<std::optional<Error>> refusal() {
+        if (!MlnxExtPortInfo::is_known_to(node_.info)) co_return Error{Cause::unsupported, "it is no NVIDIA device"};
+        Request request = request_for(nvidia::GeneralInfo::attribute, 0);
+        request.time_limit = engine_.options().timeout;
+        const Result<Reply> reply = co_await engine_.ask(request);
+        if (!reply && reply.error().cause == Cause::timeout)
+            co_return Error{Cause::unsupported, "it ignores NVIDIA's vendor class, and may need a key"};
+        if (!reply && (reply.error().cause == Cause::deadline || reply.error().cause == Cause::busy))
+            co_return reply.error();
+        if (!reply || get(reply->payload(), has_register_access) == 0)
+            co_return Error{Cause::unsupported, "its firmware offers no register access"};
+        co_return std::nullopt;
+    }
+
+    Task<Asic> read_asic() {
+        Asic asic{node_.guid()};
+        if (const auto info = co_await read(Register::mgir, {})) {
+            const Bytes firmware = part_of(info->bytes, mgir::fw_info);
+            if (get(firmware, mgir_fw_info::extended_major) != 0)
+                asic.firmware = fmt::format("{}.{}.{:04}", get(firmware, mgir_fw_info::extended_major),
+                                            get(firmware, mgir_fw_info::extended_minor),
+                                            get(firmware, mgir_fw_info::extended_sub_minor));
+            asic.psid = padded_text(part_of(firmware, mgir_fw_info::psid));
+            if (const auto process = info->read(mgir_hardware_info::technology); process == 3 || process == 4)
+                asic.process_nm = process == 3 ? 16 : 7;
+        }
+
+        if (!node_.is_switch()) co_return asic;
+        if (const auto sensor = co_await read(Register::mtmp, {}); sensor && sensor->read(mtmp::temperature) != 0) {
+            asic.celsius = sensor->read<std::int16_t>(mtmp::temperature) / 8.0;
+            if (const auto most = sensor->read<std::int16_t>(mtmp::temperature_threshold_hi); most > 0)
+                asic.most_celsius = most / 8.0;
+        }
+        co_return asic;
+    }
+
+    Task<CableEnd> read_end(PortNumber number) {
+        CableEnd end{node_.guid(), "", number};
+        const bool is_linked = node_.ports[number].is_linked();
+        auto state = co_await read_page(number, is_linked ? 0 : 1);
+        // Older firmware knows a port only by the ASIC's own number for it.
+        if (!state && state.error().cause == Cause::refused && by_ib_number_ && !has_answered_) {
+            co_await learn_local_ports();
+            if (!by_ib_number_) state = co_await read_page(number, is_linked ? 0 : 1);
+        }
+        note(end, state);
+        if (state) {
+            has_answered_ = true;
+            const Bytes page = part_of(state->bytes, pddr_reg::page_data);
+            if (is_linked) end.fec = get_as<unsigned>(page, pddr_operation_info_page::fec_mode_active);
+            if (!is_linked) end.down_reason = reason_in(page);
+        }
+
+        auto module = co_await read_page(number, 3, offers_microwatts_);
+        if (!module && module.error().cause == Cause::refused && offers_microwatts_) {
+            module = co_await read_page(number, 3);
+            offers_microwatts_ = !module;
+        }
+        note(end, module);
+        if (module) {
+            end.module = decode_module_page(part_of(module->bytes, pddr_reg::page_data));
+            keep_own_lanes(*end.module, is_linked ? node_.ports[number].rate.lanes : 0,
+                           node_.is_switch() ? number - 1U : 0);
+        }
+        if (!is_linked) co_return end;
+
+        Block index = index_of(number);
+        index.write(ppcnt_reg::grp, 0x16);
+        const auto counters = co_await read(Register::ppcnt, index);
+        note(end, counters);
+        if (counters) end.ber = decode_statistics(part_of(counters->bytes, ppcnt_reg::counter_set));
+        co_return end;
+    }
+
+    // False if the node has no FEC counters, so that its other ports need not be asked.
+    Task<bool> read_fec_counters(CableEnd& end) {
+        if (!perf_) {
+            const auto capabilities = co_await read_perf_capabilities(engine_, address_, engine_.options().timeout);
+            if (!capabilities) co_return false;
+            perf_ = *capabilities;
+        }
+
+        bool is_reed_solomon = false;
+        if (perf_->has_reed_solomon_counters()) {
+            const auto extended =
+                co_await smp_get<PortInfoExtended>(engine_, address_, end.port, engine_.options().timeout);
+            if (!extended) co_return false;
+            is_reed_solomon = extended->runs_reed_solomon();
+        }
+
+        Request request{.to = address_,
+                        .mad_class = MadClass::performance,
+                        .attribute = {0x1F, "PortExtendedSpeedsCounters"},
+                        .time_limit = engine_.options().timeout};
+        put(request.payload, port_select_field, end.port);
+        const Result<Reply> reply = co_await engine_.ask(request);
+        if (!reply) co_return false;
+
+        const auto sum = [&](unsigned first) {
+            std::uint64_t total = 0;
+            for (unsigned lane = 0; lane < (is_reed_solomon ? 1U : 12U); ++lane)
+                total += get(reply->payload(), octets(first + (4 * lane), 4));
+            return total;
+        };
+        end.corrected_blocks = sum(is_reed_solomon ? 140 : 44);
+        end.uncorrectable_blocks = sum(is_reed_solomon ? 144 : 92);
+        co_return true;
+    }
+
+private:
+    [[nodiscard]] Request request_for(Attribute attribute, std::uint32_t modifier) const {
+        Request request{
+            .to = address_, .mad_class = nvidia_class, .attribute = attribute, .modifier = modifier, .single = true};
+        put(request.payload, vendor_key, key_);
+        return request;
+    }
+
+    Task<Result<Block>> read(Register which, Block index) {
+        // Firmware that stays busy has had its time once.
+        if (given_up_) co_return *given_up_;
+        Request request = request_for(access_register, static_cast<std::uint32_t>(which));
+        copy_from(index.bytes, 0, std::span(request.payload).subspan(register_start));
+        const Result<Reply> reply = co_await engine_.ask(request);
+        if (reply) co_return decode<Block>(reply->payload(), register_start);
+        if (reply.error().cause == Cause::busy) given_up_ = reply.error();
+        co_return reply.error();
+    }
+
+    [[nodiscard]] Block index_of(PortNumber number) const {
+        const auto local = local_ports_.find(number);
+        // Port 0 is refused, where a guess would read another port's cable.
+        const unsigned if_unknown = local_ports_.empty() ? number : 0;
+        return index_for(local == local_ports_.end() ? if_unknown : local->second, by_ib_number_);
+    }
+
+    static Block index_for(unsigned port, bool is_ib_number) {
+        Block index;
+        index.write(pddr_reg::local_port, port & 0xFF);
+        index.write(pddr_reg::lp_msb, port >> 8);
+        index.write(pddr_reg::pnat, is_ib_number ? 1 : 0);
+        return index;
+    }
+
+    Task<Result<Block>> read_page(PortNumber number, unsigned page, bool in_microwatts = false) {
+        Block index = index_of(number);
+        index.write(pddr_reg::page_select, page);
+        index.write(pddr_reg::module_info_ext, in_microwatts ? 1 : 0);
+        return read(Register::pddr, index);
+    }
+
+    Task<> learn_local_ports() {
+        has_answered_ = true;  // once is enough
+        for (unsigned local = 1;
+             local <= std::max(130U, 2U * node_.port_count() + 2) && local_ports_.size() < node_.port_count();
+             ++local) {
+            const auto answer = co_await read(Register::plib, index_for(local, false));
+            if (!answer && answer.error().cause != Cause::refused) break;
+            const unsigned number = answer ? answer->read<unsigned>(plib_reg::ib_port) : 0;
+            if (number != 0 && number <= node_.port_count()) local_ports_.emplace(number, local);
+        }
+        by_ib_number_ = local_ports_.empty();
+    }
+
+    static void note(CableEnd& end, const Result<Block>& outcome) {
+        if (outcome || (end.unread && end.unread->cause != Cause::unsupported)) return;
+        end.unread = outcome.error();
+        if (end.unread->cause == Cause::refused) end.unread->cause = Cause::unsupported;
+    }
+
+    Engine& engine_;
+    const Node& node_;
+    Address address_;
+    std::uint64_t key_;
+    bool by_ib_number_;
+    bool has_answered_ = false;
+    bool offers_microwatts_ = true;
+    std::map<unsigned, unsigned> local_ports_;
+    std::optional<PerfCapabilities> perf_;
+    std::optional<Error> given_up_;
+};
+
+}  // namespace
+
+Task<> read_cables_of(Engine& engine, const Node& node, std::vector<PortNumber> ports, Address address,
+                      std::uint64_t key, CableSurvey& survey) {
+    NodeReader reader(engine, node, address, key);
+    const std::optional<Error> refusal = co_await reader.refusal();
+    if (!refusal) {
+        Asic asic = co_await reader.read_asic();
+        survey.asics.push_back(std::move(asic));
+    }
+    bool may_count = refusal && refusal->cause == Cause::unsupported;
+    for (const PortNumber number : ports) {
+        CableEnd end{.node_guid = node.guid(), .port = number, .unread = refusal};
+        if (!refusal) end = co_await reader.read_end(number);
+        if (may_count && node.ports[number].is_linked() && node.ports[number].rate.speed >= Speed::fdr)
+            may_count = co_await reader.read_fec_counters(end);
+        survey.ends.push_back(std::move(end));
+    }
+}
+
+Module decode_module_page(Bytes page) {
+    using namespace pddr_module_info;
+    const std::uint64_t type = get(page, cable_type);
+    Module module{type <= 4 ? static_cast<Module::Kind>(type) : Module::Kind::unknown,
+                  padded_text(part_of(page, vendor_name)), padded_text(part_of(page, vendor_pn)),
+                  padded_text(part_of(page, vendor_sn))};
+    if (module.kind == Module::Kind::unplugged) return {module.kind};
+    const std::uint64_t form = get(page, cable_identifier);
+    const double length = (form >= 5 && form <= 8) || form == 10 ? cmis_length(get(page, cable_length))
+                                                                 : static_cast<double>(get(page, cable_length));
+    if (length != 0 && module.kind != Module::Kind::optical) module.length_m = length;
+    if (module.kind == Module::Kind::copper) return module;
+
+    // Lanes, and a high limit and its low one, follow each other.
+    const auto next = [](Field field, unsigned step) {
+        return Field{static_cast<std::uint16_t>(field.offset + (16 * step)), 16};
+    };
+    const auto number = [&](Field field) { return static_cast<double>(get(page, field)); };
+    const auto signed_number = [&](Field field) { return static_cast<double>(get_as<std::int16_t>(page, field)); };
+    const auto bounds = [&](Field high, const auto& convert) {
+        return number(high) == 0 && number(next(high, 1)) == 0 ? Bounds{}
+                                                               : Bounds{convert(next(high, 1)), convert(high)};
+    };
+    // Firmware without the microwatt mode silently answers in dBm. No module's light is so weak in
+    // microwatts, and the limits are larger still.
+    module.in_whole_dbm = signed_number(rx_power_high_th) <= 30 && signed_number(tx_power_high_th) <= 30;
+    for (unsigned lane = 0; lane < 8; ++lane)
+        module.in_whole_dbm &=
+            signed_number(next(rx_power_lane0, lane)) <= 30 && signed_number(next(tx_power_lane0, lane)) <= 30;
+
+    const auto power = [&](Field field) {
+        return module.in_whole_dbm ? std::pow(10, std::max(signed_number(field), -40.0) / 10) : number(field) / 1000;
+    };
+    const auto bias = [&](Field field) { return number(field) * (1U << get(page, tx_bias_scaling_factor)) / 500; };
+    const auto celsius = [&](Field field) { return signed_number(field) / 256; };
+    const auto volts = [&](Field field) { return number(field) / 10'000; };
+
+    // Older firmware leaves the mask of monitors empty. No working module has a supply of 0.
+    const std::uint64_t mask = get(page, monitor_cap_mask);
+    const auto measured = [&](unsigned bit, double value) {
+        return (mask == 0 ? number(voltage) != 0 : (mask >> bit & 1) != 0) ? std::optional(value) : std::nullopt;
+    };
+    module.celsius = measured(0, celsius(temperature));
+    module.volts = measured(1, volts(voltage));
+    for (unsigned lane = 0; lane < 8; ++lane)
+        module.lanes.push_back({measured(3, power(next(rx_power_lane0, lane))),
+                                measured(2, power(next(tx_power_lane0, lane))),
+                                measured(4, bias(next(tx_bias_lane0, lane)))});
+
+    module.celsius_bounds = bounds(temperature_high_th, celsius);
+    module.volts_bounds = bounds(voltage_high_th, volts);
+    module.receive_bounds = bounds(rx_power_high_th, power);
+    module.transmit_bounds = bounds(tx_power_high_th, power);
+    module.bias_bounds = bounds(tx_bias_high_th, bias);
+    return module;
+}
+
+BitErrorRates decode_statistics(Bytes counters) {
+    using namespace phys_layer_stat_cntrs;
+    const auto rate = [&](Field coefficient, Field magnitude) -> std::optional<double> {
+        if (get(counters, magnitude) == 0) return std::nullopt;
+        return get(counters, magnitude) == 255
+                   ? 0
+                   : static_cast<double>(get(counters, coefficient)) / std::pow(10, get(counters, magnitude));
+    };
+    return {rate(raw_ber_coef, raw_ber_magnitude), rate(effective_ber_coef, effective_ber_magnitude),
+            rate(symbol_fec_ber_coef, symbol_ber_magnitude)};
+}
+
+}  // namespace diag

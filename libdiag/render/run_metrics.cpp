@@ -1,0 +1,77 @@
+// The metrics of a collector's run.
+#include <algorithm>
+#include <map>
+
+#include "render/metric_sources.hpp"
+
+namespace diag::metrics {
+namespace {
+
+using Part = Problem::Part;
+
+double in_seconds(milliseconds span) { return static_cast<double>(span.count()) / 1000; }
+
+std::string collector_label(Part part) {
+    switch (part) {
+        case Part::local: return metric_labels({{"collector", "local"}});
+        case Part::discovery: return metric_labels({{"collector", "ibnetdiscover"}});
+        case Part::switches: return metric_labels({{"collector", "switch"}});
+        case Part::adapters: break;
+    }
+    return metric_labels({{"collector", "hca"}});
+}
+
+void for_each_collector(MetricOutput& out, Scope scope, const auto& value_for) {
+    for (const Part part : {Part::local, Part::discovery, Part::switches, Part::adapters}) {
+        if (part == Part::local ? scope.local : scope.fabric) out.add(collector_label(part), value_for(part));
+    }
+}
+
+void count_problems(MetricOutput& out, const MetricsInput& input, bool timeouts) {
+    for_each_collector(out, input.scope, [&](Part part) {
+        return static_cast<std::uint64_t>(std::ranges::count_if(input.sample.problems, [&](const Problem& problem) {
+            const bool is_timeout = problem.error.cause == Cause::timeout || problem.error.cause == Cause::deadline;
+            return problem.part == part && is_timeout == timeouts;
+        }));
+    });
+}
+
+}  // namespace
+
+void start_time(MetricOutput& out, const MetricsInput& input) {
+    for_each_collector(out, input.scope, [&](Part) { return in_seconds(input.sample.time.time_since_epoch()); });
+}
+
+void reading_time(MetricOutput& out, const MetricsInput& input) {
+    for_each_collector(out, input.scope, [&](Part) { return in_seconds(input.sample.duration); });
+}
+
+void run_errors(MetricOutput& out, const MetricsInput& input) { count_problems(out, input, false); }
+void run_timeouts(MetricOutput& out, const MetricsInput& input) { count_problems(out, input, true); }
+
+void store_errors(MetricOutput& out, const MetricsInput& input) {
+    for_each_collector(out, input.scope, [&](Part) { return std::uint64_t{!input.stored}; });
+}
+
+void topology_age(MetricOutput& out, const MetricsInput& input) {
+    const milliseconds age = input.sample.time - input.sample.topology_time.value_or(input.sample.time);
+    if (input.scope.fabric) out.add(collector_label(Part::discovery), in_seconds(std::max(age, milliseconds(0))));
+}
+
+void findings(MetricOutput& out, const MetricsInput& input) {
+    if (input.diagnosis == nullptr) return;
+    const Diagnosis& diagnosis = *input.diagnosis;
+
+    std::map<std::pair<std::string_view, std::string_view>, std::uint64_t> counts;
+    for (const std::string_view check : diagnosis.checked()) {
+        for (const Severity severity : {Severity::note, Severity::warning, Severity::critical})
+            counts[{check, name_of(severity)}] = 0;
+    }
+    for (const Finding& finding : diagnosis.findings)
+        ++counts[{finding.check, finding.acknowledged ? "acknowledged" : name_of(finding.severity)}];
+
+    for (const auto& [key, count] : counts)
+        out.add(metric_labels({{"check", key.first}, {"severity", key.second}}), count);
+}
+
+}  // namespace diag::metrics

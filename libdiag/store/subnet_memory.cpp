@@ -1,0 +1,63 @@
+#include "store/subnet_memory.hpp"
+
+#include "core/archive.hpp"
+#include "core/json.hpp"
+#include "formats/stock/topology_cache.hpp"
+
+namespace diag {
+namespace {
+
+constexpr std::string_view subnet_format = "fabric-diags subnet 1";
+constexpr std::uint8_t no_path = 0xFE, not_asked = 0xFF;
+
+struct Heading {
+    std::string format{};
+    WallTime found{}, paths_since{};
+    Lid sm_lid{};
+    std::string levels{};  // in hex, by LID
+};
+
+constexpr void describe(auto& field, Type<Heading> /*type*/) {
+    field("format", &Heading::format);
+    field("found", &Heading::found);
+    field("paths_since", &Heading::paths_since);
+    field("sm_lid", &Heading::sm_lid);
+    field("service_levels", &Heading::levels);
+}
+
+}  // namespace
+
+std::string to_memory_file(const SubnetMemory& memory) {
+    std::vector<std::uint8_t> levels;
+    for (const auto& [lid, level] : memory.paths.levels) {
+        levels.resize(lid.value, not_asked);
+        levels.push_back(level.value_or(no_path));
+    }
+    const Heading heading{std::string(subnet_format), memory.found, memory.paths.since, memory.paths.sm_lid,
+                          to_hex(levels)};
+    return to_json(pack(heading), JsonLayout::one_line) + to_topology_cache(*memory.topology);
+}
+
+Result<SubnetMemory> parse_memory_file(std::string_view content, std::string_view file) {
+    return capture([&] {
+        const std::size_t end = content.find('\n');
+        Heading heading;
+        unpack(parse_json(content.substr(0, end)).or_throw(), heading);
+        const auto levels = from_hex(heading.levels);
+        if (heading.format != subnet_format || end == std::string_view::npos || !levels || levels->size() > 0xC000)
+            fail({Cause::bad_input, std::string(file) + ": it is no file that this version knows"});
+
+        SubnetMemory memory{parse_topology_cache(content.substr(end + 1), file).or_throw(),
+                            heading.found,
+                            {{}, heading.paths_since, heading.sm_lid}};
+        for (std::size_t lid = 0; lid < levels->size(); ++lid) {
+            const std::uint8_t level = (*levels)[lid];
+            if (level != not_asked)
+                memory.paths.levels[{static_cast<std::uint16_t>(lid)}] =
+                    level < 16 ? std::optional(level) : std::nullopt;
+        }
+        return memory;
+    });
+}
+
+}  // namespace diag

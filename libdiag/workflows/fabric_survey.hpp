@@ -1,0 +1,17 @@
+// What the checks need to know of a subnet.
+#pragma once
+
+#include "mad/session.hpp"
+#include "model/snapshot.hpp"
+
+namespace diag {
+
+// The whole subnet, without counters and routes.
+Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);
+// The same from the subnet administrator alone.
+Task<Result<FabricSnapshot>> survey_fabric_quickly(Session& session);
+
+// Only the local port's own link: about ten SMPs.
+Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10);
+
+}  // namespace diag

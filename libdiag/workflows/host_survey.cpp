@@ -1,0 +1,116 @@
+#include "workflows/host_survey.hpp"
+
+#include <fnmatch.h>
+#include <net/if.h>
+
+#include "host/bond.hpp"
+#include "host/gid_table.hpp"
+#include "host/local_counters.hpp"
+#include "host/machine.hpp"
+#include "mad/umad_transport.hpp"
+#include "workflows/roce_survey.hpp"
+
+namespace diag {
+namespace {
+
+// pf0vf3, c1pf0sf88 or pf0hpf; an uplink is p0.
+bool is_representor_name(const std::string& name) { return fnmatch("*pf[0-9]*f*", name.c_str(), 0) == 0; }
+
+bool has_had_a_link(const Directory& port) {
+    for (const char* name : {"counters/link_downed", "counters/port_rcv_packets", "counters/port_rcv_data"}) {
+        if (port.number(name) > 0U) return true;
+    }
+    return false;
+}
+
+// `entry` with what the files of its device and of its network device say.
+HostPort completed(HostPort entry, const Directory& files, const Directory& net) {
+    const LocalPort& port = entry.port;
+    const Directory own = files / "ports" / std::to_string(port.number);
+    const std::vector<PciLink> path = pci_path_in(files);
+    entry.slot = slot_of(path[0].address);
+    if (path[0].known() && !port.virtual_function) {
+        entry.pci = path[0];
+        entry.pci_above.assign(path.begin() + 1, path.end());
+    }
+    entry.was_used = port.is_up() || has_had_a_link(own);
+    // RoCE calls every port without a link disabled.
+    entry.switched_off = port.has_subnet() && port.physical_state == PhysicalState::disabled;
+    if (port.technology == Technology::roce && !(own / "gids").names().empty()) entry.gids.emplace();
+    if (entry.netdev.empty()) return entry;
+
+    entry.bond = bond_of(net, entry.netdev);
+    if (port.has_subnet()) return entry;
+    const Directory netdev = net / entry.netdev;
+    entry.switched_off = !port.is_up() && (netdev.number("flags").value_or(IFF_UP) & IFF_UP) == 0;
+    entry.representor = entry.representor || is_representor_name(netdev.text("phys_port_name").value_or(""));
+    if (port.technology == Technology::roce) entry.netdev_mtu = netdev.number("mtu");
+
+    // Many kernels give every RoCE port above 40 Gb/s as 100, and old hns as 10. A bond's speed is that of all members.
+    const auto megabits = port.is_up() && !entry.bond ? netdev.number("speed") : std::nullopt;
+    if (megabits > 0U && megabits < UINT32_MAX && static_cast<double>(*megabits) / 1000 != port.rate_gbps) {
+        entry.port.rate_gbps = static_cast<double>(*megabits) / 1000;
+        entry.port.rate = {};
+    }
+    return entry;
+}
+
+HostPort first_facts(const LocalPort& port, const LocalDevice& device) {
+    // In switchdev mode, a card has a port for each virtual port that it could have.
+    return {.port = port,
+            .model = device.model.value_or(""),
+            .board = device.board_id.value_or(""),
+            .system_image_guid = device.system_image_guid.value_or(Guid{}),
+            .representor = port.technology == Technology::roce && port.number > 1 && device.ports.size() > 2,
+            .firmware = device.firmware.value_or("")};
+}
+
+}  // namespace
+
+Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
+    HostSnapshot host;
+    const auto inventory = read_inventory_first(sysfs, selector.device);
+    if (!inventory)
+        return selector.device.empty() && inventory.error().cause == Cause::not_found ? Result<HostSnapshot>(host)
+                                                                                      : inventory.error();
+
+    host.unreadable = inventory->errors;
+    auto ports = ports_matching(*inventory, selector);
+    if (!ports) return host.unreadable.empty() ? ports.error() : Result<HostSnapshot>(host);
+
+    const auto netdevs = find_netdevs(sysfs, *ports);
+    std::vector<std::string> devices;
+    for (std::size_t at = 0; at < ports->size(); ++at) {
+        const LocalPort& port = (*ports)[at];
+        host.ports.push_back(first_facts(port, *inventory->find(port.device)));
+        if (!netdevs[at].empty()) host.ports.back().netdev = netdevs[at].front();
+        devices.push_back(port.device);
+    }
+
+    const std::string net = sysfs.options().root + "/class/net";
+    auto details = sysfs.read_devices(devices, [&](const Directory& files, std::size_t at) {
+        return host.ports[at].representor ? host.ports[at] : completed(host.ports[at], files, files.elsewhere(net));
+    });
+
+    for (std::size_t at = 0; at < details.size(); ++at) {
+        HostPort& entry = host.ports[at];
+        if (details[at]) entry = std::move(*details[at]);
+        if (!details[at]) host.add_unreadable(devices[at], details[at].error());
+        if (entry.gids) {
+            const auto gids = read_gid_table(sysfs, entry.port);
+            entry.gids = gids ? std::optional(*gids) : std::nullopt;
+            if (!gids) host.add_unreadable(devices[at], gids.error());
+        }
+
+        if (!host.has_own_link(entry.port) || !entry.port.is_up()) continue;
+        const Result<void> usable = UmadTransport(entry.port).enable(MadClass::performance);
+        // A saved sysfs tree says nothing about this machine's device nodes.
+        if (!usable && (sysfs.options().root == "/sys" || !entry.port.gsi)) entry.no_mads = usable.error();
+    }
+
+    add_roce(host, sysfs);
+    add_gpus(host, sysfs);
+    return host;
+}
+
+}  // namespace diag

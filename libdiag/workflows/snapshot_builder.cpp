@@ -1,0 +1,105 @@
+#include "workflows/snapshot_builder.hpp"
+
+#include <algorithm>
+
+#include "query/counters/port_samples.hpp"
+
+namespace diag {
+namespace {
+
+// A local port that was also read from the fabric counts there, where its cable is known.
+void count_each_port_once(std::vector<Activity>& activity) {
+    for (Activity& local : activity) {
+        const auto is_same_port = [&](const Activity& other) {
+            return other.port.id.guid && other.port.id.guid == local.port.facts.guid && other.port.has_counters();
+        };
+        if (!local.port.id.is_local() || std::ranges::none_of(activity, is_same_port)) continue;
+
+        local.port.counters = {};
+        local.growth = {};
+    }
+}
+
+// Whether the problem is with one of the host's devices, which then has it as its own.
+bool add_to_host(HostSnapshot& host, const Sample& sample, const Problem& problem) {
+    const auto port = std::ranges::find_if(sample.ports, [&](const PortSample& each) {
+        return each.id.is_local() && each.facts.name == problem.node_name && each.id.number == problem.port;
+    });
+    if (port != sample.ports.end()) host.add_unreadable(port->id.device, problem.error);
+
+    return std::ranges::any_of(host.unreadable, [&](const Error& known) { return known == problem.error; });
+}
+
+void add_problem(Snapshot& snapshot, const Sample& sample, const Problem& problem) {
+    if (problem.node_guid && !problem.whole_part && problem.error.cause != Cause::deadline) {
+        // The topology has the gaps of discovery itself.
+        if (problem.part != Problem::Part::discovery) snapshot.counter_problems.push_back(problem);
+        return;
+    }
+
+    if (problem.part == Problem::Part::local && snapshot.host && add_to_host(*snapshot.host, sample, problem)) return;
+    if (std::ranges::count(snapshot.gaps, problem.error, &Problem::error) == 0) snapshot.gaps.push_back(problem);
+}
+
+void add_lost_links(Topology& topology, const std::vector<Vanished>& ports) {
+    std::map<PortId, const Vanished*> by_id;
+    for (const Vanished& port : ports) by_id[port.id] = &port;
+
+    std::set<PortId> noted;
+    for (const LostLink& link : topology.lost_links)
+        noted.insert({id_of(topology, link.at), {.guid = link.peer_guid, .number = link.peer_port}});
+
+    for (const auto& [id, facts, since] : ports) {
+        const auto node = facts.node_type == NodeType::switch_node ? topology.find(id.guid) : std::nullopt;
+        if (!node || id.number > topology.nodes[*node].port_count() || topology.port({*node, id.number}).is_linked() ||
+            !noted.insert(id).second)
+            continue;
+        noted.insert(facts.peer());
+
+        const auto far = by_id.find(facts.peer());
+        const auto far_now = topology.find_port(facts.peer_guid);
+        if (far_now && far_now->port != 0 && topology.port(*far_now).peer) continue;  // that adapter has been moved
+        topology.lost_links.push_back({{*node, id.number},
+                                       far == by_id.end() ? facts.peer_guid : far->second->facts.node_guid,
+                                       facts.peer_port,
+                                       facts.peer_name,
+                                       since,
+                                       far != by_id.end() && far->second->facts.node_type == NodeType::switch_node});
+    }
+}
+
+}  // namespace
+
+void SnapshotBuilder::add_sample(Snapshot& snapshot, const Sample& sample) {
+    snapshot.activity = activity_between(std::exchange(last_, {}), sample);
+    remember(sample);
+
+    count_each_port_once(snapshot.activity);
+    for (const Problem& problem : sample.problems) add_problem(snapshot, sample, problem);
+}
+
+void note_ports_without_counters(Snapshot& snapshot, const Sample& sample) {
+    const bool has_any = std::ranges::any_of(sample.ports, &PortSample::has_counters);
+    for (const PortSample* port : ports_without_counters(sample)) {
+        if (!has_any) return snapshot.gaps.push_back({Problem::Part::discovery, no_counters_at(*port)});
+        snapshot.counter_problems.push_back(
+            {Problem::Part::local, no_counters_at(*port), port->facts.node_guid, port->facts.name, port->id.number});
+    }
+}
+
+void note_vanished(Snapshot& snapshot, const std::vector<Vanished>& ports) {
+    for (FabricSnapshot& fabric : snapshot.fabrics) {
+        if (fabric.whole) add_lost_links(fabric.topology, ports);
+    }
+
+    // A device that is stuck is missed too, and has its own error.
+    for (const Vanished& port : ports) {
+        const std::string& device = port.id.device;
+        if (port.id.is_local() && snapshot.host &&
+            std::ranges::count(snapshot.host->unreadable, device, &DeviceError::device) == 0)
+            snapshot.host->add_unreadable(device,
+                                          {Cause::not_found, device + ": the adapter has vanished from this host"});
+    }
+}
+
+}  // namespace diag
