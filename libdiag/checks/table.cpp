@@ -6,7 +6,7 @@ namespace diag {
 namespace checks {
 
 // Each is defined in FAMILY/NAME.cpp.
-extern const Check sm_missing, sm_multiple, duplicate_guid, duplicate_lid, host_missing, host_adapters,
+extern const Check sm_missing, sm_multiple, duplicate_guid, duplicate_lid, lid_missing, host_missing, host_adapters,
     node_names, m_key, partial_view;
 extern const Check silent_node, link_lost, plane_lost, link_not_active, link_degraded, link_slow, link_mtu,
     node_unreadable;
@@ -27,7 +27,7 @@ std::span<const CheckFamily> check_families() {
     using namespace checks;
     static const std::vector<CheckFamily> families{
         {"subnet",
-         {&sm_missing, &sm_multiple, &duplicate_guid, &duplicate_lid, &host_missing, &host_adapters,
+         {&sm_missing, &sm_multiple, &duplicate_guid, &duplicate_lid, &lid_missing, &host_missing, &host_adapters,
           &node_names, &m_key, &partial_view}},
         {"links",
          {&silent_node, &link_lost, &plane_lost, &link_not_active, &link_degraded, &link_slow, &link_mtu,

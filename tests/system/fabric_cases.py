@@ -36,6 +36,15 @@ def healthy_fabric(chance, directory):
     return Case("--load-cache " + saved(directory, fabric))
 
 
+@plants("lid-missing")
+def lid_missing(chance, directory):
+    fabric = any_tree(chance, label=str)
+    node = chance.choice([chance.choice(fabric.spines), chance.choice(fabric.leaves), any_adapter(chance, fabric)])
+    text = re.sub(rf"lid {node.lid + node.offset(1)}\b", "lid 0", fabric.text())
+    (directory / "now").write_text(text)
+    return Case(f"--load-cache {directory}/now", place=node.name)
+
+
 @plants("uplink-pattern")
 def uplink_missing(chance, directory):
     fabric = any_tree(chance)
