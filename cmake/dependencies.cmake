@@ -19,6 +19,8 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib>=1.2.11)
 pkg_check_modules(curses REQUIRED IMPORTED_TARGET ncursesw>=6.1)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.26)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl>=1.0.4)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip>=1.5)
+pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml>=1.9)
 pkg_check_modules(re2 REQUIRED re2)  # not as a target: the flags of an old one ask for C++11
 pkg_check_modules(lldpctl IMPORTED_TARGET lldpctl)
 if(NOT lldpctl_FOUND)

@@ -3,7 +3,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 # What calls libibverbs or librdmacm is a library of its own, so that only the tools that probe load those two.
 file(GLOB probe_sources CONFIGURE_DEPENDS verbs/*.cpp workflows/mesh_survey.cpp workflows/reach_survey.cpp)
 list(REMOVE_ITEM probe_sources ${CMAKE_CURRENT_SOURCE_DIR}/verbs/send_tracker.cpp)  # public, and needs only their headers
-list(REMOVE_ITEM sources ${probe_sources})
+# So is what reads workbooks, since libzip loads a library for cryptography.
+file(GLOB workbook_sources CONFIGURE_DEPENDS formats/plans/workbook.cpp workflows/expectation_files.cpp)
+list(REMOVE_ITEM sources ${probe_sources} ${workbook_sources})
 
 add_library(diag SHARED ${sources})
 set_target_properties(diag PROPERTIES VERSION 1.1.0 SOVERSION 1)
@@ -35,6 +37,9 @@ add_library(diag_probes STATIC ${probe_sources})
 target_link_libraries(diag_probes PUBLIC diag PRIVATE PkgConfig::verbs fmt::fmt ${CMAKE_DL_LIBS})
 target_precompile_headers(diag_probes PRIVATE ${common_headers})
 unite_by_folder(diag_probes)
+
+add_library(diag_workbooks STATIC ${workbook_sources})
+target_link_libraries(diag_workbooks PUBLIC diag PRIVATE PkgConfig::zip PkgConfig::pugixml fmt::fmt)
 
 # The fabric simulator intercepts poll, but not the checked variant that some distributions' compilers substitute.
 set_source_files_properties(mad/umad_transport.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE SKIP_PRECOMPILE_HEADERS ON)

@@ -3,6 +3,7 @@
 %global replace %{home}/sbin/fabric-diags-replace
 %global debug_package %{nil}
 %global _build_id_links none
+%bcond_without lldpd
 # libdiag is found through each tool's own path, so it is neither offered to the system nor asked of it.
 %global __provides_exclude_from ^%{home}/
 %global __requires_exclude ^libdiag[.]so
@@ -35,7 +36,11 @@ BuildRequires:  libmnl-devel >= 1.0.4
 BuildRequires:  re2-devel
 BuildRequires:  zlib-devel
 BuildRequires:  ncurses-devel
+BuildRequires:  libzip-devel >= 1.5
+BuildRequires:  pugixml-devel >= 1.9
+%if %{with lldpd}
 BuildRequires:  lldpd-devel
+%endif
 
 %description
 Tools with the names, flags and output of the stock InfiniBand diagnostics,

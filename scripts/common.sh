@@ -7,12 +7,12 @@ build=${BUILD_DIR:-$root/build}
 
 build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-dev libboost-program-options-dev
   libspdlog-dev libfmt-dev nlohmann-json3-dev libsqlite3-dev librdmacm-dev libmnl-dev libncurses-dev
-  libmicrohttpd-dev libre2-dev zlib1g-dev liblldpctl-dev)
+  libmicrohttpd-dev libre2-dev zlib1g-dev libzip-dev libpugixml-dev liblldpctl-dev)
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
   graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium
-  ethtool lldpd mstflint rpm lintian rpmlint)
+  ethtool lldpd mstflint ibutils python3-openpyxl rpm lintian rpmlint)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
 as_root() {
@@ -26,6 +26,7 @@ declare -A dnf_names=(
   [libspdlog-dev]=spdlog-devel [libfmt-dev]=fmt-devel [nlohmann-json3-dev]=json-devel [libsqlite3-dev]=sqlite-devel
   [libmnl-dev]=libmnl-devel [libncurses-dev]=ncurses-devel [libmicrohttpd-dev]=libmicrohttpd-devel
   [libre2-dev]=re2-devel [zlib1g-dev]=zlib-devel [liblldpctl-dev]=lldpd-devel [ibsim-utils]=ibsim
+  [libzip-dev]=libzip-devel [libpugixml-dev]=pugixml-devel [ibutils]=''
   [libumad2sim0]=ibsim [catch2]=catch-devel [sqlite3]=sqlite [prometheus]=golang-github-prometheus
   [prometheus-node-exporter]=node-exporter [busybox-static]=busybox [xz-utils]=xz [iproute2]=iproute
   [ibverbs-providers]=libibverbs [rdmacm-utils]=librdmacm-utils [rpm]=rpm-build [lintian]='' [clang-19]=clang

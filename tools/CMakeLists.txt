@@ -3,7 +3,7 @@ file(GLOB front_end_sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER front_end_sources EXCLUDE REGEX "/main[.]cpp$")
 add_library(front_end STATIC ${front_end_sources})
 target_include_directories(front_end PUBLIC .)
-target_link_libraries(front_end PUBLIC diag diag_probes fmt::fmt
+target_link_libraries(front_end PUBLIC diag diag_probes diag_workbooks fmt::fmt
   PRIVATE Boost::program_options spdlog::spdlog_header_only ${curses_LINK_LIBRARIES} PkgConfig::http)
 set_source_files_properties(cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
 # Some builds of spdlog bring a copy of fmt, which cannot share a file with ours.

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "formats/saved_snapshot.hpp"
 #include "query/counters/captured_scan.hpp"
+#include "query/counters/sweep.hpp"
 #include "render/link_text.hpp"
 #include "render/records.hpp"
 
@@ -208,7 +209,7 @@ void check_fabric(Tool& tool, ScanOptions options) {
 
     Result<Paths> known = levels ? session.run(std::move(*levels)) : Paths();
     if (!known) {
-        tool.log.notice(known.error().message + "; using SL 0");
+        tool.log.notice(known.error().message + std::string(without_paths));
         known = Paths();
     }
 

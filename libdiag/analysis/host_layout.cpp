@@ -187,11 +187,12 @@ DrainEffect drain_effect(const Topology& topology, const Hosts& hosts, const std
         std::vector<NodeIndex> part{start};
         std::pair<std::size_t, bool> rank;  // of equals, the part that it was seen from wins
         for (std::size_t next = 0; next < part.size(); ++next) {
-            for (const Port& port : topology.nodes[part[next]].ports) {
-                if (!port.peer) continue;
-                const Node& peer = topology.nodes[port.peer->node];
-                rank = {rank.first + (peer.is_host_adapter() ? 1 : 0), rank.second || port.peer == topology.origin};
-                if (peer.is_switch() && seen.insert(port.peer->node).second) part.push_back(port.peer->node);
+            for (PortNumber number = 1; number <= topology.nodes[part[next]].port_count(); ++number) {
+                const auto far = topology.port({part[next], number}).peer;
+                if (!far || topology.is_ring_link(*far)) continue;
+                const Node& peer = topology.nodes[far->node];
+                rank = {rank.first + (peer.is_host_adapter() ? 1 : 0), rank.second || far == topology.origin};
+                if (peer.is_switch() && seen.insert(far->node).second) part.push_back(far->node);
             }
         }
 

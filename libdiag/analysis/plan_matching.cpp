@@ -26,6 +26,9 @@ public:
         follow_cables();
         while (find_renamed()) follow_cables();
         for (Loose& end : ends_) {
+            if (!end.at && !end.choices.empty() && !end.end->any_adapter) settle(end, end.choices[0]);
+        }
+        for (Loose& end : ends_) {
             const auto free = std::ranges::find_if(end.choices, [&](PortRef at) { return !taken_.contains(at); });
             if (!end.at && free != end.choices.end()) settle(end, *free);
             if (!end.at) end.choices.clear();  // its host has fewer adapters than the plan
@@ -49,7 +52,7 @@ private:
         end.at = at;
         end.end->node_guid = topology_.nodes[at.node].guid();
         end.end->number = at.port;
-        taken_.insert(at);
+        for (const PortRef plane : names_.planes().plug_of(at)) taken_.insert(plane);
         if (topology_.nodes[at.node].is_switch() && !known_.contains(at.node))
             known_.insert({at.node, names_.chassis_of(at.node)});
     }
@@ -62,7 +65,9 @@ private:
     void take(Loose& end, Result<std::vector<PortRef>> found) {
         if (!found) return give_up(end, found.error().message);
         end.choices = std::move(*found);
-        end.end->any_adapter = end.choices.size() > 1;
+        end.end->any_adapter = std::ranges::any_of(end.choices, [&](PortRef at) {
+            return names_.planes().lead_of(at) != names_.planes().lead_of(end.choices[0]);
+        });
         if (end.choices.size() == 1) settle(end, end.choices[0]);
     }
 

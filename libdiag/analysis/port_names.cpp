@@ -67,6 +67,10 @@ std::optional<std::uint64_t> number_on(const Node& node, const SwitchPort& port)
     if (numbers.size() == 1) return numbers[0];
     const Panel panel = panel_of(node);
     if (numbers.size() == 2 && numbers[0] == 1 && (panel == Panel::unknown || port.names_asic)) return numbers[1];
+    if (panel == Panel::q3400) {
+        const bool is_a_label = numbers.size() == 2 && numbers[0] - 1 < 72 && numbers[1] - 1 < 2;
+        return is_a_label ? std::optional((2 * (numbers[0] - 1)) + numbers[1]) : std::nullopt;
+    }
 
     std::string label;
     for (const std::uint64_t number : numbers) label += fmt::format("{}{}", label.empty() ? "" : "/", number);
@@ -99,7 +103,37 @@ std::pair<std::string, std::optional<std::uint64_t>> parse_adapter_port(std::str
     return {device, number};
 }
 
+bool has_one_xdr_port(const Node& adapter) {
+    const auto is_cabled = [](const Port& port) { return port.peer.has_value(); };
+    const auto first = std::ranges::find_if(adapter.ports, is_cabled);
+    const auto is_its_plane = [&](const Port& port) { return port.peer && port.guid == first->guid; };
+    const auto planes = std::ranges::count_if(adapter.ports, is_its_plane);
+    return planes > 1 && planes == std::ranges::count_if(adapter.ports, is_cabled);
+}
+
+// As spreadsheets show 1/17 or 1/17/2: "17-Jan", "1/17/2002", "2002-01-17", "01/17/02", or the day's number.
+bool is_a_date(std::string_view text) {
+    constexpr std::string_view months = "jan feb mar apr may jun jul aug sep oct nov dec";
+    const std::vector<std::string> tokens = tokens_of(without_fraction(text));
+    const auto is_month = [&](const std::string& token) {
+        return token.size() >= 3 && std::ranges::count(words_in(months), std::string_view(token).substr(0, 3)) != 0;
+    };
+    const auto is_number = [](const std::string& token) { return parse_decimal(token).has_value(); };
+    const auto is_year = [](const std::string& token) {
+        return parse_decimal(token) >= 1900U && parse_decimal(token) < 2100U;
+    };
+
+    if (tokens.size() == 1) return parse_decimal(tokens[0]) > 30'000U && parse_decimal(tokens[0]) < 70'000U;
+    if (std::ranges::any_of(tokens, is_month)) return std::ranges::any_of(tokens, is_number);
+    return tokens.size() >= 3 && std::ranges::all_of(std::span(tokens).first(3), is_number) &&
+           (is_year(tokens[0]) || is_year(tokens[2]) || (tokens[2].size() == 2 && tokens[2][0] == '0'));
+}
+
 Error no_such_port(const std::string& name, std::string_view port) {
+    // Without the figures, so that all such rows are one finding.
+    if (is_a_date(port))
+        return {Cause::bad_input,
+                "a spreadsheet has made a date of the port's label; format that column as text, and enter it again"};
     return {Cause::not_found, fmt::format("{} has no port {}", quote(name), quote(port))};
 }
 
@@ -109,6 +143,7 @@ PortNames::PortNames(const Topology& topology, const NameMap& names, const Hosts
     : topology_(topology),
       names_(names),
       hosts_(hosts),
+      planes_(topology),
       unidentified_(hosts.unidentified.begin(), hosts.unidentified.end()) {
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
@@ -129,7 +164,12 @@ PortNames::PortNames(const Topology& topology, const NameMap& names, const Hosts
 
 PortNames::Nodes PortNames::chassis_members(NodeIndex node) const {
     const std::string director = director_of(topology_.nodes[node]);
-    if (director.empty()) return {node};
+    if (director.empty()) {
+        Nodes asics = planes_.asics_with(node);
+        std::ranges::sort(asics);
+        return asics;
+    }
+
     Nodes members = by_short_name_.at(key_of(director));
     std::erase_if(members, [&](NodeIndex other) { return director_of(topology_.nodes[other]).empty(); });
     return members;
@@ -162,7 +202,9 @@ Result<std::vector<PortRef>> PortNames::find_on_adapters(Nodes adapters, std::st
     for (const NodeIndex index : adapters) {
         const Node& node = topology_.nodes[index];
         // On a host with several cards, "port 2" may as well be the second card.
-        const bool is_exact = number && adapters.size() == 1 && node.port_count() > 1;
+        // On an XDR card, "port 1" is all its planes.
+        const bool is_exact =
+            number && adapters.size() == 1 && node.port_count() > 1 && !(number == 1U && has_one_xdr_port(node));
         if (is_exact && (number == 0U || number > node.port_count())) return no_such_port(names_.name_of(node), port);
         for (PortNumber each = 1; each <= node.port_count(); ++each) {
             if (is_exact ? each == number : node.ports[each].peer.has_value()) ports.push_back({index, each});
@@ -176,7 +218,7 @@ Result<std::vector<PortRef>> PortNames::find_on_switch(NodeIndex node, std::stri
     for (const NodeIndex index : parsed ? chassis_members(node) : Nodes()) {
         const auto number = number_on(topology_.nodes[index], *parsed);
         if (number > 0U && number <= topology_.nodes[index].port_count())
-            return std::vector<PortRef>{{index, static_cast<PortNumber>(*number)}};
+            return std::vector{planes_.lead_of({index, static_cast<PortNumber>(*number)})};
     }
     // A blade that is out takes its ports along.
     const bool is_director = blade_of(topology_.nodes[node]).has_value();
@@ -199,6 +241,14 @@ Result<std::vector<PortRef>> PortNames::find(std::string_view device, std::strin
                                                      parsed && parsed->numbers.size() == 1 &&
                                                      parsed->numbers[0] - 1 < topology_.nodes[nodes[0]].port_count())
         return std::vector<PortRef>{{nodes[0], static_cast<PortNumber>(parsed->numbers[0])}};
+
+    // So has one of a switch with planes, and the row is then about that plane alone.
+    if (const auto parsed = parse_switch_port(port);
+        nodes.size() == 1 && parsed && planes_.asics_with(nodes[0]).size() > 1) {
+        const auto number = number_on(topology_.nodes[nodes[0]], *parsed);
+        if (number > 0U && number <= topology_.nodes[nodes[0]].port_count())
+            return std::vector<PortRef>{{nodes[0], static_cast<PortNumber>(*number)}};
+    }
 
     if (nodes.empty()) {
         const auto found = by_short_name_.find(by_short_name_.contains(key) ? key : key.substr(0, key.find('.')));
@@ -224,7 +274,8 @@ std::string PortNames::device_text(PortRef at) const {
     for (const std::string& text : {short_name(name), name}) {
         const auto found = find(text, plan_port_text(node, at.port));
         const bool survives_a_cell = text.size() > 2 && text == trim(text) && text.find_first_of("#'") != 0;
-        if (survives_a_cell && found && *found == std::vector{at}) return text;
+        const auto is_its_plane = [&](PortRef each) { return planes_.lead_of(each) == at; };
+        if (survives_a_cell && found && !found->empty() && std::ranges::all_of(*found, is_its_plane)) return text;
     }
     return to_string(node.guid());
 }
@@ -240,7 +291,7 @@ std::string plan_port_text(const Node& node, PortNumber port) {
 bool is_outside_cable(const Topology& topology, PortRef at) {
     const Node& near = topology.nodes[at.node];
     const Node& far = topology.nodes[topology.port(at).peer->node];
-    if (near.is_aggregation_node() || far.is_aggregation_node()) return false;
+    if (topology.is_inner_link(at)) return false;
     const auto one = blade_of(near);
     const auto other = one ? blade_of(far) : std::nullopt;
     return !other || one->kind == other->kind || director_of(near) != director_of(far);

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "analysis/planes.hpp"
 #include "model/hosts.hpp"
 #include "model/panel.hpp"
 
@@ -12,13 +13,15 @@ class PortNames {
 public:
     PortNames(const Topology& topology, const NameMap& names, const Hosts& hosts);
 
-    // The ports that may be meant: several if the plan leaves a host's adapter open, and none if the fabric has no
-    // such device. It fails if the name is ambiguous, or the device has no such port.
+    // The ports that may be meant: several for an adapter's planes or if the plan leaves the adapter open, and none if
+    // the fabric has no such device. It fails if the name is ambiguous, or the device has no such port.
     [[nodiscard]] Result<std::vector<PortRef>> find(std::string_view device, std::string_view port) const;
     // The same on a switch, which may be a chassis of several nodes.
     [[nodiscard]] Result<std::vector<PortRef>> find_on_switch(NodeIndex node, std::string_view port) const;
     // The first node of a switch's chassis.
     [[nodiscard]] NodeIndex chassis_of(NodeIndex node) const { return chassis_members(node).front(); }
+
+    [[nodiscard]] const Planes& planes() const { return planes_; }
 
     // What `find` takes back to this node: a name if one will do, and else its GUID.
     [[nodiscard]] std::string device_text(PortRef at) const;
@@ -34,6 +37,7 @@ private:
     const Topology& topology_;
     const NameMap& names_;
     const Hosts& hosts_;
+    Planes planes_;
     std::unordered_map<std::string, Nodes> by_name_, by_short_name_;
     std::set<std::string> device_words_;  // "mlx5_0": what follows the host in the adapters' names
     std::set<NodeIndex> unidentified_;

@@ -92,8 +92,60 @@ const PortKind& main_kind(const std::vector<PortKind>& kinds, std::optional<std:
     return enough == kinds.end() ? best : *enough;
 }
 
+bool has_a_gpu_near(const HostPort* each) { return each->gpu && each->gpu->is_near(); }
+
+// A storage fabric has a subnet manager of its own.
+std::optional<std::pair<Lid, std::uint64_t>> subnet_of(const HostPort* each) {
+    const LocalPort& port = each->port;
+    if (!port.has_subnet() || !is_live_port(each) || !port.sm_lid.value_or(Lid{}).is_unicast()) return std::nullopt;
+    return std::pair(*port.sm_lid, port.subnet_prefix());
+}
+
+// Leaves out the few that are on another subnet than the rest, or that alone have no GPU near them.
+Ports without_the_odd_few(Ports ports) {
+    const auto drop_if_few = [&](const auto& is_odd) {
+        if (3 * std::ranges::count_if(ports, is_odd) <= std::ssize(ports)) std::erase_if(ports, is_odd);
+    };
+
+    std::map<std::optional<std::pair<Lid, std::uint64_t>>, std::size_t> holders;
+    for (const HostPort* each : ports) holders[subnet_of(each)] += subnet_of(each) ? 1U : 0U;
+    const auto usual = std::ranges::max_element(holders, {}, [](const auto& entry) { return entry.second; })->first;
+    drop_if_few([&](const HostPort* each) { return subnet_of(each) && subnet_of(each) != usual; });
+
+    drop_if_few([](const HostPort* each) { return each->gpu && !has_a_gpu_near(each); });
+    return ports;
+}
+
+// Drivers number their devices in a row, so a gap is a card that has gone. A bond takes numbers too.
+bool has_a_gap_in_its_names(const HostSnapshot& host, const std::string& device) {
+    const std::string stem = device.substr(0, device.find_last_not_of("0123456789") + 1);
+    std::set<std::uint64_t> numbers;
+    for (const HostPort& each : host.ports) {
+        if (!each.port.device.starts_with(stem)) continue;
+        const auto number = parse_decimal(std::string_view(each.port.device).substr(stem.size()));
+        if (!number) return false;
+        numbers.insert(*number);
+    }
+    return stem.ends_with('_') && !numbers.empty() && *numbers.rbegin() + 1 > numbers.size();
+}
+
+// Whether a card of another kind has taken a rail's place, rather than being there for storage.
+bool is_a_replacement(const HostSnapshot& host, const PortKind& kind, const PortKind& main) {
+    if (!std::ranges::all_of(main.ports, has_a_gpu_near))
+        return !has_a_gap_in_its_names(host, main.ports[0]->port.device);
+
+    // Its GPU must have fewer rails than others have.
+    std::map<std::string, std::size_t> rails_by_gpu;
+    for (const HostPort* each : main.ports) ++rails_by_gpu[each->gpu->address];
+    const std::size_t most =
+        std::ranges::max_element(rails_by_gpu, {}, [](const auto& entry) { return entry.second; })->second;
+    return std::ranges::all_of(kind.ports, [&](const HostPort* each) {
+        return has_a_gpu_near(each) && rails_by_gpu[each->gpu->address] < most;
+    });
+}
+
 // The main kind, and those that differ from it only as a replacement card would.
-Ports likely_rails(const Ports& ports, std::optional<std::size_t> wanted) {
+Ports likely_rails(const HostSnapshot& host, const Ports& ports, std::optional<std::size_t> wanted) {
     const std::vector<PortKind> kinds = kinds_among(ports);
     const PortKind& main = main_kind(kinds, wanted);
     Ports rails = main.ports;
@@ -101,11 +153,11 @@ Ports likely_rails(const Ports& ports, std::optional<std::size_t> wanted) {
         if (&kind == &main || kind.ports[0]->port.technology != main.ports[0]->port.technology ||
             kind.ports[0]->bond.has_value() != main.ports[0]->bond.has_value() || kind.gbps < main.gbps ||
             kind.ports.size() * main.cards != main.ports.size() * kind.cards ||
-            rails.size() + kind.ports.size() > wanted.value_or(SIZE_MAX))
+            rails.size() + kind.ports.size() > wanted.value_or(SIZE_MAX) || !is_a_replacement(host, kind, main))
             continue;
         rails.insert(rails.end(), kind.ports.begin(), kind.ports.end());
     }
-    return rails;
+    return without_the_odd_few(std::move(rails));
 }
 
 // A port that never had a link, where no card uses more of its ports than this one does.
@@ -143,7 +195,7 @@ public:
         // Unless rails are missed, what is switched off is so on purpose.
         if (!wanted && (given > 0 || !std::ranges::all_of(open_, &HostPort::switched_off)))
             std::erase_if(open_, [](const HostPort* each) { return each->switched_off; });
-        if (!open_.empty()) choose(likely_rails(open_, wanted), wanted);
+        if (!open_.empty()) choose(likely_rails(host_, open_, wanted), wanted);
         for (const HostPort* each : open_) {
             if (roles_[index_of(each)] == auxiliary && !each->was_used) set(each, unused);
         }
@@ -203,10 +255,14 @@ std::optional<PortRole> parse_port_role(std::string_view name) {
 }
 
 std::optional<PortRole> given_role(const HostPort& each, const std::vector<RoleRule>& rules) {
+    // Its network device may be a VLAN on the one that the rule names.
+    std::vector names{each.port.device, fmt::format("{}/{}", each.port.device, each.port.number), each.netdev};
+    if (each.bond) names.push_back(each.bond->name);
+    if (each.roce && !each.bond) names.insert(names.end(), each.roce->physical.begin(), each.roce->physical.end());
+
     std::optional<PortRole> role = each.given_role;
     for (const RoleRule& rule : rules) {
-        for (const std::string& name :
-             {each.port.device, fmt::format("{}/{}", each.port.device, each.port.number), each.netdev}) {
+        for (const std::string& name : names) {
             if (!name.empty() && fnmatch(rule.pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0) role = rule.role;
         }
     }

@@ -1,4 +1,5 @@
 #include "analysis/routing.hpp"
+#include "core/cycles.hpp"
 
 namespace diag {
 namespace {
@@ -10,10 +11,11 @@ public:
     Analysis(const Topology& topology, const UnicastTables& tables)
         : topology_(topology), tables_(tables), steps_(topology.nodes.size()) {
         if (has_planes(topology)) planes_ = parts_of(topology);
-        for (const Node& node : topology.nodes) {
-            first_channel_.push_back(load_.size());
-            load_.resize(load_.size() + node.ports.size());
+        for (NodeIndex node = 0; node < topology.nodes.size(); ++node) {
+            first_channel_.push_back(ports_.size());
+            for (PortNumber port = 0; port <= topology.nodes[node].port_count(); ++port) ports_.push_back({node, port});
         }
+        load_.resize(ports_.size());
         waits_for_.resize(load_.size());
     }
 
@@ -42,12 +44,10 @@ public:
             count(group, true);
         }
 
-        for (NodeIndex node = 0; node < topology_.nodes.size(); ++node) {
-            for (PortNumber port = 1; port <= topology_.nodes[node].port_count(); ++port) {
-                if (load_[channel({node, port})] != 0) result_.load[{node, port}] = load_[channel({node, port})];
-                if (result_.credit_loop.empty()) find_cycle({node, port});
-            }
+        for (std::size_t at = 0; at < load_.size(); ++at) {
+            if (load_[at] != 0) result_.load.emplace_hint(result_.load.end(), ports_[at], load_[at]);
         }
+        note_cycles();
         return std::move(result_);
     }
 
@@ -127,32 +127,21 @@ private:
         }
     }
 
-    // Depth first, with a stack of its own: a chain can be as long as there are ports.
-    void find_cycle(PortRef start) {
-        enum Mark : std::uint8_t { unseen, open, done };
-        marks_.resize(load_.size());
-        std::vector<std::pair<PortRef, unsigned>> stack;
-        if (marks_[channel(start)] == unseen) stack.emplace_back(start, 0);
+    void note_cycles() {
+        std::vector<std::vector<std::size_t>> successors(ports_.size());
+        for (std::size_t at = 0; at < ports_.size(); ++at) {
+            if (waits_for_[at].none()) continue;
 
-        while (!stack.empty()) {
-            auto& [at, tried] = stack.back();
-            const PortSet& wanted = waits_for_[channel(at)];
-            marks_[channel(at)] = open;
-            while (tried < wanted.size() && !wanted[tried]) ++tried;
-            if (tried == wanted.size()) {
-                marks_[channel(at)] = done;
-                stack.pop_back();
-                continue;
+            const NodeIndex next = topology_.port(ports_[at]).peer->node;
+            for (PortNumber port = 1; port <= topology_.nodes[next].port_count(); ++port) {
+                if (waits_for_[at][port]) successors[at].push_back(channel({next, port}));
             }
+        }
 
-            const PortRef next{topology_.port(at).peer->node, static_cast<PortNumber>(tried++)};
-            if (marks_[channel(next)] == open) {
-                for (const auto& entry : stack) {
-                    if (entry.first == next || !result_.credit_loop.empty()) result_.credit_loop.push_back(entry.first);
-                }
-                return;
-            }
-            if (marks_[channel(next)] == unseen) stack.emplace_back(next, 0);
+        const Cycles cycles = find_cycles(successors);
+        for (const std::size_t at : cycles.one) result_.credit_loop.push_back(ports_[at]);
+        for (std::size_t at = 0; at < ports_.size(); ++at) {
+            if (cycles.touched[at]) result_.cyclic_ports.insert(ports_[at]);
         }
     }
 
@@ -160,9 +149,9 @@ private:
     const UnicastTables& tables_;
     std::vector<NodeIndex> planes_;  // of each switch, if there are planes: a packet stays on its own
     std::vector<std::size_t> first_channel_;
+    std::vector<PortRef> ports_;  // by channel
     std::vector<std::uint64_t> load_;
     std::vector<PortSet> waits_for_;
-    std::vector<std::uint8_t> marks_;
     std::vector<Step> steps_;
     std::size_t round_ = 0;
     RouteAnalysis result_;
@@ -188,6 +177,22 @@ std::vector<std::vector<PortRef>> every_host_port(const Topology& topology) {
     return groups;
 }
 
+std::vector<std::optional<unsigned>> switch_hops_from(const Topology& topology, std::vector<NodeIndex> starts) {
+    std::vector<std::optional<unsigned>> hops(topology.nodes.size());
+    for (const NodeIndex start : starts) hops[start] = 0;
+
+    for (std::size_t at = 0; at < starts.size(); ++at) {
+        const NodeIndex node = starts[at];
+        for (PortNumber number = 1; number <= topology.nodes[node].port_count(); ++number) {
+            const auto next = topology.switch_behind({node, number});
+            if (!next || hops[*next]) continue;
+            hops[*next] = *hops[node] + 1;
+            starts.push_back(*next);
+        }
+    }
+    return hops;
+}
+
 std::set<PortRef> shortest_paths_among(const Topology& topology, const std::vector<PortRef>& ports) {
     std::set<PortRef> used;
     std::set<NodeIndex> leaves;
@@ -198,17 +203,16 @@ std::set<PortRef> shortest_paths_among(const Topology& topology, const std::vect
     }
 
     for (const NodeIndex goal : leaves) {
-        const auto distances = distances_from(topology, {goal, 0});
+        const auto distances = switch_hops_from(topology, {goal});
         std::set<NodeIndex> seen = leaves;
         for (std::vector<NodeIndex> open(leaves.begin(), leaves.end()); !open.empty();) {
             const NodeIndex node = open.back();
             open.pop_back();
             for (PortNumber number = 1; number <= topology.nodes[node].port_count() && distances[node] > 0U; ++number) {
-                const auto peer = topology.port({node, number}).peer;
-                if (!peer || !topology.nodes[peer->node].is_switch() || distances[peer->node] != *distances[node] - 1)
-                    continue;
+                const auto next = topology.switch_behind({node, number});
+                if (!next || distances[*next] != *distances[node] - 1) continue;
                 used.insert({node, number});
-                if (seen.insert(peer->node).second) open.push_back(peer->node);
+                if (seen.insert(*next).second) open.push_back(*next);
             }
         }
     }

@@ -134,9 +134,8 @@ private:
 
 std::vector<NodeIndex> switches_beside(const Topology& topology, NodeIndex node) {
     std::vector<NodeIndex> found;
-    for (const Port& port : topology.nodes[node].ports) {
-        if (port.peer && port.peer->node != node && topology.nodes[port.peer->node].is_switch())
-            found.push_back(port.peer->node);
+    for (PortNumber number = 1; number <= topology.nodes[node].port_count(); ++number) {
+        if (const auto other = topology.switch_behind({node, number}); other && other != node) found.push_back(*other);
     }
     return found;
 }

@@ -174,7 +174,7 @@ std::vector<PortReading> Connection::read_all_counters(const Fabric& fabric) {
 
     auto agents = group_by_agent(topology, session.port(), [&](PortRef at) { return is_swept(topology, at); });
     state_->paths.renew(session.port(), wall_now());
-    session.run(find_paths(session, agents, state_->paths));
+    session.run(find_paths(session, topology, agents, &state_->paths));
     session.run(sweep_counters(session.engine(), agents, deliver));
 
     std::ranges::sort(readings, {}, [](const PortReading& each) { return std::pair(each.node, each.port); });

@@ -40,6 +40,7 @@ enum class Missing : std::uint8_t {
     // Nobody asked for it.
     chosen,
     cable_survey,
+    chassis_survey,
     route_survey,
     expected_fabric,
 
@@ -64,12 +65,16 @@ enum class Missing : std::uint8_t {
     counter,
     second_reading,
     unsaturated_counter,
+    interval,
+    pause_time,
     table,
     route,
     static_routes,
+    lanes,
     uncertain_link,
     clear_row,
     state,
+    role,
     pcie_link,
     pcie_errors,
     acs,
@@ -86,6 +91,8 @@ enum class Missing : std::uint8_t {
     error_rate,
     temperature,
     firmware,
+    supplies,
+    fans,
     limit,
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checks/fold_planes.hpp"
 #include "checks/job_scope.hpp"
 #include "checks/unknowns.hpp"
 
@@ -27,6 +28,7 @@ public:
         std::visit([&](auto judge) { call(judge, report); }, check.judge);
         if (report.coverage.judged == 0 && report.coverage.not_judged.empty()) report.cannot_run(Missing::subjects);
 
+        for (const FabricEvidence& fabric : fabrics_) fold_planes(report.findings, fabric);
         std::ranges::stable_sort(report.findings, std::greater(), &Finding::weight);
         for (Finding& finding : report.findings) {
             finding.check = check.name;

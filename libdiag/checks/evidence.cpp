@@ -38,7 +38,7 @@ Place SeenNode::place() const { return {end_of(fabric.topology, index, fabric.na
 bool SeenNode::is_in_scope() const { return fabric.port({index, 0}).is_in_scope(); }
 
 FabricEvidence::FabricEvidence(const Evidence& all, const FabricSnapshot& fabric)
-    : Evidence(all), seen(fabric), topology(fabric.topology) {
+    : Evidence(all), seen(fabric), topology(fabric.topology), planes(topology) {
     for (const PortRef at : fabric.job_ports) {
         const PortRef peer = topology.port(at).peer.value_or(at);
         job_scope.insert({at, peer, {at.node, 0}, {peer.node, 0}});
@@ -61,8 +61,7 @@ std::vector<SeenPort> FabricEvidence::cables() const {
             const auto peer = near.ports[number].peer;
             if (!peer || switches_first({index, number}) > switches_first(*peer)) continue;
 
-            if (!near.is_aggregation_node() && !topology.nodes[peer->node].is_aggregation_node())
-                all.push_back(port({index, number}));
+            if (!topology.is_inner_link({index, number})) all.push_back(port({index, number}));
         }
     }
     return all;

@@ -1,6 +1,7 @@
 // A snapshot as the checks see it: cable by cable, and port by port.
 #pragma once
 
+#include "analysis/planes.hpp"
 #include "checks/coverage.hpp"
 #include "checks/settings.hpp"
 
@@ -59,6 +60,7 @@ struct FabricEvidence : Evidence {
 
     const FabricSnapshot& seen;
     const Topology& topology;
+    Planes planes;
     std::set<PortRef> job_scope;  // both ends of each cable that the job uses, and port 0 of their nodes
 
     [[nodiscard]] static Place place() { return {{.name = "the subnet"}}; }
@@ -66,7 +68,7 @@ struct FabricEvidence : Evidence {
     [[nodiscard]] SeenPort port(PortRef at) const { return {*this, at}; }
     [[nodiscard]] SeenNode node(NodeIndex index) const { return {*this, index}; }
     [[nodiscard]] std::vector<SeenNode> nodes() const;
-    // Each cable once, by its switch end if it has one. The links inside a switch are no cables.
+    // Each cable once for each plane, by its switch end if it has one. The links inside a switch are no cables.
     [[nodiscard]] std::vector<SeenPort> cables() const;
 };
 

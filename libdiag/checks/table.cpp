@@ -19,7 +19,7 @@ extern const Check device_unreadable, port_down, port_slow, pcie_link, pcie_erro
     roce_mtu, umad_access, locked_memory;
 extern const Check job_gid, lossless_class, rails_differ, switch_mtu, rail_routes, firmware_health, time_paused,
     pause_storm, lossless_discards;
-extern const Check cable_light, cable_ber, overheating, firmware_mismatch;
+extern const Check cable_light, cable_ber, overheating, power_supply, fan_slow, firmware_mismatch, old_readings;
 
 }  // namespace checks
 
@@ -45,7 +45,8 @@ std::span<const CheckFamily> check_families() {
         {"roce",
          {&job_gid, &lossless_class, &rails_differ, &switch_mtu, &rail_routes, &firmware_health, &time_paused,
           &pause_storm, &lossless_discards}},
-        {"optics", {&cable_light, &cable_ber, &overheating, &firmware_mismatch}},
+        {"optics",
+         {&cable_light, &cable_ber, &overheating, &power_supply, &fan_slow, &firmware_mismatch, &old_readings}},
     };
     return families;
 }

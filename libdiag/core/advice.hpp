@@ -46,6 +46,8 @@ enum class Advice : std::uint8_t {
     name_plan_columns = 47,
     add_saved_routes = 48,
     save_cables = 49,
+    assume_level_0 = 50,
+    add_saved_lanes = 51,
 };
 
 }  // namespace diag

@@ -28,7 +28,13 @@ char csv_separator(std::string_view text);
 Result<void> take_csv_row(std::string_view& text, char separator, InnerQuotes quotes,
                           std::vector<std::string_view>& cells);
 
+struct SheetLimits {
+    std::size_t rows = SIZE_MAX, cells = SIZE_MAX;  // of those rows that have any text
+
+    [[nodiscard]] Result<void> admit(std::size_t row_count, std::size_t cell_count) const;
+};
+
 // A whole sheet. Rows without any text are left out.
-Result<std::vector<CsvRow>> parse_csv(std::string_view content);
+Result<std::vector<CsvRow>> parse_csv(std::string_view content, SheetLimits limits = {});
 
 }  // namespace diag

@@ -3,13 +3,18 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <mntent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
+#include <memory>
 #include <new>
+
+#include "core/output_file.hpp"
 
 #include "core/text.hpp"
 
@@ -55,6 +60,29 @@ Result<void> write_all(int fd, std::string_view content, std::string_view name) 
         if (length > 0) content.remove_prefix(static_cast<std::size_t>(length));
     }
     return {};
+}
+
+// By the mount's type: statfs() says "FUSE" for many, and on 9P what the server has.
+bool is_on_a_network(const std::string& path) {
+    constexpr auto kinds = std::to_array<std::string_view>(
+        {"nfs", "nfs4", "cifs", "smb3", "lustre", "gpfs", "ceph", "beegfs", "wekafs", "panfs", "afs", "9p", "virtiofs",
+         "fuse.sshfs", "fuse.glusterfs", "fuse.ceph-fuse", "fuse.daos"});
+    const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"), endmntent);
+    const std::filesystem::path file = real_path(path);
+
+    // The deepest mount above the file counts, and of those the last.
+    bool is_shared = false;
+    std::size_t depth = 0;
+    mntent mount{};
+    std::array<char, 8192> line{};
+    while (mounts && getmntent_r(mounts.get(), &mount, line.data(), line.size()) != nullptr) {
+        const std::filesystem::path folder = mount.mnt_dir;
+        if (folder.native().size() < depth || std::ranges::mismatch(folder, file).in1 != folder.end()) continue;
+
+        depth = folder.native().size();
+        is_shared = std::ranges::count(kinds, std::string_view(mount.mnt_type)) != 0;
+    }
+    return is_shared;
 }
 
 Result<std::vector<std::string>> list_directory(const std::string& path) {

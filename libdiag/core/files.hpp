@@ -38,6 +38,9 @@ Result<std::string> read_file(const std::string& path, std::size_t limit);
 
 Result<void> write_all(int fd, std::string_view content, std::string_view name);
 
+// Whether other hosts may have the file too, or would once it exists: NFS, SMB, Lustre and the like.
+bool is_on_a_network(const std::string& path);
+
 // The names in a directory, in natural order.
 Result<std::vector<std::string>> list_directory(const std::string& path);
 

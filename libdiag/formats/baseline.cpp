@@ -80,6 +80,10 @@ Sample Baseline::before(const Sample& now) const {
             if (const auto* value = member<std::uint64_t>(*values, "driver " + counter.name))
                 old.driver.push_back({counter.name, *value});
         }
+        for (const NamedCounter& counter : port.of_members) {
+            if (const auto* value = member<std::uint64_t>(*values, "member " + counter.name))
+                old.of_members.push_back({counter.name, *value});
+        }
     }
     return before;
 }
@@ -99,6 +103,7 @@ std::string Baseline::text_with(const Sample& now) const {
             if (const auto reading = port.counters[spec.id]) values.push_back({std::string(spec.name), reading->raw});
         }
         for (const auto& [name, value] : port.driver) values.push_back({"driver " + name, value});
+        for (const auto& [name, value] : port.of_members) values.push_back({"member " + name, value});
 
         std::erase_if(ports, [key = key_of(port.id)](const Member& entry) { return entry.name == key; });
         ports.push_back({key_of(port.id), std::move(values)});

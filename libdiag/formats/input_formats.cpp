@@ -8,9 +8,10 @@
 #include "core/text.hpp"
 #include "formats/bundle/bundle.hpp"
 #include "formats/ibdiagnet/closing_line.hpp"
+#include "formats/ibdiagnet/net_dump_ext.hpp"
 #include "formats/ibdiagnet/output.hpp"
+#include "formats/ibdiagnet/pm_file.hpp"
 #include "formats/link_formats.hpp"
-#include "formats/saved_routes.hpp"
 #include "formats/stock/topology_cache.hpp"
 #include "formats/stock/topology_text.hpp"
 #include "formats/topology_json.hpp"
@@ -67,21 +68,25 @@ ParsedInput read_bundle(InputFile& file) {
     return Saved{std::move(bundle.snapshot), true, std::move(bundle.settings)};
 }
 
-// The file may be left from another run. Then the routes are unknown, and all else still holds.
-void add_tables(FabricSnapshot& fabric, const std::string& path) {
-    const auto added = capture([&] {
-        add_saved_routes(fabric.topology, fabric.tables, read_file(path, max_routes_size).or_throw(), path).or_throw();
-    });
-    if (added) return;
-
-    for (const Node& node : fabric.topology.nodes)
-        fabric.tables.push_back(node.is_switch() ? Result<UnicastTable>(added.error()) : UnicastTable());
+ParsedInput read_ibdiagnet(InputFile& file) {
+    Saved saved{ibdiagnet::parse({std::exchange(file.content, {}), file.path}, ibdiagnet::SideFiles::beside(file.path))
+                    .or_throw(),
+                true};
+    add_routes_beside(saved.snapshot, file.path);
+    return saved;
 }
 
-ParsedInput read_ibdiagnet(InputFile& file) {
-    Saved saved{ibdiagnet::load({std::exchange(file.content, {}), file.path}).or_throw(), true};
-    if (const auto routes = ibdiagnet::file_beside(file.path, ".fdbs")) add_tables(saved.snapshot.fabrics[0], *routes);
-    return saved;
+ParsedInput read_net_dump_ext(InputFile& file) {
+    Topology topology = ibdiagnet::topology_of_net_dump_ext({file.text(), file.path});
+    note_silent_peers(topology);
+    return Saved{
+        ibdiagnet::with_side_files(std::move(topology), file.text(), {.net_dump_ext = {file.text(), file.path}}), true};
+}
+
+ParsedInput read_pm(InputFile& file) {
+    return Saved{ibdiagnet::with_side_files(ibdiagnet::ports_of_pm({file.text(), file.path}), file.text(),
+                                            {.pm = {file.text(), file.path}}),
+                 true};
 }
 
 // Our JSON may stand below a prompt or a notice.
@@ -133,6 +138,8 @@ constexpr auto input_formats = std::to_array<InputFormat>({
     {"stock topology text", has_line<is_node_line>, read_lines<parse_topology_text>},
     {".lst", has_line<is_lst_line>, read_lines<parse_lst>},
     {".net_dump", has_line<is_net_dump_line>, read_lines<parse_net_dump>},
+    {".net_dump_ext", has_line<ibdiagnet::is_net_dump_ext_line>, read_net_dump_ext},
+    {".pm", has_line<ibdiagnet::is_pm_line>, read_pm},
     {"stock port list", has_line<is_port_list_line>, read_lines<parse_port_list>},
     {"plan", [](InputFile& file) { return file.plan_columns.has_value(); }, read_plan},
 });

@@ -1,8 +1,11 @@
 #include "formats/saved_snapshot.hpp"
 
 #include "core/host_name.hpp"
+#include "core/text.hpp"
 #include "formats/ibdiagnet/output.hpp"
 #include "formats/input_formats.hpp"
+#include "formats/saved_lanes.hpp"
+#include "formats/saved_routes.hpp"
 #include "formats/saved_topology.hpp"
 
 namespace diag {
@@ -24,7 +27,40 @@ Result<Saved> load_saved(const std::string& path) {
     if (!file) return file.error();
     auto content = read_file(*file == "-" ? "/dev/stdin" : *file, max_topology_size);
     if (!content) return content.error();
-    return parse_saved(std::move(*content), *file);
+
+    const std::string top = content->substr(0, mebibyte / 16);
+    const bool lacks_database = *file != path && !ibdiagnet::is_db_csv(*content);
+    auto saved = parse_saved(std::move(*content), *file);
+    if (!saved || !lacks_database || saved->snapshot.fabrics.empty()) return saved;
+
+    Saved whole{ibdiagnet::with_side_files(std::move(saved->snapshot.fabrics[0].topology), normalize_text(top),
+                                           ibdiagnet::SideFiles::beside(*file)),
+                true};
+    add_routes_beside(whole.snapshot, *file);
+    return whole;
+}
+
+void add_routes_beside(Snapshot& snapshot, const std::string& main) {
+    const auto tables = ibdiagnet::file_beside(main, ".fdbs");
+    if (!tables) return;
+
+    // The file may be left from another run. Then the routes are unknown, and all else still holds.
+    FabricSnapshot& fabric = snapshot.fabrics[0];
+    const auto added = capture([&] {
+        add_saved_routes(fabric.topology, fabric.tables, read_file(*tables, max_routes_size).or_throw(), *tables)
+            .or_throw();
+    });
+    for (const Node& node : fabric.topology.nodes) {
+        if (!added) fabric.tables.push_back(node.is_switch() ? Result<UnicastTable>(added.error()) : UnicastTable());
+    }
+
+    for (const char* ending : {".psl", ".slvl"}) {
+        const auto path = ibdiagnet::file_beside(main, ending);
+        const auto lanes = capture([&] {
+            if (path) add_saved_lanes(fabric.lanes, read_file(*path, max_routes_size).or_throw(), *path).or_throw();
+        });
+        if (!lanes) snapshot.gaps.push_back({Problem::Part::discovery, lanes.error()});
+    }
 }
 
 Result<Topology> load_saved_topology(const std::string& path) {

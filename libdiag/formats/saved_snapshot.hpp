@@ -22,4 +22,7 @@ Result<Saved> load_saved(const std::string& path);
 Result<Topology> load_saved_topology(const std::string& path);
 Result<Saved> parse_saved(std::string content, const std::string& path);
 
+// Adds the forwarding tables and the lanes' settings that ibdiagnet has written beside the file `main`.
+void add_routes_beside(Snapshot& snapshot, const std::string& main);
+
 }  // namespace diag

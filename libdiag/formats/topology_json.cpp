@@ -134,6 +134,12 @@ private:
         Node& node = topology_.nodes[index];
         if (const auto* description = member<std::string>(record, "description")) node.description = *description;
         if (node.is_switch()) node.switch_info = raw<SwitchInfo>(record, "switch_info");
+
+        // A panel that this version does not know has no labels.
+        const std::string panel = text(record, "panel");
+        for (int code = 0; !panel.empty() && code <= static_cast<int>(last_of(Panel{})); ++code) {
+            if (code == 0 || panel == name_of(static_cast<Panel>(code))) node.stated_panel = static_cast<Panel>(code);
+        }
     }
 
     void read_port(PortRef at, const Value& record) {
@@ -231,6 +237,8 @@ Record saved_record_of(const Topology& topology, NodeIndex index, const NameMap&
     }
     Record record = record_of(node, names);
     record.push_back({"switch_info", in_hex(node.switch_info)});
+    if (node.stated_panel)
+        record.push_back({"panel", node.stated_panel == Panel::unknown ? "other" : name_of(*node.stated_panel)});
     record.push_back({"ports", std::move(ports)});
     return record;
 }

@@ -16,6 +16,7 @@ std::optional<std::string> fetch_netdev_answer(Directory::Kind /*kind*/, const s
         return query_module(netdev, parse_decimal(path.substr(path.rfind('-') + 1)));
     if (path.ends_with("/statistics")) return query_statistics(netdev);
     if (path.ends_with("/settings.json")) return to_json(pack(query_settings(netdev)));
+    if (path.ends_with("/health.json")) return to_json(pack(EthernetSettings{.health = query_health(netdev)}));
     if (path.ends_with("/ip.json")) return to_json(pack(query_ip(netdev)));
     const auto neighbour = path.ends_with("/neighbour.json") ? ask_lldpd(netdev) : std::nullopt;
     return neighbour ? std::optional(to_json(pack(*neighbour))) : std::nullopt;
@@ -42,6 +43,10 @@ EthernetSettings EthernetDevice::settings() const {
     return unpacked<EthernetSettings>(answers_.text("settings.json")).value_or(EthernetSettings{});
 }
 
+std::vector<HealthReporter> EthernetDevice::health() const {
+    return unpacked<EthernetSettings>(answers_.text("health.json")).value_or(EthernetSettings{}).health;
+}
+
 IpSettings EthernetDevice::ip() const { return unpacked<IpSettings>(answers_.text("ip.json")).value_or(IpSettings{}); }
 
 Statistics EthernetDevice::statistics() const { return parse_statistics(answers_.text("statistics").value_or("")); }
@@ -56,7 +61,8 @@ std::vector<std::uint8_t> EthernetDevice::module_memory(std::optional<unsigned> 
 }
 
 std::vector<Result<EthernetDevice>> EthernetDevice::record(const Sysfs& sysfs, const std::vector<std::string>& netdevs,
-                                                           const std::function<void(const EthernetDevice&)>& reader) {
+                                                           const std::function<void(const EthernetDevice&)>& reader,
+                                                           const std::string& lock) {
     std::vector<Result<EthernetDevice>> records;
     const SysfsOptions& options = sysfs.options();
     if (options.root != "/sys" || netdevs.empty()) {
@@ -68,8 +74,8 @@ std::vector<Result<EthernetDevice>> EthernetDevice::record(const Sysfs& sysfs, c
     silence_lldpd_library();
     std::vector<DeviceRead> reads;
     for (const std::string& netdev : netdevs)
-        reads.push_back(
-            {netdev, netdev, [&](const Directory& answers) { reader(EthernetDevice(answers)); }, fetch_netdev_answer});
+        reads.push_back({netdev, lock.empty() ? netdev : netdev + "/" + lock,
+                         [&](const Directory& answers) { reader(EthernetDevice(answers)); }, fetch_netdev_answer});
 
     for (Result<Directory>& answers : read_on_threads(reads, {options.time_limit, options.deadline})) {
         const Error silent{Cause::timeout, netdevs[records.size()] + ": its driver does not answer", "Look at dmesg"};

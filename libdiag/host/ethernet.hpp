@@ -15,6 +15,7 @@ public:
     explicit EthernetDevice(Directory answers) : answers_(std::move(answers)) {}
 
     [[nodiscard]] EthernetSettings settings() const;
+    [[nodiscard]] std::vector<HealthReporter> health() const;  // of a live device. A saved one has them in its settings
     [[nodiscard]] IpSettings ip() const;
     [[nodiscard]] Statistics statistics() const;                   // under the driver's names
     [[nodiscard]] std::optional<LldpNeighbour> neighbour() const;  // that lldpd knows
@@ -22,9 +23,11 @@ public:
     [[nodiscard]] std::vector<std::uint8_t> module_memory(std::optional<unsigned> page) const;
 
     // Runs `reader` for each device, side by side, and returns what replays the answers. Another machine's tree has
-    // them as files in ethernet/NETDEV, which docs/formats.md describes.
+    // them as files in ethernet/NETDEV, which docs/formats.md describes. A reader that is stuck fails only those that
+    // name the same `lock`.
     static std::vector<Result<EthernetDevice>> record(const Sysfs& sysfs, const std::vector<std::string>& netdevs,
-                                                      const std::function<void(const EthernetDevice&)>& reader);
+                                                      const std::function<void(const EthernetDevice&)>& reader,
+                                                      const std::string& lock = "");
 
 private:
     Directory answers_;

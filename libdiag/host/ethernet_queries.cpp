@@ -128,20 +128,22 @@ void add_link(const std::string& netdev, EthernetSettings& settings) {
     });
 }
 
-void add_health(const std::string& netdev, EthernetSettings& settings) {
-    const std::string path = (net_directory(netdev) / "device").real_path();
-    if (path.empty()) return;
-    ask_family(DEVLINK_GENL_NAME, DEVLINK_CMD_HEALTH_REPORTER_GET, true, {}, [&](const NetlinkAttributes& answer) {
-        if (!path.ends_with("/" + answer.text(DEVLINK_ATTR_DEV_NAME).value_or(""))) return;
-        const NetlinkAttributes reporter = answer.nest(DEVLINK_ATTR_HEALTH_REPORTER);
-        settings.health.push_back({reporter.text(DEVLINK_ATTR_HEALTH_REPORTER_NAME).value_or(""),
-                                   reporter.number(DEVLINK_ATTR_HEALTH_REPORTER_STATE) == 1U,
-                                   reporter.number(DEVLINK_ATTR_HEALTH_REPORTER_ERR_COUNT).value_or(0)});
-    });
+// From Linux 6.3 on, the kernel then locks only that device. Before, it answers for all.
+void add_reporters(const std::string& bus, const std::string& name, std::vector<HealthReporter>& reporters) {
+    ask_family(DEVLINK_GENL_NAME, DEVLINK_CMD_HEALTH_REPORTER_GET, true,
+               {{DEVLINK_ATTR_BUS_NAME, with_nul(bus)}, {DEVLINK_ATTR_DEV_NAME, with_nul(name)}},
+               [&](const NetlinkAttributes& answer) {
+                   if (answer.text(DEVLINK_ATTR_DEV_NAME) != name) return;
+
+                   const NetlinkAttributes reporter = answer.nest(DEVLINK_ATTR_HEALTH_REPORTER);
+                   reporters.push_back({reporter.text(DEVLINK_ATTR_HEALTH_REPORTER_NAME).value_or(""),
+                                        reporter.number(DEVLINK_ATTR_HEALTH_REPORTER_STATE) == 1U,
+                                        reporter.number(DEVLINK_ATTR_HEALTH_REPORTER_ERR_COUNT).value_or(0)});
+               });
 }
 
 // The interface by which a reply from that address leaves, from the same route lookup as the kernel's.
-std::string way_back(const IpAddress& from, unsigned prefix_bits) {
+std::string way_back(const IpAddress& from, unsigned prefix_bits, const std::string& vrf) {
     // A neighbour that is neither the subnet's first address nor its last.
     IpAddress to = from;
     const unsigned last = from.bytes.back();
@@ -153,15 +155,15 @@ std::string way_back(const IpAddress& from, unsigned prefix_bits) {
     header.rtm_family = from.is_ipv4() ? AF_INET : AF_INET6;
     header.rtm_src_len = header.rtm_dst_len = static_cast<std::uint8_t>(8 * size);
 
+    // Naming the VRF makes the kernel look in its table.
+    Attributes question{{RTA_DST, Bytes(to.bytes).last(size)}, {RTA_SRC, Bytes(from.bytes).last(size)}};
+    const std::uint32_t vrf_index = vrf.empty() ? 0 : if_nametoindex(vrf.c_str());
+    if (vrf_index != 0) question.emplace_back(RTA_OIF, bytes_of(vrf_index));
+
     std::array<char, IF_NAMESIZE> name{};
-    ask(NETLINK_ROUTE,
-        {RTM_GETROUTE,
-         false,
-         bytes_of(header),
-         {{RTA_DST, Bytes(to.bytes).last(size)}, {RTA_SRC, Bytes(from.bytes).last(size)}}},
-        [&](const NetlinkAttributes& route) {
-            if_indextoname(static_cast<unsigned>(route.number(RTA_OIF).value_or(0)), name.data());
-        });
+    ask(NETLINK_ROUTE, {RTM_GETROUTE, false, bytes_of(header), question}, [&](const NetlinkAttributes& route) {
+        if_indextoname(static_cast<unsigned>(route.number(RTA_OIF).value_or(0)), name.data());
+    });
     return std::string_view(name.data()) == "lo" ? "" : name.data();  // that neighbour is this host
 }
 
@@ -171,8 +173,25 @@ EthernetSettings query_settings(const std::string& netdev) {
     EthernetSettings settings;
     add_dcb(netdev, settings);
     add_link(netdev, settings);
-    add_health(netdev, settings);
     return settings;
+}
+
+std::vector<HealthReporter> query_health(const std::string& netdev) {
+    const auto name_of_target = [](const Directory& link) {
+        const std::string path = link.real_path();
+        return path.substr(path.rfind('/') + 1);
+    };
+
+    std::vector<HealthReporter> reporters;
+    const Directory device = net_directory(netdev) / "device";
+    if (device.real_path().empty()) return reporters;
+    add_reporters(name_of_target(device / "subsystem"), name_of_target(device), reporters);
+
+    // mlx5 keeps those of its queues on a device below, such as mlx5_core.eth.0.
+    for (const std::string& name : device.names()) {
+        if (name.find(".eth.") != std::string::npos) add_reporters("auxiliary", name, reporters);
+    }
+    return reporters;
 }
 
 IpSettings query_ip(const std::string& netdev) {
@@ -185,7 +204,8 @@ IpSettings query_ip(const std::string& netdev) {
         }
     }
 
-    if (ip.address && ip.prefix_bits < 128) ip.reply_leaves_by = way_back(*ip.address, ip.prefix_bits);
+    ip.vrf = vrf_of(netdev);
+    if (ip.address && ip.prefix_bits < 128) ip.reply_leaves_by = way_back(*ip.address, ip.prefix_bits, ip.vrf);
 
     const Directory conf(Directory::fetch_directly, "/proc/sys/net/ipv4/conf");
     for (const auto& [name, value] :

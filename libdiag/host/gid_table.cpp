@@ -17,7 +17,14 @@ std::optional<Gid> gid_in_slot(const Directory& files, std::string_view slot, Te
     return gid;
 }
 
-std::vector<GidEntry> table_in(const Directory& files, Technology technology) {
+int shared_prefix_bits(const Gid& left, const Gid& right) {
+    const int high = std::countl_zero(left.prefix() ^ right.prefix());
+    return high < 64 ? high : 64 + std::countl_zero(left.guid().value ^ right.guid().value);
+}
+
+}  // namespace
+
+std::vector<GidEntry> gid_table_in(const Directory& files, Technology technology) {
     std::vector<GidEntry> table;
     for (const std::string& slot : (files / "gids").names()) {
         const auto index = parse_decimal(slot);
@@ -35,16 +42,9 @@ std::vector<GidEntry> table_in(const Directory& files, Technology technology) {
     return table;
 }
 
-int shared_prefix_bits(const Gid& left, const Gid& right) {
-    const int high = std::countl_zero(left.prefix() ^ right.prefix());
-    return high < 64 ? high : 64 + std::countl_zero(left.guid().value ^ right.guid().value);
-}
-
-}  // namespace
-
 Result<std::vector<GidEntry>> read_gid_table(Sysfs& sysfs, const LocalPort& port) {
     return sysfs.read_device(port.device, [&](const Directory& files) {
-        return table_in(files / fmt::format("ports/{}", port.number), port.technology);
+        return gid_table_in(files / fmt::format("ports/{}", port.number), port.technology);
     });
 }
 

@@ -12,6 +12,7 @@ namespace diag {
 
 // The slots in use. They need not start at 0, and they move when an interface flaps.
 Result<std::vector<GidEntry>> read_gid_table(Sysfs& sysfs, const LocalPort& port);
+std::vector<GidEntry> gid_table_in(const Directory& files, Technology technology);  // from the port's directory
 
 // Slot 0's GID, or else the first in use, of the port whose directory is `files`.
 std::optional<Gid> default_gid_in(const Directory& files, Technology technology);

@@ -65,8 +65,8 @@ LocalCounters read_port_counters(const Directory& device, const LocalPort& which
 }  // namespace
 
 std::string_view name_of(LocalCounters::Source source) {
-    if (source == LocalCounters::Source::none) return "";
-    return source == LocalCounters::Source::counters ? "counters" : "hw_counters";
+    return std::array<std::string_view, 4>{"", "counters", "hw_counters", "ethtool"}.at(
+        static_cast<std::size_t>(source));
 }
 
 std::vector<Result<LocalCounters>> read_local_counters(Sysfs& sysfs, const std::vector<LocalPort>& ports) {

@@ -11,7 +11,7 @@
 namespace diag {
 
 struct LocalCounters {
-    enum class Source : std::uint8_t { none, counters, hw_counters };
+    enum class Source : std::uint8_t { none, counters, hw_counters, ethtool };
 
     Source source = Source::none;  // of `standard`
     Driver driver_type = Driver::unknown;

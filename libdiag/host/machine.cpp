@@ -65,6 +65,17 @@ std::vector<std::vector<std::string>> find_netdevs(Sysfs& sysfs, const std::vect
     return names;
 }
 
+std::optional<double> speed_of(const Directory& netdev) {
+    const auto megabits = netdev.number("speed");
+    return megabits > 0U && megabits < UINT32_MAX ? std::optional(static_cast<double>(*megabits) / 1000) : std::nullopt;
+}
+
+void use_speed(LocalPort& port, std::optional<double> gbps) {
+    if (!gbps || !port.is_up() || port.has_subnet() || gbps == port.rate_gbps) return;
+    port.rate_gbps = gbps;
+    port.rate = {};
+}
+
 std::optional<std::uint64_t> locked_memory_limit() {
     rlimit limit{};
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;

@@ -84,6 +84,21 @@ std::optional<IpAddress> address_in(const sockaddr* socket) {
     return std::nullopt;
 }
 
+std::string vrf_of(const std::string& netdev) {
+    auto netlink = Netlink::open(NETLINK_ROUTE);
+    ifinfomsg header{};
+    header.ifi_index = static_cast<int>(if_nametoindex(netdev.c_str()));
+    if (!netlink || header.ifi_index == 0) return "";
+
+    std::array<char, IF_NAMESIZE> name{};
+    static_cast<void>(netlink->ask({RTM_GETLINK, false, bytes_of(header)}, [&](Bytes payload) {
+        const NetlinkAttributes link(payload.subspan(std::min(sizeof header, payload.size())));
+        if (link.nest(IFLA_LINKINFO).text(IFLA_INFO_SLAVE_KIND) == "vrf")
+            if_indextoname(static_cast<unsigned>(link.number(IFLA_MASTER).value_or(0)), name.data());
+    }));
+    return name.data();
+}
+
 std::vector<Interface> read_interfaces() {
     ifaddrs* list = nullptr;
     if (getifaddrs(&list) != 0) return {};

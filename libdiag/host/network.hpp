@@ -30,6 +30,9 @@ struct Interface {
 
 std::vector<Interface> read_interfaces();
 
+// The VRF that a network device is in, which has its own routes and addresses. Empty if there is none.
+std::string vrf_of(const std::string& netdev);
+
 struct Neighbour {
     enum class State : std::uint8_t { none, incomplete, reachable, stale, delay, probe, failed, noarp, permanent };
 

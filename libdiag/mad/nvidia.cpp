@@ -36,6 +36,10 @@ bool has_wide_version(const GeneralInfo& info) {
         {0x1BF0, 0x1BF0},
     }};
     // clang-format on
+
+    // All later ones have it too, and leave the narrow version 0.
+    if ((info.read(word(8)) & 0xFF'FFFF) == 0 && info.read(word(17)) != 0) return true;
+
     const std::uint64_t id = info.read(GeneralInfo::device_id);
     return std::ranges::any_of(families, [&](Devices family) { return family.first <= id && id <= family.last; });
 }

@@ -136,12 +136,21 @@ void Scheduler::review(AgentState& agent) {
     }
 }
 
+// New kernels hold back all SMPs beyond 128, and their time would run out unsent. Probes get the last places.
+bool Scheduler::has_room_for_request(const Kind& kind) const {
+    return kind.in_window < kind.window && (&kind != kinds_.data() || kind.open < 112);
+}
+
+bool Scheduler::has_room_for_probe(const Kind& kind) const {
+    return kind.in_window < 2 * kind.window && (&kind != kinds_.data() || kind.open < 127);
+}
+
 bool Scheduler::may_send() const { return options.mads_per_second == 0 || now() >= next_send_; }
 
 void Scheduler::send_what_fits() {
     for (Kind& kind : kinds_) {
         explain_overdue(kind);
-        while (kind.in_window < kind.window && !kind.rotation.empty() && kind.probes.empty() && may_send()) {
+        while (has_room_for_request(kind) && !kind.rotation.empty() && kind.probes.empty() && may_send()) {
             AgentState& agent = *kind.rotation.front();
             kind.rotation.pop_front();
             send_next_of(agent);
@@ -154,7 +163,7 @@ void Scheduler::send_what_fits() {
             attempts_.at(kind.unexplained.back()).order > kind.last_answered)
             probes_.add(probe(kind));
 
-        while (kind.in_window < 2 * kind.window && !kind.probes.empty() && may_send()) {
+        while (has_room_for_probe(kind) && !kind.probes.empty() && may_send()) {
             Exchange& exchange = *kind.probes.front();
             kind.probes.pop_front();
             exchange.queued_ = false;
@@ -221,6 +230,7 @@ void Scheduler::send(Exchange& exchange) {
     Attempt& attempt = attempts_.emplace(transaction, fresh).first->second;
     attempt.agent->open.push_back(transaction);
     ++kind_of(*attempt.agent).in_window;
+    ++kind_of(*attempt.agent).open;
     // The subnet administrator is slow when it is busy, so it never gets an early second copy.
     const bool is_patient = request.mad_class == MadClass::administration;
     set_timer(transaction, attempt, is_patient ? attempt.give_up : start + time_until_overdue(exchange));
@@ -238,6 +248,7 @@ Scheduler::Attempt Scheduler::close(std::uint32_t transaction) {
     timers_.erase({attempt.timer, transaction});
     std::erase(attempt.agent->open, transaction);
     Kind& kind = kind_of(*attempt.agent);
+    --kind.open;
     if (attempt.in_window) --kind.in_window;
     if (attempt.overdue) std::erase(kind.unexplained, transaction);
     return attempt;
@@ -248,8 +259,8 @@ void Scheduler::poll_transport() {
     if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
     if (!backing_off_.empty()) until = std::min(until, backing_off_.begin()->first);
     for (const Kind& kind : kinds_) {
-        const bool has_turn = kind.probes.empty() ? !kind.rotation.empty() && kind.in_window < kind.window
-                                                  : kind.in_window < 2 * kind.window;
+        const bool has_turn =
+            kind.probes.empty() ? !kind.rotation.empty() && has_room_for_request(kind) : has_room_for_probe(kind);
         if (has_turn) until = std::min(until, next_send_);
     }
 

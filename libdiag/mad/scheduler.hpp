@@ -72,6 +72,7 @@ private:
         unsigned window = 0;
         unsigned in_window = 0;
         unsigned overdue = 0;  // exchanges that have left the window unanswered
+        unsigned open = 0;     // attempts that the kernel holds, in the window or not
         std::optional<Duration> round_trip{};
         std::deque<AgentState*> rotation{};
         std::deque<Exchange*> probes{};
@@ -85,6 +86,8 @@ private:
 
     Kind& kind_of(const AgentState& agent) { return kinds_[is_smp(agent.key->mad_class) ? 0 : 1]; }
     [[nodiscard]] bool has_room(const AgentState& agent) const;
+    [[nodiscard]] bool has_room_for_request(const Kind& kind) const;
+    [[nodiscard]] bool has_room_for_probe(const Kind& kind) const;
     [[nodiscard]] Duration time_allowed(const Request& request) const;
     Duration time_until_overdue(const Exchange& exchange);
 

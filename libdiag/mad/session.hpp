@@ -1,12 +1,15 @@
 // An open local port: the engine on it, and what the port can reach.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "host/inventory.hpp"
 #include "mad/engine.hpp"
 
 namespace diag {
+
+struct Topology;
 
 class Session {
 public:
@@ -37,6 +40,11 @@ public:
 
     // Runs once, before the first check_smi.
     std::function<Task<>(Session&)> before_smps;
+
+    // For the ports to which the subnet administrator gives no path: the levels that are last known, or else the
+    // user's word that level 0 is safe.
+    std::function<std::map<Lid, std::uint8_t>(const Topology&)> recall_levels;
+    bool may_assume_level_0 = false;
 
 private:
     LocalPort port_;

@@ -8,14 +8,17 @@ namespace {
 void compare(const EarlierReading& before, Activity& activity) {
     const PortSample& now = activity.port;
     activity.growth = growths_between(before.counters, now.counters);
-    std::vector<std::optional<std::uint64_t>> values;
-    for (const NamedCounter& counter : now.driver) {
-        const auto was = std::ranges::find(before.driver, counter.name, &NamedCounter::name);
-        values.push_back(was == before.driver.end() ? std::nullopt : std::optional(was->value));
-    }
+    const auto values_in = [](const std::vector<NamedCounter>& earlier, const std::vector<NamedCounter>& counters) {
+        EarlierValues values;
+        for (const NamedCounter& counter : counters) values.push_back(value_in(earlier, counter.name));
+        return values;
+    };
+
     const bool dropped = activity.growth[static_cast<std::size_t>(Counter::xmit_data)].value_or(Growth{}).reset;
-    const auto growths =
-        driver_growths(now.driver_type, values, now.driver, dropped ? Interim::traffic_dropped : Interim::quiet);
+    auto growths = driver_growths(now.driver_type, values_in(before.driver, now.driver), now.driver,
+                                  dropped ? Interim::traffic_dropped : Interim::quiet);
+    grow_by_member(growths, now.driver, values_in(before.of_members, now.of_members), now.of_members);
+
     for (std::size_t at = 0; at < growths.size(); ++at) {
         if (growths[at] && growths[at]->own_amount != 0 && !counter_for_driver_name(now.driver[at].name))
             activity.driver_growth.push_back({now.driver[at].name, growths[at]->own_amount});
@@ -53,7 +56,8 @@ EarlierReadings readings_of(const Sample& sample) {
     readings.reserve(sample.ports.size());
     for (const PortSample& port : sample.ports) {
         if (port.outcome == PortSample::Outcome::read)
-            readings.push_back({port.id, port.counters, port.driver, port.since_boot.value_or(sample.since_boot)});
+            readings.push_back(
+                {port.id, port.counters, port.driver, port.since_boot.value_or(sample.since_boot), port.of_members});
     }
 
     std::ranges::sort(readings, {}, &EarlierReading::id);

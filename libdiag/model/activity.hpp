@@ -19,6 +19,7 @@ struct Activity {
     std::vector<NamedCounter> driver_growth{};  // only those that grew
     bool from_history = false;
     std::uint64_t times_down = 0;  // how often a collector saw its link down, and then up again
+    double slack_seconds = 0;      // how much longer than `seconds` it may have been, if the readings were not timed
 
     [[nodiscard]] std::uint64_t grown(Counter counter) const {
         return growth.at(static_cast<std::size_t>(counter)).value_or(Growth{}).amount;
@@ -36,6 +37,7 @@ constexpr void describe(auto& field, Type<Activity> /*type*/) {
     field("driver_growth", &Activity::driver_growth);
     field("from_history", &Activity::from_history);
     field("times_down", &Activity::times_down);
+    field("slack_seconds", &Activity::slack_seconds);
 }
 
 // What a later sample needs of an earlier one, in the order of the ports' IDs.
@@ -44,6 +46,7 @@ struct EarlierReading {
     CounterSet counters;
     std::vector<NamedCounter> driver;
     milliseconds since_boot;
+    std::vector<NamedCounter> of_members{};
 };
 using EarlierReadings = std::vector<EarlierReading>;
 EarlierReadings readings_of(const Sample& sample);

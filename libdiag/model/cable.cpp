@@ -49,7 +49,15 @@ std::string fec_text(unsigned fec) {
     return fec < names.size() && !names.at(fec).empty() ? std::string(names.at(fec)) : "mode " + std::to_string(fec);
 }
 
-void keep_own_lanes(Module& module, unsigned width, unsigned position) {
+void keep_lanes(Module& module, std::span<const unsigned> own) {
+    std::vector<Lane> kept;
+    for (const unsigned lane : own) {
+        if (lane < module.lanes.size()) kept.push_back(module.lanes[lane]);
+    }
+    module.lanes = std::move(kept);
+}
+
+void drop_unused_lanes(Module& module) {
     constexpr double dark_mw = 0.002;
     std::erase_if(module.lanes, [&](const Lane& lane) {
         const bool is_lit = lane.transmit_mw > dark_mw || lane.receive_mw > dark_mw;
@@ -58,10 +66,6 @@ void keep_own_lanes(Module& module, unsigned width, unsigned position) {
                               lane.transmit_mw.value_or(1) == 1 && lane.receive_mw.value_or(1) == 1;
         return is_blank || (!is_lit && lane.bias_ma.value_or(0) == 0);
     });
-    if (width == 0 || module.lanes.size() <= width) return;
-    const std::size_t first = position % (module.lanes.size() / width) * width;
-    const auto own = std::span(module.lanes).subspan(first, width);
-    module.lanes = std::vector(own.begin(), own.end());
 }
 
 std::string padded_text(Bytes bytes) {

@@ -95,11 +95,37 @@ constexpr void describe(auto& field, Type<CableEnd> /*type*/) {
     field("unread", &CableEnd::unread);
 }
 
+struct PowerSupply {
+    unsigned number = 0;
+    bool present = false;
+    bool failed = false;
+};
+
+constexpr void describe(auto& field, Type<PowerSupply> /*type*/) {
+    field("number", &PowerSupply::number);
+    field("present", &PowerSupply::present);
+    field("failed", &PowerSupply::failed);
+}
+
+struct Fan {
+    unsigned number = 0;
+    std::uint64_t rpm = 0;
+    std::optional<std::uint64_t> least_rpm{};
+};
+
+constexpr void describe(auto& field, Type<Fan> /*type*/) {
+    field("number", &Fan::number);
+    field("rpm", &Fan::rpm);
+    field("least_rpm", &Fan::least_rpm);
+}
+
 struct Asic {
     Guid node_guid{};
     std::string firmware{}, psid{};
     std::optional<unsigned> process_nm{};
     std::optional<double> celsius{}, most_celsius{};
+    std::vector<PowerSupply> supplies{};
+    std::vector<Fan> fans{};
 };
 
 constexpr void describe(auto& field, Type<Asic> /*type*/) {
@@ -109,12 +135,15 @@ constexpr void describe(auto& field, Type<Asic> /*type*/) {
     field("process_nm", &Asic::process_nm);
     field("celsius", &Asic::celsius);
     field("limit_celsius", &Asic::most_celsius);
+    field("power_supplies", &Asic::supplies);
+    field("fans", &Asic::fans);
 }
 
 struct CableSurvey {
     WallTime time{};
-    std::vector<CableEnd> ends{};  // in the order of their GUIDs, devices and ports
-    std::vector<Asic> asics{};     // likewise
+    std::vector<CableEnd> ends{};            // in the order of their GUIDs, devices and ports
+    std::vector<Asic> asics{};               // likewise
+    std::optional<WallTime> modules_time{};  // if the modules were read by another run than the rest
 
     [[nodiscard]] const CableEnd* find(Guid node_guid, const std::string& device, PortNumber port) const;
     [[nodiscard]] const Asic* asic_of(Guid node_guid) const;
@@ -125,13 +154,14 @@ constexpr void describe(auto& field, Type<CableSurvey> /*type*/) {
     field("time", &CableSurvey::time);
     field("ends", &CableSurvey::ends);
     field("asics", &CableSurvey::asics);
+    field("modules_time", &CableSurvey::modules_time);
 }
 
 inline double dbm_of(double mw) { return 10 * std::log10(std::max(mw, 1e-4)); }
 std::string fec_text(unsigned fec);
-// Leaves the lanes of a port that is `width` wide: dark ones are unused, and a module may serve several ports, of which
-// this is number `position` from 0.
-void keep_own_lanes(Module& module, unsigned width, unsigned position);
+// Leaves only these lanes, counted from 0, of those that the module has.
+void keep_lanes(Module& module, std::span<const unsigned> own);
+void drop_unused_lanes(Module& module);
 std::string padded_text(Bytes bytes);
 double cmis_length(std::uint64_t code);
 

@@ -58,6 +58,7 @@ struct IpSettings {
     unsigned prefix_bits = 0;       // of its IPv6 or mapped form
     std::string reply_leaves_by{};  // to a neighbour in that subnet
     std::optional<unsigned> arp_ignore{}, arp_filter{}, rp_filter{};
+    std::string vrf{};
 };
 
 constexpr void describe(auto& field, Type<IpSettings> /*type*/) {
@@ -67,6 +68,7 @@ constexpr void describe(auto& field, Type<IpSettings> /*type*/) {
     field("arp_ignore", &IpSettings::arp_ignore);
     field("arp_filter", &IpSettings::arp_filter);
     field("rp_filter", &IpSettings::rp_filter);
+    field("vrf", &IpSettings::vrf, Text::netdev);
 }
 
 struct LldpNeighbour {

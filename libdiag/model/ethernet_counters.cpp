@@ -6,6 +6,7 @@ namespace diag {
 namespace {
 
 // A common name, and the drivers' for the same, of which the first that a device has counts. # is a priority.
+// Rows with one common name add up.
 // clang-format off
 constexpr auto names = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"eth_rx_pauses_prio#", "rx_prio#_pause rx_pfc_ena_frames_pri# rx_priority_#_xoff.nic mac_rx_pfc_pri#_pkt_num"},
@@ -17,6 +18,7 @@ constexpr auto names = std::to_array<std::pair<std::string_view, std::string_vie
     {"eth_rx_paused_usec", "rx_global_pause_duration rx_pause_1us_count"},
     {"eth_tx_paused_usec", "tx_global_pause_duration"},
     {"eth_pause_storms", "tx_pause_storm_error_events continuous_pause_events"},
+    {"eth_pause_storms", "continuous_roce_pause_events"},
     {"eth_rx_discards_prio#", "rx_prio#_discards rx_prio#_buf_discard"},
     {"eth_rx_discards", "rx_discards_phy rx_stat_discard rx_dropped.nic frames_rx_dropped"},
     {"eth_crc_errors", "rx_crc_errors_phy rx_fcs_err_frames rx_crc_errors.nic frames_rx_bad_fcs mac_rx_fcs_err_pkt_num"},
@@ -51,6 +53,23 @@ void add_ethernet_counters(const std::vector<std::pair<std::string, std::uint64_
             }
         }
     }
+}
+
+CounterSet traffic_in(const std::vector<std::pair<std::string, std::uint64_t>>& statistics) {
+    constexpr auto of_hns3 = std::to_array<std::pair<std::string_view, Counter>>({
+        {"mac_tx_total_oct_num", Counter::xmit_data},
+        {"mac_rx_total_oct_num", Counter::rcv_data},
+        {"mac_tx_total_pkt_num", Counter::xmit_packets},
+        {"mac_rx_total_pkt_num", Counter::rcv_packets},
+    });
+
+    CounterSet traffic;
+    for (const auto& [name, value] : statistics) {
+        for (const auto& [known, counter] : of_hns3) {
+            if (name == known) traffic.set(counter, {value});
+        }
+    }
+    return traffic;
 }
 
 Paused longest_pause(const std::vector<NamedCounter>& growth, std::string_view name, double interval_seconds) {

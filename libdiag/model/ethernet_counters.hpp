@@ -9,6 +9,9 @@ namespace diag {
 void add_ethernet_counters(const std::vector<std::pair<std::string, std::uint64_t>>& statistics,
                            std::vector<NamedCounter>& counters);
 
+// All that the port sends and receives, for a driver that does not count its RDMA traffic by itself.
+CounterSet traffic_in(const std::vector<std::pair<std::string, std::uint64_t>>& statistics);
+
 // "eth_rx_pauses" and 3, for "eth_rx_pauses_prio3".
 inline std::pair<std::string_view, std::optional<unsigned>> split_priority(std::string_view name) {
     if (!name.starts_with("eth_") || !name.substr(0, name.size() - 1).ends_with("_prio")) return {name, std::nullopt};

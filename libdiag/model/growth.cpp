@@ -15,9 +15,8 @@ std::optional<std::uint64_t> amount_if_wrapped(const DriverCounter* known, std::
 
 }  // namespace
 
-std::vector<std::optional<DriverGrowth>> driver_growths(Driver driver,
-                                                        const std::vector<std::optional<std::uint64_t>>& before,
-                                                        const std::vector<NamedCounter>& now, Interim interim) {
+DriverGrowths driver_growths(Driver driver, const EarlierValues& before, const std::vector<NamedCounter>& now,
+                             Interim interim) {
     const auto known = [&](std::size_t at) { return find_driver_counter(now[at].name, driver); };
     const auto dropped = [&](std::size_t at) { return before[at] > now[at].value && !is_gauge(now[at].name); };
     bool may_wrap = interim == Interim::quiet;
@@ -26,7 +25,7 @@ std::vector<std::optional<DriverGrowth>> driver_growths(Driver driver,
             may_wrap = false;
     }
 
-    std::vector<std::optional<DriverGrowth>> all(now.size());
+    DriverGrowths all(now.size());
     for (std::size_t at = 0; at < now.size(); ++at) {
         if (!before[at] || is_gauge(now[at].name)) continue;
         Growth growth =
@@ -45,6 +44,28 @@ std::vector<std::optional<DriverGrowth>> driver_growths(Driver driver,
             all[at]->own_amount -= std::min(all[at]->own_amount, all[part]->growth.amount);
     }
     return all;
+}
+
+void grow_by_member(DriverGrowths& growths, const std::vector<NamedCounter>& sums, const EarlierValues& before,
+                    const std::vector<NamedCounter>& members, bool restarted) {
+    for (std::size_t at = 0; at < sums.size() && !members.empty(); ++at) {
+        const std::string ending = name_at_member("", sums[at].name);
+        // Members are paused side by side, so their times do not add up.
+        const bool is_a_time = sums[at].name.find("_paused_usec") != std::string::npos;
+
+        std::optional<Growth> whole;
+        for (std::size_t member = 0; member < members.size(); ++member) {
+            if (!members[member].name.ends_with(ending)) continue;
+            if (!whole) whole.emplace();
+            if (!before[member]) continue;
+
+            const Growth own =
+                growth_between({*before[member]}, {members[member].value}, restarted && *before[member] != 0);
+            whole->amount = is_a_time ? std::max(whole->amount, own.amount) : whole->amount + own.amount;
+            whole->reset = whole->reset || own.reset;
+        }
+        if (whole && growths[at]) growths[at] = {*whole, whole->amount};
+    }
 }
 
 }  // namespace diag

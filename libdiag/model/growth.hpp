@@ -42,9 +42,21 @@ enum class Interim : std::uint8_t {
     restarted,
 };
 
+using EarlierValues = std::vector<std::optional<std::uint64_t>>;
+using DriverGrowths = std::vector<std::optional<DriverGrowth>>;
+
 // One for each of `now`, and none for a gauge or a new counter. `before` has each one's last value.
-std::vector<std::optional<DriverGrowth>> driver_growths(Driver driver,
-                                                        const std::vector<std::optional<std::uint64_t>>& before,
-                                                        const std::vector<NamedCounter>& now, Interim interim);
+DriverGrowths driver_growths(Driver driver, const EarlierValues& before, const std::vector<NamedCounter>& now,
+                             Interim interim);
+
+// A bond's Ethernet counters are sums, which jump when a member comes or goes. This replaces the growth of each by that
+// of the members that were there both times. `before` has the last value of each of `members`.
+void grow_by_member(DriverGrowths& growths, const std::vector<NamedCounter>& sums, const EarlierValues& before,
+                    const std::vector<NamedCounter>& members, bool restarted = false);
+
+// The name under which a member's part of a sum is kept.
+inline std::string name_at_member(const std::string& member, const std::string& counter) {
+    return member + "/" + counter;
+}
 
 }  // namespace diag

@@ -4,6 +4,19 @@
 
 namespace diag {
 
+std::string_view name_of(JobLibrary library) {
+    return std::array<std::string_view, 3>{"", "NCCL", "UCX"}.at(static_cast<std::size_t>(library));
+}
+
+std::string SourcedValue::origin() const {
+    if (is_default) return "the default of " + source;
+    return file.empty() ? source : source + " in " + file;
+}
+
+bool HostSnapshot::has_gpus() const {
+    return std::ranges::any_of(ports, [](const HostPort& each) { return each.gpu.has_value(); });
+}
+
 std::optional<unsigned> RocePort::priority_of(unsigned tos) const {
     const auto entry = std::ranges::find(settings.dscp, tos >> 2, &DscpEntry::dscp);
     if (entry != settings.dscp.end()) return entry->priority;

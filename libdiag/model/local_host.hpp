@@ -37,6 +37,8 @@ struct NearestGpu {
     std::string relation{};                  // in nvidia-smi's words: PIX, PXB, PHB, NODE or SYS
     std::vector<std::string> redirecting{};  // the bridges between them whose ACS sends traffic to the root instead
     bool acs_known = false;                  // of all those bridges
+
+    [[nodiscard]] bool is_near() const { return relation == "PIX" || relation == "PXB"; }
 };
 
 constexpr void describe(auto& field, Type<NearestGpu> /*type*/) {
@@ -82,15 +84,27 @@ constexpr void describe(auto& field, Type<Bond> /*type*/) {
     field("members", &Bond::members);
 }
 
-// A number, and who says so: a variable, a file or a driver.
+enum class JobLibrary : std::uint8_t { any, nccl, ucx };
+std::string_view name_of(JobLibrary library);
+constexpr JobLibrary last_of(JobLibrary /*any*/) { return JobLibrary::ucx; }
+
+// A number, and who says so: a variable, or a driver.
 struct SourcedValue {
     std::string source{};
     unsigned value = 0;
+    JobLibrary library = JobLibrary::any;  // that obeys it
+    std::string file{};                    // that sets the variable, unless the environment does
+    bool is_default = false;               // nothing sets the variable
+
+    [[nodiscard]] std::string origin() const;  // "NCCL_IB_TC in /etc/nccl.conf"
 };
 
 constexpr void describe(auto& field, Type<SourcedValue> /*type*/) {
     field("source", &SourcedValue::source, Text::keyword);
     field("value", &SourcedValue::value);
+    field("library", &SourcedValue::library);
+    field("file", &SourcedValue::file, Text::free);
+    field("is_default", &SourcedValue::is_default);
 }
 
 struct RocePort {
@@ -102,7 +116,12 @@ struct RocePort {
     std::optional<unsigned> ecn{};        // a bit for each priority that both marks and reacts
     bool has_vlan = false;
     bool faces_this_host = false;  // its cable leads to another of our devices
+    bool nccl_uses_it = true, ucx_uses_it = true;
+    std::optional<unsigned> nccl_gid_index{};  // that NCCL chooses, if no variable names one
 
+    [[nodiscard]] bool is_used_by(JobLibrary library) const {
+        return library == JobLibrary::any || (library == JobLibrary::nccl ? nccl_uses_it : ucx_uses_it);
+    }
     // None if that is not known.
     [[nodiscard]] std::optional<unsigned> priority_of(unsigned tos) const;
 };
@@ -116,6 +135,9 @@ constexpr void describe(auto& field, Type<RocePort> /*type*/) {
     field("ecn_mask", &RocePort::ecn);
     field("has_vlan", &RocePort::has_vlan);
     field("faces_this_host", &RocePort::faces_this_host);
+    field("nccl_uses_it", &RocePort::nccl_uses_it);
+    field("ucx_uses_it", &RocePort::ucx_uses_it);
+    field("nccl_gid_index", &RocePort::nccl_gid_index);
 }
 
 enum class PortRole : std::uint8_t {
@@ -185,6 +207,10 @@ struct HostSnapshot {
     bool limit_known = false;
     std::vector<SourcedValue> gid_indexes{};  // that a job started from here would use
     bool is_virtual_machine = false;
+    bool nccl_is_configured = false;
+    bool nccl_wants_ipv6 = false;
+
+    [[nodiscard]] bool has_gpus() const;
 
     // Each error once.
     void add_unreadable(const std::string& device, const Error& error);
@@ -201,6 +227,8 @@ constexpr void describe(auto& field, Type<HostSnapshot> /*type*/) {
     field("limit_known", &HostSnapshot::limit_known);
     field("gid_indexes", &HostSnapshot::gid_indexes);
     field("is_virtual_machine", &HostSnapshot::is_virtual_machine);
+    field("nccl_is_configured", &HostSnapshot::nccl_is_configured);
+    field("nccl_wants_ipv6", &HostSnapshot::nccl_wants_ipv6);
 }
 
 }  // namespace diag

@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <map>
+#include <set>
 
 #include "model/topology.hpp"
 
@@ -37,9 +38,50 @@ struct RouteAnalysis {
     std::vector<RouteFault> faults;
     std::map<PortRef, std::uint64_t> load;  // how many routes leave by each port
     // Switch ports of which each waits for buffers of the next, and the last for the first's. Empty if there is no such
-    // cycle.
+    // cycle. It is a credit loop only if the routes share a lane there.
     std::vector<PortRef> credit_loop;
+    std::set<PortRef> cyclic_ports;  // on any such cycle, or between two
 };
+
+inline constexpr std::uint8_t unknown_level = 0xFF;
+
+// The service levels of the paths from one port.
+struct PathLevels {
+    Guid source{};                       // the port's, or its node's
+    std::vector<std::uint8_t> by_lid{};  // of the destination
+};
+
+constexpr void describe(auto& field, Type<PathLevels> /*type*/) {
+    field("source", &PathLevels::source);
+    field("by_lid", &PathLevels::by_lid);
+}
+
+// A switch's SL-to-VL table for the packets from one port to another.
+struct LaneTable {
+    Guid node_guid{};
+    PortNumber in = 0, out = 0;
+    std::uint64_t lanes = 0;  // four bits for each service level, with 0 in the highest
+
+    [[nodiscard]] unsigned lane_of(unsigned level) const { return lanes >> (60 - (4 * level)) & 0xF; }
+};
+
+constexpr void describe(auto& field, Type<LaneTable> /*type*/) {
+    field("node_guid", &LaneTable::node_guid);
+    field("in", &LaneTable::in);
+    field("out", &LaneTable::out);
+    field("lanes", &LaneTable::lanes);
+}
+
+// What tells the virtual lane that a route takes on each link. It may be partial.
+struct LaneSettings {
+    std::vector<PathLevels> levels{};
+    std::vector<LaneTable> tables{};
+};
+
+constexpr void describe(auto& field, Type<LaneSettings> /*type*/) {
+    field("levels", &LaneSettings::levels);
+    field("tables", &LaneSettings::tables);
+}
 
 struct NamedHop {
     Node node;  // its NodeInfo, as seen from the hop before, and its description

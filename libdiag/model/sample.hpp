@@ -64,7 +64,7 @@ struct PortSample {
     enum class Outcome : std::uint8_t {
         read,
         silent,   // it was asked, in vain
-        skipped,  // the deadline came first, or a partition hides it
+        skipped,  // the deadline came first, or it could not be asked
     };
 
     PortId id{};
@@ -82,6 +82,7 @@ struct PortSample {
     std::string netdev{};
     Driver driver_type = Driver::unknown;
     std::optional<milliseconds> since_boot{};  // when it was read, if not with the rest of its sample
+    std::vector<NamedCounter> of_members{};    // of a bond: what the Ethernet counters in `driver` are the sums of
 
     [[nodiscard]] bool has_counters() const { return !counters.empty() || !driver.empty(); }
 };
@@ -101,6 +102,7 @@ constexpr void describe(auto& field, Type<PortSample> /*type*/) {
     field("netdev", &PortSample::netdev, Text::netdev);
     field("driver", &PortSample::driver_type);
     field.unsaved(&PortSample::since_boot);
+    field.unsaved(&PortSample::of_members);
 }
 
 struct Problem {

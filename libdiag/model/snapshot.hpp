@@ -50,9 +50,11 @@ struct FabricSnapshot {
     std::vector<Guid> locked{};     // nodes that are alive and ignore our SMPs, as if we lacked their M_Key
     bool sa_answers = false;        // it does only beside a master
     bool one_plane = false;         // of several
+    bool may_have_a_scope = false;  // it is from an ibdiagnet that does not say whether it was limited to a part
 
     std::vector<Plan> plans{};
     std::vector<Replacement> replaced{};  // nodes of `expected`, which has their new GUIDs
+    LaneSettings lanes{};                 // read only if the routes would make a credit loop on one lane
 
     [[nodiscard]] bool lacks_master() const;
     [[nodiscard]] bool has_expectations() const { return expected || !plans.empty(); }
@@ -79,8 +81,10 @@ constexpr void describe(auto& field, Type<FabricSnapshot> /*type*/) {
     field("locked_nodes", &FabricSnapshot::locked);
     field("sa_answers", &FabricSnapshot::sa_answers);
     field("one_plane", &FabricSnapshot::one_plane);
+    field("may_have_a_scope", &FabricSnapshot::may_have_a_scope);
     field("plans", &FabricSnapshot::plans);
     field("replaced", &FabricSnapshot::replaced);
+    field("lanes", &FabricSnapshot::lanes);
 }
 
 // The course of one port's counters.

@@ -84,6 +84,28 @@ bool Topology::connect(PortRef one, PortRef other) {
     return true;
 }
 
+bool Topology::is_ring_link(PortRef at) const {
+    const auto is_ring_port = [&](PortRef end) {
+        return (end.port == 145 || end.port == 146) && nodes[end.node].is_switch();
+    };
+    if (!is_ring_port(at) || !port(at).peer || !is_ring_port(*port(at).peer)) return false;
+
+    const Guid near = nodes[at.node].info.system_image_guid();
+    const Guid far = nodes[port(at).peer->node].info.system_image_guid();
+    return near == far || !near || !far;
+}
+
+bool Topology::is_inner_link(PortRef at) const {
+    const auto peer = port(at).peer;
+    return nodes[at.node].is_aggregation_node() || (peer && nodes[peer->node].is_aggregation_node()) ||
+           is_ring_link(at);
+}
+
+std::optional<NodeIndex> Topology::switch_behind(PortRef at) const {
+    const auto peer = port(at).peer;
+    return peer && nodes[peer->node].is_switch() && !is_ring_link(at) ? std::optional(peer->node) : std::nullopt;
+}
+
 void Topology::sort() {
     std::ranges::sort(nodes, {}, &Node::guid);
     std::vector<NodeIndex> moved_to(nodes.size());
@@ -146,15 +168,16 @@ std::vector<NodeIndex> parts_of(const Topology& topology) {
         if (seen[start]) continue;
         seen[start] = true;
         for (std::vector<NodeIndex> open{start}; !open.empty();) {
-            const Node& node = topology.nodes[open.back()];
-            parts[open.back()] = start;
+            const NodeIndex node = open.back();
             open.pop_back();
-            for (const Port& port : node.ports) {
-                if (!node.is_switch() || !port.peer || seen[port.peer->node] ||
-                    !topology.nodes[port.peer->node].is_switch())
-                    continue;
-                seen[port.peer->node] = true;
-                open.push_back(port.peer->node);
+            parts[node] = start;
+            if (!topology.nodes[node].is_switch()) continue;
+
+            for (PortNumber number = 1; number <= topology.nodes[node].port_count(); ++number) {
+                const auto next = topology.switch_behind({node, number});
+                if (!next || seen[*next]) continue;
+                seen[*next] = true;
+                open.push_back(*next);
             }
         }
     }
@@ -218,6 +241,11 @@ std::string_view name_of(Topology::Source source) {
         case Topology::Source::file: break;
     }
     return "file";
+}
+
+std::string_view name_of(Panel panel) {
+    return std::array<std::string_view, 5>{"", "qm8700_split", "qm9700", "qm9700_split", "q3400"}.at(
+        static_cast<std::size_t>(panel));
 }
 
 std::string_view name_of(Gap::Kind kind) {

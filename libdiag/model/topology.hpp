@@ -50,11 +50,17 @@ constexpr void describe(auto& field, Type<Port> /*type*/) {
     field.by_hand(&Port::fdr10_enabled);
 }
 
+// How a model's ports are labelled. Histories store these numbers.
+enum class Panel : std::uint8_t { unknown, qm8700_split, qm9700, qm9700_split, q3400 };
+constexpr Panel last_of(Panel /*any*/) { return Panel::q3400; }
+std::string_view name_of(Panel panel);
+
 struct Node {
     NodeInfo info{};
     std::optional<std::string> description{};
     std::optional<SwitchInfo> switch_info{};
-    std::vector<Port> ports{};  // by number; only a switch uses port 0
+    std::vector<Port> ports{};            // by number; only a switch uses port 0
+    std::optional<Panel> stated_panel{};  // if a file lists its labels, which overrule its model's
 
     [[nodiscard]] Guid guid() const { return info.guid(); }
     [[nodiscard]] bool is_switch() const { return info.is_switch(); }
@@ -90,6 +96,7 @@ constexpr void describe(auto& field, Type<Node> /*type*/) {
     field.by_hand(&Node::description, Text::node);
     field.by_hand(&Node::switch_info);
     field.by_hand(&Node::ports);
+    field.by_hand(&Node::stated_panel);
 }
 
 // Something that could not be learned, and where.
@@ -166,6 +173,13 @@ struct Topology {
     // False, with nothing changed, if a port does not exist or is cabled elsewhere.
     bool connect(PortRef one, PortRef other);
 
+    // A ring joins the four ASICs of a Q3400. It is slow, and carries only that switch's own management traffic.
+    [[nodiscard]] bool is_ring_link(PortRef at) const;
+    // A link of that ring, or to an aggregation node: it has no cable.
+    [[nodiscard]] bool is_inner_link(PortRef at) const;
+    // The switch that jobs' packets reach by this port, if any.
+    [[nodiscard]] std::optional<NodeIndex> switch_behind(PortRef at) const;
+
     // Orders nodes by GUID and gaps by place, so that nothing depends on which answer came first.
     void sort();
 
@@ -189,7 +203,7 @@ std::string_view name_of(Topology::Source source);
 void note_lost_links(const Topology& before, Topology& now);
 
 bool has_planes(const Topology& topology);
-// For each switch, a number that it shares with all switches that it can reach. Planes are such parts.
+// For each switch, a number that it shares with all switches that jobs' packets reach from it. Planes are such parts.
 std::vector<NodeIndex> parts_of(const Topology& topology);
 
 // A cable's rate against what both of its ends support, or have enabled. None if either is not known.

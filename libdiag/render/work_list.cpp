@@ -194,12 +194,12 @@ std::vector<Record> plan_rows(const Topology& topology, const NameMap& names, co
         for (PortNumber number = 1; number <= node.port_count(); ++number) {
             const PortRef at{index, number};
             const auto peer = topology.port(at).peer;
-            if (!peer || !is_outside_cable(topology, at) ||
+            if (!peer || !is_outside_cable(topology, at) || !known.planes().leads(at) ||
                 std::pair(!node.is_switch(), at) > std::pair(!topology.nodes[peer->node].is_switch(), *peer))
                 continue;
             cables.push_back({{known.device_text(at), plan_port_text(node, number), known.device_text(*peer),
                                plan_port_text(topology.nodes[peer->node], peer->port)},
-                              topology.port(at).rate});
+                              known.planes().cable_rate(at)});
         }
     }
 

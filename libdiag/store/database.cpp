@@ -7,6 +7,7 @@
 
 #include <new>
 
+#include "core/files.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
 
@@ -187,9 +188,11 @@ Database::Database(const std::string& path, const Schema& schema, Access access)
     version_ = schema.version;
 
     sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
-    execute(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608; PRAGMA "
-        "secure_delete = OFF");
+
+    // A write-ahead log needs memory that all its users share, which hosts do not.
+    execute(!path.empty() && is_on_a_network(path) ? "PRAGMA journal_mode = DELETE"
+                                                   : "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    execute("PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = OFF");
 }
 
 void Database::execute(const std::string& sql) {

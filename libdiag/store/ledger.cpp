@@ -71,6 +71,19 @@ private:
     bool restarted_;
 };
 
+// A member that has left the bond is forgotten: what it counts elsewhere is none of the bond's.
+void remember_members(Account& account, const PortSample& port, CounterIds& ids) {
+    if (port.of_members.empty()) return;
+
+    std::set<std::uint32_t> of_any_member;
+    for (const auto& [name, id] : ids.by_name) {
+        if (name.find(name_at_member("", "eth_")) != std::string::npos) of_any_member.insert(id);
+    }
+    std::erase_if(account.tallies, [&](const Tally& tally) { return of_any_member.contains(tally.counter); });
+
+    for (const auto& [name, value] : port.of_members) account.tallies.push_back({ids.id_of(name), {value}});
+}
+
 }  // namespace
 
 std::uint32_t CounterIds::id_of(const std::string& driver_name) {
@@ -98,15 +111,21 @@ Totals update_totals(Account& account, const PortSample& port, CounterIds& ids, 
         if (!growth.exact() && spec.role == CounterRole::wait) ++account.wait_gaps;
     }
 
-    std::vector<std::optional<std::uint64_t>> before;
-    for (const NamedCounter& counter : port.driver) {
-        const Tally* tally = account.find(ids.id_of(counter.name));
-        before.push_back(tally == nullptr ? std::nullopt : std::optional(tally->last.raw));
-    }
+    const auto last_values = [&](const std::vector<NamedCounter>& counters) {
+        EarlierValues values;
+        for (const NamedCounter& counter : counters) {
+            const Tally* tally = account.find(ids.id_of(counter.name));
+            values.push_back(tally == nullptr ? std::nullopt : std::optional(tally->last.raw));
+        }
+        return values;
+    };
+    const bool restarted = account.epoch != port.epoch;
     const Interim if_same_epoch =
         totals.reset[static_cast<std::size_t>(Counter::xmit_data)] ? Interim::traffic_dropped : Interim::quiet;
-    const auto growths = driver_growths(port.driver_type, before, port.driver,
-                                        account.epoch == port.epoch ? if_same_epoch : Interim::restarted);
+    auto growths = driver_growths(port.driver_type, last_values(port.driver), port.driver,
+                                  restarted ? Interim::restarted : if_same_epoch);
+    grow_by_member(growths, port.driver, last_values(port.of_members), port.of_members, restarted);
+    remember_members(account, port, ids);
 
     for (std::size_t at = 0; at < growths.size(); ++at) {
         const NamedCounter& counter = port.driver[at];

@@ -2,6 +2,7 @@
 
 #include "core/archive.hpp"
 #include "core/json.hpp"
+#include "formats/saved_topology.hpp"
 #include "formats/stock/topology_cache.hpp"
 
 namespace diag {
@@ -28,13 +29,17 @@ constexpr void describe(auto& field, Type<Heading> /*type*/) {
 }  // namespace
 
 std::string to_memory_file(const SubnetMemory& memory) {
+    // Those that were not renewed are saved as old, so that the next run asks for them again.
+    auto known = memory.paths.levels;
+    known.insert(memory.paths.last_known.begin(), memory.paths.last_known.end());
+    const WallTime since = memory.paths.levels.empty() ? WallTime() : memory.paths.since;
+
     std::vector<std::uint8_t> levels;
-    for (const auto& [lid, level] : memory.paths.levels) {
+    for (const auto& [lid, level] : known) {
         levels.resize(lid.value, not_asked);
         levels.push_back(level.value_or(no_path));
     }
-    const Heading heading{std::string(subnet_format), memory.found, memory.paths.since, memory.paths.sm_lid,
-                          to_hex(levels)};
+    const Heading heading{std::string(subnet_format), memory.found, since, memory.paths.sm_lid, to_hex(levels)};
     return to_json(pack(heading), JsonLayout::one_line) + to_topology_cache(*memory.topology);
 }
 
@@ -58,6 +63,21 @@ Result<SubnetMemory> parse_memory_file(std::string_view content, std::string_vie
         }
         return memory;
     });
+}
+
+std::map<Lid, std::uint8_t> recall_levels(const std::string& path, const LocalPort& port, const Topology& now) {
+    const auto content = read_file(path, max_topology_size);
+    auto memory = content ? parse_memory_file(*content, path) : content.error();
+    if (!memory || !memory->topology->origin ||
+        memory->topology->end_port(*memory->topology->origin).guid != port.guid())
+        return {};
+
+    std::map<Lid, std::uint8_t> levels;
+    memory->paths.forget_moved(*memory->topology, now);
+    for (const auto& [lid, level] : memory->paths.levels) {
+        if (level) levels[lid] = *level;
+    }
+    return levels;
 }
 
 }  // namespace diag

@@ -17,4 +17,7 @@ struct SubnetMemory {
 std::string to_memory_file(const SubnetMemory& memory);
 Result<SubnetMemory> parse_memory_file(std::string_view content, std::string_view file);
 
+// The service levels that such a file has for the paths from `port` to those ports that still have their LIDs.
+std::map<Lid, std::uint8_t> recall_levels(const std::string& path, const LocalPort& port, const Topology& now);
+
 }  // namespace diag

@@ -43,6 +43,11 @@ Result<FileDescriptor> bound_socket(const ProbeWay& way, int type, std::uint16_t
     set(fd.get(), way.from, IP_UNICAST_IF, IPV6_UNICAST_IF,
         static_cast<int>(htonl(if_nametoindex(way.netdev.c_str()))));
 
+    // An address in a VRF exists only for sockets that are in it too.
+    if (!vrf_of(way.netdev).empty())
+        setsockopt(fd.get(), SOL_SOCKET, SO_BINDTODEVICE, way.netdev.c_str(),
+                   static_cast<socklen_t>(way.netdev.size()));
+
     const sockaddr_storage local = socket_address(way.from, port, way.netdev);
     if (bind(fd.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) != 0)
         return system_error("binding to " + ip_address_of(way.from) + " port " + std::to_string(port), errno);

@@ -1,5 +1,6 @@
 #include "workflows/cable_survey.hpp"
 
+#include "analysis/planes.hpp"
 #include "formats/eeprom.hpp"
 #include "host/ethernet.hpp"
 #include "query/cable/registers.hpp"
@@ -31,18 +32,20 @@ std::optional<Module> module_of(const EthernetDevice& device) {
 
 Task<> add_fabric_cables(CableSurvey& survey, Session& session, const Topology& topology, const SubnetScope& scope,
                          const VendorKeys& keys) {
+    const Planes planes(topology);
     const std::function<bool(PortRef)> wanted = [&](PortRef at) {
         const Node& node = topology.nodes[at.node];
         const Port& port = topology.port(at);
-        if (at.port == 0 || node.is_aggregation_node() ||
-            (port.peer && topology.nodes[port.peer->node].is_aggregation_node()))
-            return false;
-        return (node.is_switch() || port.is_linked()) && scope.shard.holds(node.guid()) &&
+        if (at.port == 0 || topology.is_inner_link(at)) return false;
+
+        // All planes of a plug are in one shard.
+        return (node.is_switch() || port.is_linked()) &&
+               scope.shard.holds(topology.nodes[planes.asics_with(at.node)[0]].guid()) &&
                (!scope.only || scope.only->contains(at));
     };
 
     std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), wanted);
-    if (scope.paths != nullptr) co_await find_paths(session, agents, *scope.paths);
+    co_await find_paths(session, topology, agents, scope.paths);
 
     std::vector<std::span<const AgentPorts>> nodes;
     for (const AgentPorts& agent : agents) {
@@ -56,6 +59,7 @@ Task<> add_fabric_cables(CableSurvey& survey, Session& session, const Topology& 
     co_await for_each_index(nodes.size(), agents_at_once, read);
 
     survey.time = wall_now();
+    merge_planes(survey, topology);
     survey.sort();
     const auto twice = std::ranges::unique(survey.asics, {}, &Asic::node_guid);
     survey.asics.erase(twice.begin(), twice.end());
@@ -82,7 +86,7 @@ void add_local_cables(CableSurvey& survey, const Sysfs& sysfs, const HostSnapsho
     for (std::size_t at = 0; at < ends.size(); ++at) {
         CableEnd& end = survey.ends.emplace_back(std::move(ends[at]));
         if (devices[at]) end.module = module_of(*devices[at]);
-        if (end.module) keep_own_lanes(*end.module, 0, 0);
+        if (end.module) drop_unused_lanes(*end.module);
         if (!end.module)
             end.unread = devices[at] ? Error{Cause::unsupported,
                                              netdevs[at] + " shows no QSFP or OSFP module; reading one needs root"}
@@ -95,11 +99,15 @@ void add_local_cables(CableSurvey& survey, const Sysfs& sysfs, const HostSnapsho
 
 std::vector<Problem> problems_of(const CableSurvey& survey, const Topology* topology, const NameMap& names) {
     std::vector<Problem> problems;
+    bool has_unasked = false;
     for (const CableEnd& end : survey.ends) {
         if (!end.unread || end.unread->cause == Cause::unsupported) continue;
         const auto node = topology == nullptr ? std::nullopt : topology->find(end.node_guid);
         if (!node) {
             problems.push_back({Problem::Part::local, *end.unread});
+        } else if (end.unread->cause == Cause::usage) {
+            if (!std::exchange(has_unasked, true))
+                problems.push_back({Problem::Part::discovery, end.unread->in("some cables")});
         } else if (problems.empty() ||
                    (problems.back().node_guid != end.node_guid && problems.back().error.cause != Cause::deadline)) {
             const Node& owner = topology->nodes[*node];

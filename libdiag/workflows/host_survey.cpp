@@ -4,6 +4,7 @@
 #include <net/if.h>
 
 #include "host/bond.hpp"
+#include "host/ethernet.hpp"
 #include "host/gid_table.hpp"
 #include "host/local_counters.hpp"
 #include "host/machine.hpp"
@@ -23,8 +24,23 @@ bool has_had_a_link(const Directory& port) {
     return false;
 }
 
+// The network device of the GID that jobs use, which may be a VLAN on the port's own.
+std::optional<std::string> netdev_for_jobs(const std::vector<GidEntry>& table, const JobSettings& job) {
+    std::vector<std::optional<unsigned>> indexes;
+    for (const SourcedValue& index : job.gid_indexes()) indexes.emplace_back(index.value);
+    indexes.push_back(job.nccl_gid_index(table));
+    for (const GidEntry& entry : table) indexes.emplace_back(entry.index);
+
+    for (const auto index : indexes) {
+        const auto entry = std::ranges::find_if(table, [&](const GidEntry& each) { return each.index == index; });
+        if (entry != table.end() && !entry->gid.is_link_local() && !entry->netdev.value_or("").empty())
+            return entry->netdev;
+    }
+    return std::nullopt;
+}
+
 // `entry` with what the files of its device and of its network device say.
-HostPort completed(HostPort entry, const Directory& files, const Directory& net) {
+HostPort completed(HostPort entry, const Directory& files, const Directory& net, const JobSettings& job) {
     const LocalPort& port = entry.port;
     const Directory own = files / "ports" / std::to_string(port.number);
     const std::vector<PciLink> path = pci_path_in(files);
@@ -36,7 +52,10 @@ HostPort completed(HostPort entry, const Directory& files, const Directory& net)
     entry.was_used = port.is_up() || has_had_a_link(own);
     // RoCE calls every port without a link disabled.
     entry.switched_off = port.has_subnet() && port.physical_state == PhysicalState::disabled;
-    if (port.technology == Technology::roce && !(own / "gids").names().empty()) entry.gids.emplace();
+    if (port.technology == Technology::roce && !(own / "gids").names().empty()) {
+        entry.gids = gid_table_in(own, port.technology);
+        entry.netdev = netdev_for_jobs(*entry.gids, job).value_or(entry.netdev);
+    }
     if (entry.netdev.empty()) return entry;
 
     entry.bond = bond_of(net, entry.netdev);
@@ -46,12 +65,10 @@ HostPort completed(HostPort entry, const Directory& files, const Directory& net)
     entry.representor = entry.representor || is_representor_name(netdev.text("phys_port_name").value_or(""));
     if (port.technology == Technology::roce) entry.netdev_mtu = netdev.number("mtu");
 
-    // Many kernels give every RoCE port above 40 Gb/s as 100, and old hns as 10. A bond's speed is that of all members.
-    const auto megabits = port.is_up() && !entry.bond ? netdev.number("speed") : std::nullopt;
-    if (megabits > 0U && megabits < UINT32_MAX && static_cast<double>(*megabits) / 1000 != port.rate_gbps) {
-        entry.port.rate_gbps = static_cast<double>(*megabits) / 1000;
-        entry.port.rate = {};
-    }
+    // A bond is compared with other rails by one of its members.
+    std::optional<double> gbps;
+    for (const std::string& name : lowest_devices(net, entry.netdev)) gbps = std::max(gbps, speed_of(net / name));
+    use_speed(entry.port, gbps || entry.bond ? gbps : speed_of(netdev));
     return entry;
 }
 
@@ -87,20 +104,17 @@ Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
         devices.push_back(port.device);
     }
 
+    const JobSettings job = JobSettings::read();
     const std::string net = sysfs.options().root + "/class/net";
     auto details = sysfs.read_devices(devices, [&](const Directory& files, std::size_t at) {
-        return host.ports[at].representor ? host.ports[at] : completed(host.ports[at], files, files.elsewhere(net));
+        return host.ports[at].representor ? host.ports[at]
+                                          : completed(host.ports[at], files, files.elsewhere(net), job);
     });
 
     for (std::size_t at = 0; at < details.size(); ++at) {
         HostPort& entry = host.ports[at];
         if (details[at]) entry = std::move(*details[at]);
         if (!details[at]) host.add_unreadable(devices[at], details[at].error());
-        if (entry.gids) {
-            const auto gids = read_gid_table(sysfs, entry.port);
-            entry.gids = gids ? std::optional(*gids) : std::nullopt;
-            if (!gids) host.add_unreadable(devices[at], gids.error());
-        }
 
         if (!host.has_own_link(entry.port) || !entry.port.is_up()) continue;
         const Result<void> usable = UmadTransport(entry.port).enable(MadClass::performance);
@@ -108,7 +122,7 @@ Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
         if (!usable && (sysfs.options().root == "/sys" || !entry.port.gsi)) entry.no_mads = usable.error();
     }
 
-    add_roce(host, sysfs);
+    add_roce(host, sysfs, job);
     add_gpus(host, sysfs);
     return host;
 }

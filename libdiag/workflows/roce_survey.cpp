@@ -11,17 +11,6 @@
 namespace diag {
 namespace {
 
-// "auto", -1 and the like leave the choice to the library.
-std::vector<SourcedValue> from_environment(std::initializer_list<const char*> names, unsigned most) {
-    std::vector<SourcedValue> found;
-    for (const char* name : names) {
-        const char* text = std::getenv(name);
-        const auto value = text == nullptr ? std::nullopt : parse_number(trim(text));
-        if (value && *value <= most) found.push_back({name, static_cast<unsigned>(*value)});
-    }
-    return found;
-}
-
 std::optional<unsigned> ecn_in(const Directory& netdev) {
     std::optional<unsigned> mask;
     for (unsigned priority = 0; priority < 8; ++priority) {
@@ -35,11 +24,16 @@ std::optional<unsigned> ecn_in(const Directory& netdev) {
 }
 
 // `sys` is the root of sysfs.
-RocePort from_files(const HostPort& each, const Directory& device, const Directory& sys,
-                    const std::vector<SourcedValue>& of_jobs) {
+RocePort from_files(const HostPort& each, const Directory& device, const Directory& sys, const JobSettings& job) {
     const Directory net = sys / "class/net";
     const Directory netdev = net / each.netdev;
-    RocePort roce{.physical = lowest_devices(net, each.netdev), .classes = of_jobs};
+    RocePort roce{.physical = lowest_devices(net, each.netdev)};
+    roce.nccl_uses_it = job.uses(JobLibrary::nccl, each.port);
+    roce.ucx_uses_it = job.uses(JobLibrary::ucx, each.port);
+    std::ranges::copy_if(job.classes(), std::back_inserter(roce.classes),
+                         [&](const SourcedValue& tos) { return roce.is_used_by(tos.library); });
+    if (each.gids && roce.nccl_uses_it) roce.nccl_gid_index = job.nccl_gid_index(*each.gids);
+
     roce.ecn = ecn_in(net / roce.physical[0]);
     roce.has_vlan = each.gids && std::ranges::any_of(*each.gids, [&](const GidEntry& entry) {
                         return entry.netdev && uevent_value(net / *entry.netdev, "DEVTYPE") == "vlan";
@@ -65,9 +59,41 @@ RocePort from_files(const HostPort& each, const Directory& device, const Directo
     return roce;
 }
 
+// A firmware's update or recovery holds the lock that this needs, so it is asked apart from the rest.
+void add_health(const std::vector<HostPort*>& ports, const Sysfs& sysfs) {
+    std::vector<std::string> netdevs;
+    for (const HostPort* each : ports) {
+        if (each->roce && std::ranges::count(netdevs, each->roce->physical[0]) == 0)
+            netdevs.push_back(each->roce->physical[0]);
+    }
+
+    const auto answers = EthernetDevice::record(
+        sysfs, netdevs, [](const EthernetDevice& device) { static_cast<void>(device.health()); }, "health");
+    for (std::size_t at = 0; at < netdevs.size(); ++at) {
+        for (HostPort* each : ports) {
+            if (answers[at] && each->roce && each->roce->physical[0] == netdevs[at])
+                std::ranges::move(answers[at]->health(), std::back_inserter(each->roce->settings.health));
+        }
+    }
+}
+
+// Only x86 has a flag for it. Elsewhere the machine's maker tells.
+bool is_virtual_machine(const std::string& root) {
+    const Directory sys(Directory::fetch_directly, root);
+    const std::string product =
+        sys.text("class/dmi/id/sys_vendor").value_or("") + " " + sys.text("class/dmi/id/product_name").value_or("");
+    const auto says = [&](const char* word) { return product.find(word) != std::string::npos; };
+    if (says("QEMU") || says("KVM") || says("VMware") || says("Virtual Machine") || says("OpenStack") ||
+        says("Google Compute Engine") || (says("Amazon EC2") && !says("metal")))
+        return true;
+
+    const auto processors = root == "/sys" ? read_file("/proc/cpuinfo", 16 * mebibyte) : std::string();
+    return processors && processors->find(" hypervisor") != std::string::npos;
+}
+
 }  // namespace
 
-void add_roce(HostSnapshot& host, Sysfs& sysfs) {
+void add_roce(HostSnapshot& host, Sysfs& sysfs, const JobSettings& job) {
     std::vector<HostPort*> ports;
     std::vector<std::string> devices;
     for (HostPort& each : host.ports) {
@@ -77,10 +103,12 @@ void add_roce(HostSnapshot& host, Sysfs& sysfs) {
     }
     if (ports.empty()) return;
 
-    host.gid_indexes = from_environment({"NCCL_IB_GID_INDEX", "UCX_IB_GID_INDEX"}, UINT16_MAX);
-    const std::vector<SourcedValue> of_jobs = from_environment({"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"}, UINT8_MAX);
+    host.gid_indexes = job.gid_indexes();
+    host.nccl_is_configured = job.configures_nccl();
+    host.nccl_wants_ipv6 = job.nccl_wants_ipv6();
+
     auto read = sysfs.read_devices(devices, [&](const Directory& files, std::size_t at) {
-        return from_files(*ports[at], files, files.elsewhere(sysfs.options().root), of_jobs);
+        return from_files(*ports[at], files, files.elsewhere(sysfs.options().root), job);
     });
 
     std::vector<std::string> netdevs;  // for each port, its own and the physical one
@@ -109,6 +137,8 @@ void add_roce(HostSnapshot& host, Sysfs& sysfs) {
         if (each->port.is_up()) each->roce->settings.down_reason.reset();
         each->roce->neighbour = physical->neighbour();
     }
+
+    add_health(ports, sysfs);
 }
 
 void add_gpus(HostSnapshot& host, Sysfs& sysfs) {
@@ -123,8 +153,7 @@ void add_gpus(HostSnapshot& host, Sysfs& sysfs) {
     for (std::size_t at = 0; at < nearest.size(); ++at) {
         if (nearest[at]) host.ports[at].gpu = *nearest[at];
     }
-    const auto processors = sysfs.options().root == "/sys" ? read_file("/proc/cpuinfo", 16 * mebibyte) : std::string();
-    host.is_virtual_machine = processors && processors->find(" hypervisor") != std::string::npos;
+    host.is_virtual_machine = is_virtual_machine(sysfs.options().root);
 }
 
 }  // namespace diag

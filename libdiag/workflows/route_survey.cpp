@@ -6,6 +6,7 @@
 #include "mad/smp.hpp"
 #include "query/route/adaptive.hpp"
 #include "query/route/forwarding.hpp"
+#include "query/route/lanes.hpp"
 
 namespace diag {
 namespace {
@@ -48,13 +49,16 @@ Result<void> survey_routes(Session& session, Snapshot& snapshot) {
         for (const RouteFault& fault : fabric.routes->faults) {
             if (fault.kind != RouteFault::Kind::out_of_sight) blamed.insert(fault.at.node);
         }
-        if (blamed.empty()) return;
-        if (fabric.job.empty()) {
-            session.run(read_tables_of(engine, topology, {blamed.begin(), blamed.end()}, fabric.tables));
-        } else {
-            fabric.tables = session.run(read_tables_among(engine, topology, ports));
+        if (!blamed.empty()) {
+            if (fabric.job.empty()) {
+                session.run(read_tables_of(engine, topology, {blamed.begin(), blamed.end()}, fabric.tables));
+            } else {
+                fabric.tables = session.run(read_tables_among(engine, topology, ports));
+            }
+            derive(snapshot).or_throw();
         }
-        derive(snapshot).or_throw();
+
+        session.run(read_lane_settings(session, fabric));
     });
 }
 

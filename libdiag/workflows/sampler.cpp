@@ -8,21 +8,6 @@
 
 namespace diag {
 
-namespace {
-
-void forget_changed_paths(const Topology& before, const Topology& now, Paths& paths) {
-    for (const Node& node : now.nodes) {
-        const auto was = before.find(node.guid());
-        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
-            const bool is_same =
-                was && number <= before.nodes[*was].port_count() && before.nodes[*was].lid(number) == node.lid(number);
-            if (!is_same) paths.levels.erase(node.lid(number));
-        }
-    }
-}
-
-}  // namespace
-
 Sample Sampler::take(std::optional<Instant> deadline) {
     const Instant start = Clock::now();
     Sample sample{.time = wall_now(), .boot_id = boot_id(), .since_boot = since_boot()};
@@ -111,7 +96,7 @@ Result<void> Sampler::discover() {
     if (!found) return found.error();
 
     // A LID that has gone to another port may have another path.
-    if (memory_.topology) forget_changed_paths(*memory_.topology, *found, memory_.paths);
+    if (memory_.topology) memory_.paths.forget_moved(*memory_.topology, *found);
     memory_.topology = std::move(*found);
     memory_.found = wall_now();
 

@@ -31,7 +31,9 @@ bool add_to_host(HostSnapshot& host, const Sample& sample, const Problem& proble
 }
 
 void add_problem(Snapshot& snapshot, const Sample& sample, const Problem& problem) {
-    if (problem.node_guid && !problem.whole_part && problem.error.cause != Cause::deadline) {
+    const bool is_our_limit = problem.error.cause == Cause::deadline ||
+                              (problem.error.cause == Cause::usage && problem.part != Problem::Part::discovery);
+    if (problem.node_guid && !problem.whole_part && !is_our_limit) {
         // The topology has the gaps of discovery itself.
         if (problem.part != Problem::Part::discovery) snapshot.counter_problems.push_back(problem);
         return;

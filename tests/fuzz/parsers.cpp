@@ -44,7 +44,7 @@ void exercise_ibdiagnet(std::string_view input) {
     const std::string_view database = input.substr(0, input.find('\0'));
     const std::string_view cables = input.substr(std::min(database.size() + 1, input.size()));
     static_cast<void>(ibdiagnet::is_db_csv(input));
-    auto snapshot = ibdiagnet::parse({std::string(database), "f"}, {std::string(cables), "c"});
+    auto snapshot = ibdiagnet::parse({std::string(database), "f"}, {.cables = {std::string(cables), "c"}});
     if (!snapshot || !derive(*snapshot)) return;
     exercise(snapshot->fabrics[0].topology);
     diagnose(*snapshot);

@@ -41,6 +41,7 @@ def healthy_capture(chance, directory):
     capture = Capture(chance, directory)
     capture.change("PM_DELTA", PortXmitWaitExt=chance.randrange(1000))
     add_manager(capture, chance, state=STANDBY)
+    db_csv.add_chassis(capture.database, capture.leaves)
     return capture.case()
 
 
@@ -137,3 +138,30 @@ def errors_of_the_past(chance, directory):
     counter = chance.choice(["SymbolErrorCounter", "PortRcvErrors", "LinkDownedCounter", "PortXmitDiscards"])
     capture.change("PM_INFO", **dict.fromkeys([counter, counter + "Ext"], chance.randint(1, 200)))
     return capture.case_at_victim(first_end=True, note=True)
+
+
+@plants("power-supply")
+def supply_failed(chance, directory):
+    capture = Capture(chance, directory)
+    db_csv.add_chassis(capture.database, capture.leaves)
+    supply = chance.choice(capture.database.rows("POWER_SUPPLIES", capture.leaf_end.guid))
+    supply.update(chance.choice([{"DCState": "Error"}, {"AlertState": "Yes"}, {"IsPresent": "No", "DCState": "N/A"}]))
+    return capture.case(place=capture.leaf_end.name)
+
+
+@plants("fan-slow")
+def fan_worn_out(chance, directory):
+    capture = Capture(chance, directory)
+    db_csv.add_chassis(capture.database, capture.leaves)
+    fan = chance.choice(capture.database.rows("FANS_SPEED", capture.leaf_end.guid))
+    fan["FanSpeed"] = chance.choice([0, 900])
+    return capture.case(place=capture.leaf_end.name)
+
+
+@plants("old-readings")
+def modules_of_an_earlier_run(chance, directory):
+    capture = Capture(chance, directory)
+    capture.database.top = db_csv.stamp(20)
+    modules = db_csv.stamp(chance.randint(1, 19)) + db_csv.cable_block(db_csv.leaf(0), 1, 1)
+    (directory / "ibdiagnet2.cables").write_text(modules)
+    return capture.case(note=True)

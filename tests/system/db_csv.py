@@ -37,6 +37,9 @@ class Database(defaultdict):
         ]
         return found
 
+    def rows(self, section, node):
+        return [row for row in self[section] if node in row.values()]
+
     def text(self):
         lines = [self.top]
         for name, rows in self.items():
@@ -119,3 +122,20 @@ def cable_block(node, port, lid, received=("0.900 mW, -0.458 dBm",) * 4, number=
     lines += [f"TX{lane} Power: 1.200 mW, 0.792 dBm" for lane in range(1, 5)]
     lines += ["RXPowerHighThresh: 4", "RXPowerLowThresh: 65530", "DateCode: 24-01-18"]
     return "\n".join(lines) + "\n\n\n"
+
+
+def stamp(day):
+    """The comment that tells the time of a run."""
+    return f"# Running timestamp : 2026-01-{day:02} 03:04:05 UTC +0000\n\n"
+
+
+def add_chassis(database, leaves):
+    """Two sound power supplies, four fans and the ASIC's sensor for each leaf."""
+    sound = {"IsPresent": "Yes", "IsFRU": "Yes", "DCState": "OK", "AlertState": "No", "FanState": "OK"}
+    for node in map(leaf, range(leaves)):
+        database["POWER_SUPPLIES"] += [{"NodeGuid": node, "PSUIndex": number, **sound} for number in range(2)]
+        for number in range(1, 5):
+            database["FANS_SPEED"].append({"NodeGuid": node, "SensorIndex": number, "FanSpeed": 7000 + number})
+            database["FANS_THRESHOLDS"].append({"NodeGuid": node, "SensorIndex": number, "MinSpeed": 4000})
+        sensor = {"SensorIndex": 0, "SensorName": "asic", "Temperature": 51, "HighThreshold": 105}
+        database["TEMPERATURE_SENSORS"].append({"NodeGuid": node, **sensor})

@@ -84,6 +84,7 @@ def silence(fabric, manager):
 
 def fabric_pieces(fabric):
     yield from fields(set(), "fabric", fabric, "managers")
+    yield from fields(set(), "lanes", fabric["lanes"], "levels", "tables")
     for index, manager in enumerate(fabric.get("managers", [])):
         if "sm_info" in manager:
             yield Piece("manager's state", {manager["node_guid"]}, fabric, lambda it, index=index: silence(it, index))
@@ -109,6 +110,7 @@ def cable_pieces(cables):
 
     for asic in cables["asics"]:
         yield from fields({asic["node_guid"]}, "ASIC", asic, "firmware", "psid", "celsius", "limit_celsius")
+        yield from fields({asic["node_guid"]}, "ASIC", asic, "power_supplies", "fans")
 
 
 def pieces_in(lines):

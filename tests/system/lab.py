@@ -24,11 +24,13 @@ STOCK = Path("/usr/sbin")
 
 # What our tools, the stock ones and OpenSM read without being told to.
 SYSTEM_FOLDERS = ["/var/lib/fabric-diags", "/etc/fabric-diags", "/etc/infiniband-diags", "/etc/rdma", "/etc/opensm"]
+SYSTEM_FOLDERS += ["/etc/ucx"]
+NCCL_SETTINGS = "/etc/nccl.conf"
 # The stock package installs these with comments only, and ibqueryerrors prints another line if its file is missing.
 STOCK_SETTINGS = ["/etc/infiniband-diags/ibdiag.conf", "/etc/infiniband-diags/error_thresholds"]
 USER_STATE = tempfile.TemporaryDirectory(prefix="lab-state-")
 CLONE_NEWNS, CLONE_NEWUTS, CLONE_NEWUSER = 0x20000, 0x4000000, 0x10000000
-MS_REC, MS_PRIVATE = 0x4000, 0x40000
+MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
 
 
 def system_call(name, *arguments):
@@ -64,7 +66,7 @@ def holds_state(folder):
 def hide_system_state():
     """Covers each folder that holds state with an empty one, for this process and its children, the guest included."""
     folders = [folder for folder in SYSTEM_FOLDERS if holds_state(folder)]
-    if not folders:
+    if not folders and not os.path.exists(NCCL_SETTINGS):
         return
 
     try:
@@ -73,6 +75,8 @@ def hide_system_state():
         system_call("mount", None, b"/", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
         for folder in folders:
             system_call("mount", b"none", folder.encode(), b"tmpfs", ctypes.c_ulong(0), b"mode=755")
+        if os.path.exists(NCCL_SETTINGS):
+            system_call("mount", b"/dev/null", NCCL_SETTINGS.encode(), None, ctypes.c_ulong(MS_BIND), None)
     except OSError as error:
         raise RuntimeError(f"the tests need a mount namespace to hide {', '.join(folders)}") from error
 
@@ -87,6 +91,7 @@ def hide_user_state():
 
     # The tools prefer this to HOME, which stays as it is because the lab keeps its caches there.
     os.environ["XDG_STATE_HOME"] = USER_STATE.name
+    os.environ["NCCL_CONF_FILE"] = "/dev/null"
 
 
 hide_system_state()

@@ -63,7 +63,8 @@ def roce_fault(check, plant):
 
 def move_gid(site, chance):
     write(site.victim.port, {"gids/1": "::", "gids/3": "::ffff:10.9.9.9", "gid_attrs/types/3": "RoCE v2"})
-    if chance.random() < 0.5:
+    if chance.random() < 0.5:  # NCCL does not find an IPv6 address by itself
+        write(site.victim.port, {"gids/3": "2001:db8::9"})
         del site.job["NCCL_IB_GID_INDEX"]
 
 

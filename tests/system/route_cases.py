@@ -47,6 +47,28 @@ def routed(directory, fabric, tables):
     return f"--routes --load-cache {saved(directory, fabric)} --load-routes {directory}/routes"
 
 
+def with_lanes(directory, fabric, level_of=lambda source, target: 0):
+    """Saves the paths' service levels, and tables that give each level its own lane, as ibdiagnet does."""
+    hosts = [node for node in fabric.nodes if not node.is_switch]
+    levels = [f"{one.guid:#018x} {lid_of(other)} {level_of(one, other)}" for one in hosts for other in hosts]
+    (directory / "psl").write_text("\n".join(levels) + "\n")
+
+    turns = [(node, into, out) for node in fabric.nodes for into in node.cables for out in node.cables]
+    tables = [f"{node.guid:#018x} {into} {out} {' 0x01 0x23 0x45 0x67' * 2}" for node, into, out in turns]
+    (directory / "slvl").write_text("\n".join(tables) + "\n")
+    return f" --load-routes {directory}/psl --load-routes {directory}/slvl"
+
+
+def ring_of(switches, hosts_each=1):
+    fabric = Cabling()
+    fabric.ring = [fabric.switch(f"ring{number + 1}") for number in range(switches)]
+    for number, switch in enumerate(fabric.ring):
+        fabric.cable(switch, fabric.ring[number - 1])
+    for number, switch in enumerate(fabric.ring * hosts_each):
+        fabric.adapter(f"gpu{number + 1} mlx5_0", switch)
+    return fabric
+
+
 def plain_tree(chance, doubled=False):
     """It has no hosts on its spines, since shortest paths between those can make a real credit loop."""
     fabric = any_tree(chance, rails=chance.choice([1, 2]), on_spines=0, storage=0, spines=2)
@@ -87,15 +109,27 @@ def route_turns_back(chance, directory):
 
 @plants("credit-loop")
 def ring_of_switches(chance, directory):
-    fabric = Cabling()
-    ring = [fabric.switch(f"ring{number + 1}") for number in range(chance.randint(5, 9))]
-    for number, switch in enumerate(ring):
-        fabric.cable(switch, ring[number - 1])
-    for number, switch in enumerate(ring * chance.randint(1, 4)):
-        fabric.adapter(f"gpu{number + 1} mlx5_0", switch)
+    fabric = ring_of(chance.randint(5, 9), chance.randint(1, 4))
+    first, *others = (switch.name for switch in fabric.ring)
+    options = routed(directory, fabric, shortest_routes(fabric)) + with_lanes(directory, fabric)
+    return Case(options, place=first, others=tuple(others))
 
-    first, *others = (switch.name for switch in ring)
-    return Case(routed(directory, fabric, shortest_routes(fabric)), place=first, others=tuple(others))
+
+@healthy()
+def ring_with_a_lane_for_each_switch(chance, directory):
+    fabric = ring_of(chance.randint(5, 8), chance.randint(1, 4))
+    lanes = with_lanes(directory, fabric, lambda source, _: fabric.ring.index(source.cables[1][0]))
+    return Case(routed(directory, fabric, shortest_routes(fabric)) + lanes)
+
+
+@plants("route-imbalance")
+def spine_left_out(chance, directory):
+    fabric = plain_tree(chance)
+    tables, (used, idle) = shortest_routes(fabric), chance.sample(fabric.spines, 2)
+    for leaf in fabric.leaves:
+        (busy,), (spare,) = ports_to(leaf, used), ports_to(leaf, idle)
+        tables[leaf].update({node: busy for node, port in tables[leaf].items() if port == spare and node is not idle})
+    return Case(routed(directory, fabric, tables), place=idle.name)
 
 
 @plants("route-imbalance")

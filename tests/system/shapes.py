@@ -174,7 +174,8 @@ class Node:
     lid: int
     system: int
     planes: bool = False  # all its ports have one GUID and one LID
-    cables: dict = field(default_factory=dict)
+    cables: dict = field(default_factory=dict, repr=False)
+    device_id: int = 0xD2F2  # of a switch
 
     @property
     def key(self):
@@ -228,7 +229,7 @@ class Cabling:
         for node in sorted(self.nodes, key=lambda node: not node.is_switch):
             kind, guids, own = "Ca", f"devid=0x1021\ncaguid={node.guid:#x}", ""
             if node.is_switch:
-                kind, guids = "Switch", f"devid=0xd2f2\nswitchguid={node.guid:#x}({node.guid:x})"
+                kind, guids = "Switch", f"devid={node.device_id:#x}\nswitchguid={node.guid:#x}({node.guid:x})"
                 own = f" enhanced port 0 lid {node.lid} lmc 0"
             lines += ["vendid=0x2c9", f"sysimgguid={node.system:#x}", guids]
             lines.append(f'{kind}\t{node.ports} {node.key}\t\t# "{node.name}"{own}')
@@ -277,7 +278,8 @@ def director_tree(directors, racks, empty_boards, hosts=2):
     return fabric
 
 
-def xdr_tree(leaves, hosts, spines=1, planes=4):
+def xdr_tree(leaves, hosts, spines=1, planes=4, share_lids=True):
+    """Q3400 switches, each with the ring among its ASICs."""
     fabric = Cabling()
     names = [f"spine{n + 1:02}" for n in range(spines)] + [f"leaf{n + 1:02}" for n in range(leaves)]
     chassis = [
@@ -285,9 +287,16 @@ def xdr_tree(leaves, hosts, spines=1, planes=4):
         for number, name in enumerate(names)
     ]
     for number in range(leaves * hosts):
-        fabric.adapter(f"gpu{number + 1:02} mlx5_0", *chassis[spines + number // hosts], rate="1xXDR", planes=True)
+        leaf = chassis[spines + number // hosts]
+        fabric.adapter(f"gpu{number + 1:02} mlx5_0", *leaf, rate="1xXDR", planes=share_lids)
     for leaf in chassis[spines:]:
         for spine in chassis[:spines] * 2:
             for plane in range(planes):
                 fabric.cable(leaf[plane], spine[plane], "1xXDR")
+    for asics in chassis:
+        for plane, asic in enumerate(asics):
+            asic.device_id = 0xD2F4
+            if planes > 1:
+                fabric.join(asics[plane - 1], 145, asic, 146, "1xHDR")
+    fabric.spines, fabric.leaves = chassis[:spines], chassis[spines:]
     return fabric

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import scoreboard
-from lab import ROOT, execute
+from lab import ROOT, Fabric, execute
 from monitoring import series
 from shapes import Cabling
 from test_collect import HOST, HOST_GUID, LEAF, LEAF_GUID, await_links, events
@@ -40,7 +40,7 @@ def test_each_field_lies_where_nvidias_layout_file_says(kind):
             expected = [word, size] if form == "octets" else [word, low + 8 * size + size_bits - 1, low]
             assert [int(it, 0) for it in arguments.split(",")] == expected, f"{node}.{name}"
             compared += 1
-    assert compared >= ours.count("Field ") - (4 if kind == "switch" else 5)
+    assert compared >= ours.count("Field ") - (6 if kind == "switch" else 7)
     for name, number in re.findall(r"(\w+) = (0x[59]0\w\w)", ours) if kind == "switch" else []:
         assert re.search(rf'<field name="{name.upper()}"[^\n]*{number}|{name.upper()}={number}', theirs, re.I), name
 
@@ -171,3 +171,42 @@ def test_a_port_has_its_front_panel_label(tmp_path, name, ports, port, label):
     command = f"ibtopo where gpu1 --load-cache {tmp_path}/saved"
     assert execute(command + " --json").json["ports"][0]["switch"].get("label") == label
     assert (f"{port} (label {label})" in execute(command).out) == bool(label)
+
+
+@pytest.fixture(scope="module")
+def twin_ports():
+    """Two QM9700, of which the second is in split mode."""
+    cabling = Cabling()
+    cabling.leaves = [cabling.switch("whole", 65), cabling.switch("split", 129)]
+    cabling.join(cabling.leaves[0], 9, cabling.leaves[1], 9)
+    for number, (leaf, port, rate) in enumerate([(0, 1, "4xHDR"), (0, 2, "2xHDR"), (1, 3, "4xHDR"), (1, 6, "2xHDR")]):
+        cabling.join(cabling.node(f"gpu{number} mlx5_0", False, 1), 1, cabling.leaves[leaf], port, rate)
+    with Fabric(cabling.text()) as fabric:
+        fabric.lids = {leaf.name: leaf.lid for leaf in cabling.leaves}
+        yield fabric
+
+
+@pytest.mark.parametrize(
+    "switch, port, told, lanes",
+    [
+        ("whole", 1, None, [0, 1, 2, 3]),
+        ("whole", 2, None, [4, 5, 6, 7]),
+        ("split", 3, None, [4, 5, 6, 7]),
+        ("split", 6, None, [2, 3]),
+        ("whole", 1, [7, 6, 5, 4], [4, 5, 6, 7]),
+        ("split", 6, [6, 7], [6, 7]),
+        ("split", 3, [0, 0, 0, 0], [4, 5, 6, 7]),
+    ],
+)
+def test_a_ports_lanes_are_those_that_the_switch_tells_or_else_its_model(twin_ports, switch, port, told, lanes):
+    module = {"tx": [1200] * 8, "rx": [900 + lane for lane in range(8)], "lanes": told}
+    ports = {(twin_ports.lids[switch], port): module}
+    with twin_ports.firmware("registers", ports=ports, lacking=[] if told else [0x5002]):
+        near = cable(twin_ports, f"{switch} {port}")["ends"][0]
+    assert [round(1000 * lane["receive_mw"]) - 900 for lane in near["module"]["lanes"]] == lanes
+
+
+def test_firmware_without_the_register_for_its_version_still_tells_it(tree):
+    with tree.firmware("registers", lacking=[0x9020, 0x900A]):
+        run = tree.ours("ibcable --json -t 200 pod00-leaf01 2").ok()
+    assert run.json["cables"][0]["ends"][0]["firmware"] == "31.2014.2084" and run.wire["sets"] == 0

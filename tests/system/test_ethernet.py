@@ -102,6 +102,15 @@ def test_a_health_reporter(stub):
     assert run.status == 1 and "is in error after 1 error" in run.json["findings"][0]["evidence"]
 
 
+def test_an_adapter_whose_firmware_is_being_flashed_loses_only_its_health(stub):
+    run = stub.run(
+        """echo >/proc/ethstub/hold & holder=$!; sleep 1
+           ibdoctor --local --json --deadline 5m --state held | { cat; kill $holder; }"""
+    )
+    assert [each["check"] for each in run.json["findings"] if each["severity"] == "critical"] == []
+    assert "firmware-health" not in run.json["checked"] and "lossless-class" in run.json["checked"]
+
+
 def test_rails_in_one_subnet(stub):
     def complaints(script):
         return [each["evidence"] for each in doctor(stub, script, "rail-routes").json["findings"]]
@@ -115,6 +124,28 @@ def test_rails_in_one_subnet(stub):
                 ip route add 198.51.100.0/24 dev two table 9;"""
     assert complaints(mended) == []
     stub.run("rdma link delete rxe8; ip link delete two").ok()
+
+
+def test_rails_in_vrfs_of_their_own(stub):
+    stub.run(
+        """set -e; modprobe vrf; echo 0 >/proc/sys/net/ipv4/conf/all/arp_ignore; ip link add red type vrf table 7
+           ip link set red up; ip link add two type dummy; ip link set two master red mtu 9000 up
+           ip address add 198.51.100.9/24 dev two; ip rule del from 198.51.100.9 || true
+           rdma link add rxe8 type rxe netdev two"""
+    ).ok()
+    run = doctor(stub, "", "rail-routes")
+    served = stub.run("ibmesh --serve --for 1s -C rxe8")
+    stub.run("rdma link delete rxe8; ip link delete two; ip link delete red").ok()
+
+    (coverage,) = [each for each in run.json["coverage"] if each["check"] == "rail-routes"]
+    assert run.json["findings"] == [] and coverage["judged"] == 2 and (served.status, served.err) == (0, "")
+
+
+def test_a_history_on_a_network_file_system_has_no_write_ahead_log(stub):
+    first, second = (stub.run("ibcollect --db out/shared.db").ok() for _ in range(2))
+    assert "network file system" in first.err and second.err == ""
+    assert stub.run("sqlite3 out/shared.db 'PRAGMA journal_mode'").out == "delete\n"
+    assert stub.run("ibhistory --db out/shared.db --json").ok().json["samples"] == 2
 
 
 def module_memory(form):

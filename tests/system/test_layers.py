@@ -82,9 +82,9 @@ def test_the_library_names_no_option_and_no_tool():
         for text in re.findall(r'^[^"\n]*?//.*|"((?:\\.|[^"\\\n])*)"', path.read_text(), re.M)
         if names.search(text)
     }
-    # Two kinds of file, a metric's label, and an option of the shell.
+    # Two kinds of file, a metric's label, the ending of one of ibdiagnet's files, and an option of the shell.
     memlock = {text for text in found if "ulimit -l" in text}
-    assert found - memlock == {"ibcollect history", "ibreach state file", "ibnetdiscover"}
+    assert found - memlock == {"ibcollect history", "ibreach state file", "ibnetdiscover", ".ibnetdiscover"}
 
 
 def test_the_exported_symbols_are_those_of_the_list():

@@ -247,7 +247,7 @@ def test_a_plan_of_the_live_fabric(fresh):
     [
         ("PK\x03\x04....", "as CSV"),
         (NDT + "\n", "has no cable"),
-        (NDT + "\n" * 300_000, "250000 lines"),
+        (NDT + "\n,,,x" * 300_000, "250000 lines"),
         (NDT + '\n"a,b', "never closed"),
     ],
     ids=["workbook", "empty", "long", "quote"],

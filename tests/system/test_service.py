@@ -116,6 +116,7 @@ def test_findings_become_metrics_and_acknowledgements_hold(fresh):
         assert counted("warning") == 0
         fresh.plant(LEAF, 2, SymbolErrorCounter=65535)
         wait_until(lambda: counted("warning") == 1 == len(findings(process)), "the finding")
+        wait_until(lambda: [each["check"] for each in findings(process)] == ["counter-saturated"], "its growth to pass")
         (found,) = findings(process)
         assert found["place"][0]["guid"] == LEAF_GUID
         fresh.ours(f"ibdoctor --window 1ms --acks acks --ack {found['id']} --for 1d --reason ordered").ok()

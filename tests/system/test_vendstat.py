@@ -64,6 +64,15 @@ def test_the_versions_lie_where_the_device_has_them(agent, device_id):
     assert f"0x{device_id:04x}" in agent.same_as_stock("vendstat -N 2").out
 
 
+@pytest.mark.parametrize("device_id", [0xD2F2, 0xD2F4, 0x1021], ids=hex)
+def test_newer_devices_have_only_the_wide_version(agent, device_id):
+    """The stock tool prints 00.00.00 for them."""
+    info = bytearray(general_info(device_id))
+    info[32:36], info[68:80] = bytes(4), struct.pack(">3I", 31, 2014, 2084)
+    agent.answers[GENERAL_INFO, 0] = bytes(info)
+    assert "31.2014.2084" in agent.ours("vendstat -N 2")[0].ok().out
+
+
 def test_json(agent):
     both = agent.ours("vendstat -Nw --json 2")[0].ok().json
     assert (both["general_info"]["hw_dev_id"], both["general_info"]["fw_psid"]) == (INFINISCALE3, "MT_0000000063")

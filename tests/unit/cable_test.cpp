@@ -26,9 +26,11 @@ TEST_CASE("any module memory or register decodes to sane figures") {
             return bytes;
         };
         for (Module module : {decode_eeprom(read).value_or(Module{}), decode_module_page(noise(random.below(220)))}) {
-            const auto width = static_cast<unsigned>(1 + random.below(4));
-            keep_own_lanes(module, width, static_cast<unsigned>(random.below(130)));
-            REQUIRE(module.lanes.size() <= width);
+            std::vector<unsigned> own(1 + random.below(4));
+            for (unsigned& lane : own) lane = static_cast<unsigned>(random.below(12));
+            keep_lanes(module, own);
+            drop_unused_lanes(module);
+            REQUIRE(module.lanes.size() <= own.size());
             for (const Lane& lane : module.lanes) REQUIRE(std::isfinite(dbm_of(lane.receive_mw.value_or(1))));
         }
         REQUIRE(decode_statistics(noise(212)).raw.value_or(0) >= 0);

@@ -1,5 +1,6 @@
 #include "analysis/routing.hpp"
 #include "checks/diagnosis.hpp"
+#include "core/cycles.hpp"
 #include "core/host_list.hpp"
 #include "formats/baseline.hpp"
 #include "formats/name_map_file.hpp"
@@ -68,8 +69,50 @@ TEST_CASE("routes that all go one way round a ring are a credit loop, and the sh
     CHECK(good.snapshot.fabrics[0].routes->load.at({1, 1}) == 4);
     Ring bad;
     bad.route([](NodeIndex, NodeIndex) { return PortNumber{1}; });
+    FabricSnapshot& seen = bad.snapshot.fabrics[0];
+    CHECK(seen.routes->credit_loop.size() == 3);
+    CHECK(bad.warnings().empty());
+    CHECK(diagnose(bad.snapshot).coverage_of("credit-loop")->judged == 0);
+
+    for (NodeIndex node = 1; node <= 3; ++node) {
+        for (PortNumber in = 1; in <= 4; ++in)
+            seen.lanes.tables.push_back({seen.topology.nodes[node].guid(), in, 1, 0x0123'4567'0123'4567});
+    }
+    for (const auto& host : every_host_port(seen.topology))
+        seen.lanes.levels.push_back({seen.topology.port(host[0]).guid, std::vector<std::uint8_t>(10, 0)});
     CHECK(bad.warnings() == Words{"credit-loop sw1:1"});
-    CHECK(bad.snapshot.fabrics[0].routes->credit_loop.size() == 3);
+
+    // The hosts of one switch get a lane of their own, which breaks the cycle; level 8 shares lane 0 again.
+    for (const auto& [level, expected] : {std::pair{1, Words{}}, {8, Words{"credit-loop sw1:1"}}}) {
+        for (PathLevels& from : std::span(seen.lanes.levels).first(2))
+            from.by_lid.assign(10, static_cast<std::uint8_t>(level));
+        CHECK(bad.warnings() == expected);
+        CHECK(diagnose(bad.snapshot).coverage_of("credit-loop")->judged == 30);
+    }
+}
+
+TEST_CASE("a graph has a cycle just if some vertex reaches itself") {
+    Random random;
+    for (int round = 0; round < 500; ++round) {
+        std::vector<std::vector<std::size_t>> edges(1 + random.below(8));
+        for (std::size_t count = random.below(10); count > 0; --count)
+            edges[random.below(edges.size())].push_back(random.below(edges.size()));
+        const Cycles cycles = find_cycles(edges);
+
+        bool has_one = false;
+        for (std::size_t start = 0; start < edges.size(); ++start) {
+            std::set reached(edges[start].begin(), edges[start].end());
+            for (std::size_t step = 0; step < edges.size(); ++step) {
+                for (const std::size_t from : std::set(reached)) reached.insert(edges[from].begin(), edges[from].end());
+            }
+            has_one = has_one || reached.contains(start);
+            if (reached.contains(start)) REQUIRE(cycles.touched[start]);
+        }
+
+        REQUIRE(cycles.one.empty() == !has_one);
+        for (std::size_t at = 0; at < cycles.one.size(); ++at)
+            REQUIRE(std::ranges::count(edges[cycles.one[at]], cycles.one[(at + 1) % cycles.one.size()]) != 0);
+    }
 }
 
 TEST_CASE("the route analysis equals following each pair, for any tables") {

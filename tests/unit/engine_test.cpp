@@ -36,6 +36,31 @@ TEST_CASE("the windows are filled, and never exceeded") {
     CHECK(bench.wire.enabled.size() == 1);
 }
 
+TEST_CASE("silent nodes never leave the kernel with as many SMPs as it holds back") {
+    Bench bench;
+    const int silent_share = GENERATE(2, 3, 10);
+    bench.wire.script = [&](const Sent& request) {
+        const auto hops = request.to.route->hops();
+        return !hops.empty() && hops.back() % silent_share == 0 ? Answer() : answer(request);
+    };
+
+    std::vector<Task<Result<Reply>>> tasks;
+    std::size_t expected = 0;
+    for (PortNumber leaf = 1; leaf <= 40; ++leaf) {
+        for (PortNumber host = 1; host <= 30 && leaf % silent_share != 0; ++host) {
+            tasks.push_back(ask(
+                bench.engine, smp_request({.route = DirectedRoute().then(1).then(leaf).then(host)}, {0x12, "Thing"})));
+            expected += host % silent_share == 0 ? 0U : 1U;
+        }
+    }
+
+    std::size_t answered = 0;
+    for (auto& task : tasks) answered += bench.engine.run(std::move(task)) ? 1U : 0U;
+    CHECK(answered == expected);
+    CHECK(bench.wire.most_in_flight > 100);
+    CHECK(bench.wire.most_in_flight < 128);
+}
+
 TEST_CASE("a lost Get is asked again long before its timeout") {
     Bench bench;
     Random random;

@@ -64,6 +64,8 @@ Snapshot full_snapshot() {
     ring.route(shortest);
     Topology& topology = fabric.topology = ring.snapshot.fabrics[0].topology;
     topology.source = Topology::Source::subnet_administrator;
+    topology.nodes[1].stated_panel = Panel::q3400;
+    topology.nodes[2].stated_panel = Panel::unknown;
     topology.port({1, 1}).fdr10_supported = topology.port({1, 1}).fdr10_enabled = true;
     std::tie(gap.node, gap.port, lost.at) = std::tuple(1, 5, PortRef{2, 6});
     topology.gaps = {gap};

@@ -38,7 +38,7 @@ std::string block(unsigned port, std::string_view power = "0.500 mW, -3.010 dBm"
 }
 
 Result<Snapshot> parsed(std::string text, std::string cables = "") {
-    return ibdiagnet::parse({std::move(text), "f"}, {std::move(cables), "c"});
+    return ibdiagnet::parse({std::move(text), "f"}, {.cables = {std::move(cables), "c"}});
 }
 
 std::string whole(std::string text, std::string cables) {

@@ -309,7 +309,7 @@ TEST_CASE("an adapter's planes are one port") {
     const auto agents = group_by_agent(view, bench.session.port(), [&](PortRef at) { return at.node < 4; });
     CHECK(agents.size() == 4);
     CHECK(
-        std::ranges::all_of(agents, [](const AgentPorts& agent) { return agent.address && agent.ports.size() == 1; }));
+        std::ranges::all_of(agents, [](const AgentPorts& agent) { return agent.address && agent.ports.size() == 4; }));
 
     UnicastTables tables(view.nodes.size(), UnicastTable());
     for (NodeIndex first = 4; first < view.nodes.size(); first += 3) {

@@ -44,6 +44,8 @@ const char* command_for(Advice advice) {
         case name_plan_columns: return "as in --plan-columns from=Leaf,from-port=B,to=Host,to-port=D";
         case add_saved_routes: return "--load-routes, or ibdoctor --routes --bundle FILE";
         case save_cables: return "ibdoctor --cables --bundle FILE";
+        case assume_level_0: return "--skip-sl";
+        case add_saved_lanes: return "--load-routes takes ibdiagnet's .psl and .slvl";
     }
     return nullptr;
 }

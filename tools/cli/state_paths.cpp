@@ -56,4 +56,13 @@ std::string default_history_to_read() {
     return !exists(own) && exists(system) ? system : own;
 }
 
+void mention_network_history(const std::string& path, const Log& log) {
+    if (!is_on_a_network(path) || (exists(path) && !exists(path + "-wal"))) return;
+
+    log.notice(
+        path +
+        " is on a network file system. ibcollect keeps it there without a write-ahead log, which hosts cannot share; " +
+        "it is slower, and depends on that system's locks. A local disk is safer");
+}
+
 }  // namespace diag::cli

@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "core/log.hpp"
+
 namespace diag::cli {
 
 // The first host to write keeps the plain place, and each other gets a folder of its own there. `alias` is another
@@ -10,5 +12,8 @@ namespace diag::cli {
 std::string state_path_to_write(std::string_view name, const std::string& alias = "");
 // This user's history of this host if there is one, or else the system's.
 std::string default_history_to_read();
+
+// Says so if a history is on a network file system, and is new or still has a write-ahead log.
+void mention_network_history(const std::string& path, const Log& log);
 
 }  // namespace diag::cli

@@ -11,12 +11,15 @@
 #include "analysis/captured_names.hpp"
 #include "cli/log_sink.hpp"
 #include "cli/out_of_memory.hpp"
+#include "cli/state_paths.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "formats/name_map_file.hpp"
+#include "formats/saved_lanes.hpp"
 #include "formats/saved_routes.hpp"
 #include "formats/saved_snapshot.hpp"
 #include "host/device_reader.hpp"
+#include "store/subnet_memory.hpp"
 
 namespace diag::cli {
 namespace {
@@ -86,6 +89,11 @@ void add_routes(Saved& saved, const std::vector<std::string>& paths, const Log& 
     UnicastTables& tables = saved.snapshot.fabrics[0].tables;
     for (const std::string& path : paths) {
         const std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_routes_size).or_throw();
+        if (is_lanes_file(content)) {
+            add_saved_lanes(saved.snapshot.fabrics[0].lanes, content, path).or_throw();
+            continue;
+        }
+
         const std::vector<Guid> strangers = add_saved_routes(topology, tables, content, path).or_throw();
         if (strangers.empty()) continue;
         log.notice(fmt::format("{}: passed over {} that the saved fabric lacks: {}{}", path,
@@ -128,6 +136,11 @@ Options port_options() {
 Options pkey_index_option() {
     return {{Option::ours, "pkey-idx,Y", "INDEX",
              "send requests other than SMPs in the partition at this index of the local port's P_Key table"}};
+}
+
+Options skip_sl_option() {
+    return {
+        {Option::ours, "skip-sl", "", "do not ask for the paths' service levels, and send every request on level 0"}};
 }
 
 Options sm_port_option() {
@@ -228,6 +241,11 @@ PortAccess Tool::access() {
         access.pkey_index = static_cast<std::uint16_t>(*index);
     access.on_open = [this](Session& session) {
         progress.follow(session.engine());
+        session.may_assume_level_0 = args.has("skip-sl");
+        session.recall_levels = [&session](const Topology& now) {
+            return recall_levels(default_history_to_read() + ".subnet", session.port(), now);
+        };
+
         // A key on the command line overrules the configuration file's keys.
         const std::string path = args.value("m-key-file").value_or(args.has("m_key") ? "" : config().m_key_file);
         if (path.empty()) return;

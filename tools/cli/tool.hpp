@@ -53,6 +53,7 @@ struct ToolSpec {
 
 // Sets of options that Tool acts on by itself.
 Options port_options();        // -C, -P, -t, -y, -e, and the next two
+Options skip_sl_option();      // for the tools that ask many nodes by LID
 Options production_options();  // --mads-per-second and --m-key-file, which a file of options may have too
 Options pkey_index_option();   // -Y
 Options sm_port_option();      // -s

@@ -1,3 +1,4 @@
+#include "analysis/planes.hpp"
 #include "checks/diagnosis.hpp"
 #include "cli/cable_options.hpp"
 #include "cli/host_options.hpp"
@@ -24,7 +25,7 @@ ToolSpec spec() {
          "read the cables from this bundle or ibdiagnet output; if FILE has only a topology, they are read live"},
     };
     return {"ibcable", "[NODE [PORT]]", "Shows each cable with its modules, light levels and bit error rates.",
-            new_tool, own + cable_options() + host_options() + port_options()};
+            new_tool, own + cable_options() + host_options() + skip_sl_option() + port_options()};
 }
 
 std::vector<NodeIndex> nodes_named(Tool& tool, const Topology& topology, const std::string& word) {
@@ -45,7 +46,10 @@ std::optional<std::set<PortRef>> chosen_ports(Tool& tool, const Topology& topolo
     if (operands.empty() && job.empty()) return std::nullopt;
 
     std::set<PortRef> ports;
-    const auto add = [&](PortRef at) { ports.insert({at, topology.port(at).peer.value_or(at)}); };
+    const Planes planes(topology);
+    const auto add = [&](PortRef named) {
+        for (const PortRef at : planes.plug_of(named)) ports.insert({at, topology.port(at).peer.value_or(at)});
+    };
     for (const NodeIndex index :
          operands.empty() ? std::vector<NodeIndex>() : nodes_named(tool, topology, operands[0])) {
         const Node& node = topology.nodes[index];
@@ -70,9 +74,10 @@ std::optional<std::set<PortRef>> chosen_ports(Tool& tool, const Topology& topolo
 // The cables among `only`, or among all, of which neither end is in the survey.
 std::size_t count_untold(const Topology& topology, const CableSurvey& survey,
                          const std::optional<std::set<PortRef>>& only) {
+    const Planes planes(topology);
     const auto is_told = [&](PortRef at) {
-        const Node& node = topology.nodes[at.node];
-        return node.is_aggregation_node() || survey.find(node.guid(), "", at.port) != nullptr;
+        return topology.is_inner_link(at) || !planes.leads(at) ||
+               survey.find(topology.nodes[at.node].guid(), "", at.port) != nullptr;
     };
     std::size_t count = 0;
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
@@ -190,7 +195,12 @@ void ibcable(Tool& tool) {
     const Snapshot snapshot = read_cables(tool);
 
     Checks checks = checks_named("optics");
-    std::erase_if(checks, [](const Check* check) { return check->subjects == Subject::nodes; });  // not about cables
+    std::erase_if(checks, [](const Check* check) {  // those that are not about cables
+        return check->subjects == Subject::nodes || check->subjects == Subject::switches ||
+               check->subjects == Subject::subnets;
+    });
+    if (const auto time = snapshot.cables->modules_time)
+        tool.log.notice("the modules were read by another run, at " + to_local_string(*time));
     Findings findings = diagnose(snapshot, settings, checks).findings;
 
     std::vector<SeenCable> cables = seen_cables(snapshot, settings.ber_limits_for(snapshot), args.operands.size() == 2);

@@ -53,7 +53,7 @@ Options file_options() {
                {Option::ours, "cables", "", "also read the cables' light levels and bit error rates"},
                {Option::ours, "cables-every", "TIME", "with --cables, read the cables only this often (default: 1h)"},
            } +
-           cable_options();
+           cable_options() + skip_sl_option();
 }
 
 ToolSpec spec() {
@@ -128,7 +128,9 @@ public:
         const PortAccess access = tool.access();
         ber_limits(args_);
         if (args_.has("listen")) service_.emplace(tool);
-        storage_.emplace(files_of(tool));
+        Storage::Files files = files_of(tool);
+        if (files.history) mention_network_history(*files.history, tool.log);
+        storage_.emplace(std::move(files));
         if (storage_->is_open() && !storage_->path().empty())
             options.memory_path = (textfile_ && !args_.has("db") ? *textfile_ : storage_->path()) + ".subnet";
         if (scope_.local) options.local = {args_.value("host").value_or(host_name()), local_ports_};

@@ -57,7 +57,7 @@ ToolSpec spec() {
             "",
             "Says what is wrong with the fabric or this host, and which cable to touch.",
             {.help = 0, .usage = 3, .failure = 3, .partial = 3},
-            own + load_routes_option() + check_options() + port_options()};
+            own + load_routes_option() + check_options() + skip_sl_option() + port_options()};
 }
 
 void check_usage(const CommandLine& args) {

@@ -84,7 +84,9 @@ void ibhistory(Tool& tool) {
         filter_of(args, operands, std::chrono::days(!overview && named->make == cables_view ? 30 : 1));
     filter.facing = overview || named->name != "port";
     const auto top = args.number("top", 0, SIZE_MAX);
-    History history = History::open(args.value("db").value_or(default_history_to_read()), filter).or_throw();
+    const std::string path = args.value("db").value_or(default_history_to_read());
+    History history = History::open(path, filter).or_throw();
+    mention_network_history(path, tool.log);
 
     tool.add("since", filter.since);
     if (args.has("until")) tool.add("until", filter.until);

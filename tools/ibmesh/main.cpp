@@ -6,6 +6,7 @@
 #include "cli/host_options.hpp"
 #include "cli/stop_signals.hpp"
 #include "core/text.hpp"
+#include "host/job_settings.hpp"
 #include "host/machine.hpp"
 #include "ibmesh/report.hpp"
 #include "verbs/flow_probe.hpp"
@@ -105,11 +106,8 @@ std::vector<std::string> peers_in(const std::vector<std::string>& operands) {
 
 std::uint8_t traffic_class(const CommandLine& args) {
     if (const auto given = args.number("tclass", 0, 255)) return static_cast<std::uint8_t>(*given);
-    for (const char* name : {"NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS"}) {
-        const char* text = std::getenv(name);
-        // Both libraries also take words for "choose one".
-        if (const auto number = parse_number(text != nullptr ? text : ""); number && *number <= 255)
-            return static_cast<std::uint8_t>(*number);
+    for (const SourcedValue& tos : JobSettings::read().classes()) {
+        if (!tos.is_default && tos.source != "NCCL_IB_FIFO_TC") return static_cast<std::uint8_t>(tos.value);
     }
     return 0;
 }

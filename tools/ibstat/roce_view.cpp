@@ -23,7 +23,7 @@ std::string switch_text(const std::optional<LldpNeighbour>& far) {
 
 std::string class_text(const RocePort& roce, const SourcedValue& choice) {
     const auto priority = roce.priority_of(choice.value);
-    std::string text = fmt::format("TOS {} from {} -> DSCP {} -> priority {}", choice.value, choice.source,
+    std::string text = fmt::format("TOS {} from {} -> DSCP {} -> priority {}", choice.value, choice.origin(),
                                    choice.value >> 2, priority ? std::to_string(*priority) : unknown);
     if (priority && roce.settings.pfc)
         text += (*roce.settings.pfc >> *priority & 1) != 0 ? " -> lossless" : " -> no PFC";

@@ -28,7 +28,7 @@ ToolSpec spec() {
         {Option::ours, "plain", "", "print one table after another instead of using the full screen"},
     };
     return {"ibtop", "", "Shows ports' throughput, congestion and new errors as they happen.", new_tool,
-            own + host_options() + port_options()};
+            own + host_options() + skip_sl_option() + port_options()};
 }
 
 // The samples, and which of their ports are shown.

@@ -42,7 +42,7 @@ constexpr auto rules = std::to_array<WordRule>({
     {Text::counter, "counter"},
     {Text::keyword, "word",
      "PIX PXB PHB NODE SYS umad# fw fw_fatal tx rx vnic mdd pci None Auto Off RS BaseR LLRS rdma_cm "
-     "NCCL_IB_GID_INDEX UCX_IB_GID_INDEX NCCL_IB_TC UCX_IB_TRAFFIC_CLASS "
+     "NCCL_IB_GID_INDEX UCX_IB_GID_INDEX NCCL_IB_TC NCCL_IB_FIFO_TC UCX_IB_TRAFFIC_CLASS "
      "the[[:blank:]]driver's[[:blank:]]traffic_class"},
 });
 

@@ -36,7 +36,8 @@ PlannedRate expected_rate(const SeenPort& cable, const PlannedPorts& planned) {
 
 // The cables all run at one rate.
 Finding about_rate(const std::vector<SeenPort>& cables, PlannedRate wanted) {
-    const LinkRate rate = cables[0].near().rate;
+    const SeenPort& first = cables[0];
+    const LinkRate rate = wanted.parts.lanes == 1 ? first.near().rate : first.fabric.planes.cable_rate(first.at);
     const bool is_slow = wanted.is_above(rate);
     Finding finding{
         .severity = is_slow ? Severity::warning : Severity::note,
@@ -58,13 +59,22 @@ void judge_cable_rate(const SubnetEvidence& fabric, Report& report) {
 
     const PlannedPorts planned = planned_ports(fabric.seen.plans);
     std::map<std::pair<std::string, std::string>, std::vector<SeenPort>> wrong;  // by both rates
+    std::set<PortRef> plugs;
     for (const SeenPort& cable : fabric.cables()) {
-        if (!is_outside_cable(fabric.topology, cable.at)) continue;
-
         const PlannedRate wanted = expected_rate(cable, planned);
+        if (!is_outside_cable(fabric.topology, cable.at) || (wanted.empty() && !fabric.planes.leads(cable.at)))
+            continue;
+
         const LinkRate rate = cable.near().rate;
         const auto why = wanted.empty() ? Missing::expected_rate : unless(rate.known(), Missing::rate);
-        if (report.judged_unless(cable, why) && !wanted.admits(rate))
+        if (!report.judged_unless(cable, why) || wanted.admits(rate)) continue;
+
+        // A plan gives the rate of all planes together. One that is lost has its own finding.
+        const auto planes = static_cast<std::uint8_t>(fabric.planes.plug_of(cable.at).size());
+        if (rate.lanes == 1 &&
+            (wanted.admits({planes, rate.speed}) || wanted.admits(fabric.planes.cable_rate(cable.at))))
+            continue;
+        if (plugs.insert(fabric.planes.lead_of(cable.at)).second)
             wrong[{wanted.text(), to_string(rate)}].push_back(cable);
     }
 

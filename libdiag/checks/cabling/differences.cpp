@@ -5,6 +5,9 @@
 #include "analysis/port_names.hpp"
 
 namespace diag::checks {
+
+extern const Check plane_lost;
+
 namespace {
 
 using Wiring = std::map<Socket, Socket>;
@@ -43,6 +46,7 @@ public:
         : fabric_(fabric),
           now_(fabric.topology),
           then_(fabric.seen.expected ? fabric.seen.expected->topology : nothing_),
+          planes_(now_),
           found_{planned_ports(fabric.seen.plans)},
           gone_(wiring_of(then_)),
           come_(wiring_of(now_)) {}
@@ -59,7 +63,12 @@ public:
 
         find_swaps();
         find_moves();
-        while (!gone_.empty()) found_.missing_cables.push_back(take(gone_, gone_.begin()->first));
+        while (!gone_.empty()) {
+            const auto [one, other] = *gone_.begin();
+            const bool is_explained = is_a_lost_plane(one, other);
+            Place place = take(gone_, one);
+            if (!is_explained) found_.missing_cables.push_back(std::move(place));
+        }
         find_new_cables();
         return std::move(found_);
     }
@@ -69,11 +78,39 @@ private:
     void add_plans() {
         for (const auto& [socket, cables] : found_.planned) {
             if (gone_.contains(socket)) remove_cable(gone_, socket);
-            if (!then_.find(socket.first)) planned_nodes_.insert(socket.first);
+            for (const PortRef plane : planes_.plug_of(port_at(now_, socket))) {
+                if (!then_.find(now_.nodes[plane.node].guid())) planned_nodes_.insert(now_.nodes[plane.node].guid());
+                leave_to_its_row(socket_of(now_, plane));
+            }
         }
         for (const auto& [socket, cables] : found_.planned) {
             if (cables[0].far->node_guid) gone_[socket] = cables[0].far->socket();
         }
+    }
+
+    // A plan has one row for all the planes of a cable.
+    void leave_to_its_row(Socket plane) {
+        for (Wiring* wiring : {&gone_, &come_}) {
+            if (wiring->contains(plane) && !found_.planned.contains(plane) &&
+                !found_.planned.contains(wiring->at(plane)))
+                remove_cable(*wiring, plane);
+        }
+    }
+
+    // A cable that is where it was, on fewer planes, has a check of its own.
+    [[nodiscard]] bool is_a_lost_plane(Socket one, Socket other) const {
+        if (fabric_.settings.skipped.contains(plane_lost.name) || !now_.find(one.first) || !now_.find(other.first))
+            return false;
+
+        // An adapter's port that has no link may be unknown, so look from the switch.
+        if (!now_.nodes[*now_.find(one.first)].is_switch()) std::swap(one, other);
+        const PortRef at = port_at(now_, one);
+        const PortRef far = port_at(now_, other);
+        if (at.port > now_.nodes[at.node].port_count() || planes_.leads(at)) return false;
+
+        const auto peer = now_.port(planes_.lead_of(at)).peer;
+        return peer && planes_.asics_with(peer->node) == planes_.asics_with(far.node) &&
+               (!now_.nodes[far.node].is_switch() || peer->port == far.port);
     }
 
     void leave_out_uncertain_cables() {
@@ -208,7 +245,8 @@ private:
         while (!come_.empty()) {
             const Socket socket = come_.begin()->first;
             Place place = take(come_, socket);
-            if (fabric_.seen.expected || is_outside_cable(now_, port_at(now_, socket)))
+            const PortRef at = port_at(now_, socket);
+            if (fabric_.seen.expected || (is_outside_cable(now_, at) && planes_.leads(at)))
                 found_.new_cables.push_back(std::move(place));
         }
     }
@@ -216,6 +254,7 @@ private:
     const SubnetEvidence& fabric_;
     const Topology nothing_;
     const Topology &now_, &then_;
+    Planes planes_;
     Differences found_;
     Wiring gone_, come_;
     std::set<Guid> silent_, replacements_, planned_nodes_;

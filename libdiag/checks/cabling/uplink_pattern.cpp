@@ -10,6 +10,7 @@ struct Uplinks {
     std::size_t cables = 0;
     std::size_t switches = 0;
     std::size_t hosts = 0;
+    std::multiset<NodeIndex> above{};  // once for each cable
 };
 
 struct SwitchKind {
@@ -33,6 +34,14 @@ std::set<NodeIndex> uncertain_switches(const Topology& topology) {
     return switches;
 }
 
+bool has_lost_a_plane(const SeenNode& each) {
+    for (PortNumber number = 1; number <= each.node().port_count() && each.fabric.planes.exist(); ++number) {
+        if (!each.node().ports[number].is_linked() && each.fabric.planes.joins_switches_in_part({each.index, number}))
+            return true;
+    }
+    return false;
+}
+
 std::map<SwitchKind, std::vector<Uplinks>> uplinks_by_kind(const SubnetEvidence& fabric,
                                                            const std::vector<unsigned>& tiers, Report& report) {
     const Topology& topology = fabric.topology;
@@ -44,6 +53,10 @@ std::map<SwitchKind, std::vector<Uplinks>> uplinks_by_kind(const SubnetEvidence&
         const Node& node = each.node();
         const unsigned tier = tiers[each.index];
         if (!node.is_switch()) continue;
+        if (has_lost_a_plane(each)) {
+            report.not_judged(each, Missing::other_finding);
+            continue;
+        }
         if (tier == 0 || uncertain.contains(each.index)) {
             report.not_judged(each, tier == 0 ? Missing::tiers : Missing::uncertain_link);
             continue;
@@ -52,8 +65,11 @@ std::map<SwitchKind, std::vector<Uplinks>> uplinks_by_kind(const SubnetEvidence&
         std::vector<NodeIndex> above = switches_beside(topology, each.index);
         std::erase_if(above, [&](NodeIndex other) { return tiers[other] <= tier; });
         kinds[{tier, node.info.device_id(), node.port_count(), director_of(node), shared.contains(each.index)}]
-            .push_back({each.index, above.size(), std::set(above.begin(), above.end()).size(),
-                        host_ports_beside(topology, each.index)});
+            .push_back({each.index,
+                        above.size(),
+                        std::set(above.begin(), above.end()).size(),
+                        host_ports_beside(topology, each.index),
+                        {above.begin(), above.end()}});
     }
     return kinds;
 }
@@ -79,22 +95,84 @@ std::optional<Uplinks> usual_uplinks(const std::vector<Uplinks>& switches) {
                    std::ranges::max(switches, {}, &Uplinks::hosts).hosts};
 }
 
-// Whether a leaf's uplinks take all that its hosts can send. False if a rate is not known.
-bool carries_its_hosts(const Topology& topology, NodeIndex leaf) {
-    double up = 0;
-    double down = 0;
+struct Bandwidth {
+    double up = 0, down = 0;
+
+    [[nodiscard]] bool carries_its_hosts() const { return down > 0 && up >= down; }
+};
+
+// None if a rate is not known.
+std::optional<Bandwidth> bandwidth_of(const Topology& topology, NodeIndex leaf) {
+    Bandwidth sums;
     for (const Port& port : topology.nodes[leaf].ports) {
-        if (!port.peer || topology.nodes[port.peer->node].is_aggregation_node()) continue;
-        if (!port.rate.known()) return false;
-        (topology.nodes[port.peer->node].is_switch() ? up : down) += port.rate.data_gbps();
+        if (!port.peer || topology.is_inner_link(*port.peer)) continue;
+        if (!port.rate.known()) return std::nullopt;
+        (topology.nodes[port.peer->node].is_switch() ? sums.up : sums.down) += port.rate.data_gbps();
     }
-    return down > 0 && up >= down;
+    return sums;
 }
 
-void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Uplinks> switches, const Uplinks& usual,
-                     Report& report) {
-    const auto share = [&, total = switches.size()](const Finding& finding) {
-        return fmt::format("{} of {} {} {}", finding.places.size(), total,
+bool reaches_all_alike(const Uplinks& each, const Uplinks& usual) {
+    return each.switches == usual.switches && each.switches > 1 && each.cables % each.switches == 0;
+}
+
+// Whether a leaf has too few uplinks for its hosts, by the measure of one that has more.
+bool falls_short_of(const Topology& topology, const Uplinks& each, const Uplinks& best) {
+    const auto own = bandwidth_of(topology, each.node);
+    const auto model = bandwidth_of(topology, best.node);
+    return own && model && each.cables < best.cables && own->down > own->up && model->down > 0 &&
+           (model->carries_its_hosts() || 2 * own->up * model->down <= model->up * own->down);
+}
+
+// Where a spine has lost its cables to most leaves, the few that carry their hosts show what all should have.
+bool overrules_the_majority(const Topology& topology, const Uplinks& best, const std::vector<Uplinks>& leaves,
+                            const Uplinks& usual) {
+    const auto model = bandwidth_of(topology, best.node);
+    return best.cables > usual.cables && model && model->carries_its_hosts() &&
+           std::ranges::all_of(leaves, [&](const Uplinks& each) {
+               return each.cables != usual.cables || (falls_short_of(topology, each, best) &&
+                                                      each.hosts <= best.hosts && !reaches_all_alike(each, best));
+           });
+}
+
+// Names the switches that many of the missing uplinks should lead to, as complete neighbours show.
+void name_switches_above(const SubnetEvidence& fabric, const std::vector<Uplinks>& lacking,
+                         const std::vector<Uplinks>& all, const Uplinks& usual, Finding& finding) {
+    std::size_t missing = 0;
+    std::map<NodeIndex, std::size_t> by_switch;
+    for (const Uplinks& each : lacking) {
+        missing += usual.cables - each.cables;
+        const auto complete = std::ranges::find_if(all, [&](const Uplinks& other) {
+            return other.cables == usual.cables && other.switches == usual.switches &&
+                   std::ranges::includes(other.above, each.above);
+        });
+        if (complete == all.end() || each.above.empty()) continue;
+
+        std::vector<NodeIndex> lacks;
+        std::ranges::set_difference(complete->above, each.above, std::back_inserter(lacks));
+        for (const NodeIndex above : lacks) ++by_switch[above];
+    }
+
+    for (const auto& [above, count] : by_switch) {
+        if (lacking.size() < 3 || count < 3 || 4 * count < missing) continue;
+
+        finding.evidence += fmt::format("; {} of the {} missing uplinks should lead to \"{}\"", count, missing,
+                                        fabric.names().name_of(fabric.node(above).node()));
+        const Place place = with_figure(fabric.node(above).place(), counted(count, "cable") + " missing");
+        const bool is_the_cause = 2 * count > missing;
+        finding.places.insert(is_the_cause ? finding.places.begin() : finding.places.end(), place);
+        if (is_the_cause)
+            finding.next_step = {
+                "Look at the first switch, and its ports that are down. If it is meant, compare with a saved fabric",
+                Advice::find_down_ports};
+    }
+}
+
+// `switches` are those of `all` that may be blamed.
+void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Uplinks> switches,
+                     const std::vector<Uplinks>& all, const Uplinks& usual, Report& report) {
+    const auto share = [&](const Finding& finding) {
+        return fmt::format("{} of {} {} {}", finding.places.size(), all.size(),
                            tier == 1 ? "leaves" : fmt::format("switches of tier {}", tier),
                            finding.places.size() == 1 ? "has" : "have");
     };
@@ -107,8 +185,8 @@ void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Up
 
     // So was one whose uplinks reach every spine alike, and are enough for its slower hosts.
     std::erase_if(switches, [&](const Uplinks& each) {
-        return tier == 1 && each.switches == usual.switches && each.switches > 1 && each.cables % each.switches == 0 &&
-               carries_its_hosts(fabric.topology, each.node);
+        return tier == 1 && reaches_all_alike(each, usual) &&
+               bandwidth_of(fabric.topology, each.node).value_or(Bandwidth()).carries_its_hosts();
     });
     std::ranges::stable_sort(switches, {}, &Uplinks::cables);
 
@@ -118,10 +196,13 @@ void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Up
     Finding fewer{.next_step = {"Look for their ports that are down. If it is meant, compare with a saved fabric",
                                 Advice::find_down_ports}};
     Finding narrower{.next_step = {"Compare their cables with a sibling's", Advice::compare_with_sibling}};
+    std::vector<Uplinks> lacking;
     for (const Uplinks& each : switches) {
         const Place place = fabric.node(each.node).place();
-        if (each.cables + unplaced < usual.cables)
+        if (each.cables + unplaced < usual.cables) {
+            lacking.push_back(each);
             fewer.places.push_back(with_figure(place, fmt::format("{} of {} uplinks", each.cables, usual.cables)));
+        }
         if (each.cables != usual.cables || each.switches >= usual.switches) continue;
 
         if (narrower.places.empty()) narrower.facts = compared(usual.switches, each.switches, "switches");
@@ -132,6 +213,7 @@ void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Up
         fewer.evidence = fmt::format("{} too few uplinks: {}{}, where the others have {}", share(fewer),
                                      fewer.places.size() == 1 ? "" : "as few as ", switches[0].cables, usual.cables);
         fewer.facts = compared(usual.cables, switches[0].cables, "uplinks");
+        name_switches_above(fabric, lacking, all, usual, fewer);
         report.add(std::move(fewer));
     }
     if (!narrower.places.empty()) {
@@ -175,20 +257,37 @@ void note_spines_with_fewer_leaves(const SubnetEvidence& fabric, const std::vect
                 .facts = compared(most, fewest, "leaves")});
 }
 
+void judge_kind(const SubnetEvidence& fabric, unsigned tier, const std::vector<Uplinks>& switches, Report& report) {
+    const Topology& topology = fabric.topology;
+    const Uplinks best =
+        std::ranges::max(switches, {}, [](const Uplinks& each) { return std::pair(each.cables, each.hosts); });
+    if (best.cables == 0) return;  // the top of the tree
+
+    if (auto usual = usual_uplinks(switches)) {
+        if (tier == 1 && overrules_the_majority(topology, best, switches, *usual)) usual = best;
+        for (const Uplinks& each : switches) report.judged(fabric.node(each.node));
+        return compare_uplinks(fabric, tier, switches, switches, *usual, report);
+    }
+
+    // Without a pattern, only a leaf's own hosts tell what it needs.
+    std::vector<Uplinks> too_few;
+    for (const Uplinks& each : switches) {
+        const bool is_enough = tier == 1 && bandwidth_of(topology, each.node).value_or(Bandwidth()).carries_its_hosts();
+        const bool is_short = tier == 1 && falls_short_of(topology, each, best) && !reaches_all_alike(each, best);
+        report.judged_unless(fabric.node(each.node), unless(is_enough || is_short, Missing::peers));
+        if (is_short) too_few.push_back(each);
+    }
+    compare_uplinks(fabric, tier, too_few, switches, best, report);
+}
+
 void judge_uplink_pattern(const SubnetEvidence& fabric, Report& report) {
     if (fabric.seen.has_expectations() || !fabric.seen.job.empty()) return report.cannot_run(Missing::pattern);
     if (fabric.seen.hides_nodes()) return report.cannot_run(Missing::view);
 
     const std::vector<unsigned> tiers = tiers_of(fabric.topology);
     const std::size_t findings_before = report.findings.size();
-    for (const auto& [kind, switches] : uplinks_by_kind(fabric, tiers, report)) {
-        if (std::ranges::max(switches, {}, &Uplinks::cables).cables == 0) continue;  // the top of the tree
-
-        const auto usual = usual_uplinks(switches);
-        for (const Uplinks& each : switches)
-            report.judged_unless(fabric.node(each.node), unless(usual.has_value(), Missing::peers));
-        if (usual) compare_uplinks(fabric, kind.tier, switches, *usual, report);
-    }
+    for (const auto& [kind, switches] : uplinks_by_kind(fabric, tiers, report))
+        judge_kind(fabric, kind.tier, switches, report);
 
     if (report.findings.size() == findings_before && uncertain_switches(fabric.topology).empty())
         note_spines_with_fewer_leaves(fabric, tiers, report);
@@ -202,7 +301,9 @@ extern const Check uplink_pattern{
     .subjects = Subject::switches,
     .finds = "a switch has fewer uplinks than similar ones, or they reach fewer switches",
     .trigger =
-        "A switch has fewer uplinks, or reaches fewer switches, than most others of its tier and model. Leaves that "
+        "A switch has fewer uplinks, or reaches fewer switches, than most others of its tier and model. A leaf whose "
+        "uplinks reach every spine alike and carry all that its hosts can send is no fault. Where few leaves are "
+        "complete, those that carry their hosts set the measure. Leaves that "
         "several racks share, and the boards of one director, are compared only with each other. An expected fabric "
         "takes the place of this check.",
     .causes = "An uplink is down or in the wrong switch, or a spine is off.",

@@ -6,15 +6,31 @@ namespace {
 
 constexpr Threshold wait_ticks{"wait-ticks", "N", "report congestion if PortXmitWait grows by N a second", 1'000'000};
 
-double wait_of(const Activity& each) { return each.per_second(Counter::xmit_wait).value_or(0); }
+// The least that it can have been.
+double least_rate(const Activity& each, Counter counter) {
+    const auto rate = each.per_second(counter);
+    return rate ? *rate * each.seconds / (each.seconds + each.slack_seconds) : 0;
+}
+
+double wait_of(const Activity& each) { return least_rate(each, Counter::xmit_wait); }
 
 double share_of(const Activity& each) {
     const double gbps = each.port.facts.rate_gbps;
-    return gbps > 0 ? each.per_second(Counter::xmit_data).value_or(0) * 8 / (gbps * 1e9) : 0;
+    return gbps > 0 ? least_rate(each, Counter::xmit_data) * 8 / (gbps * 1e9) : 0;
 }
 
 std::string wait_text(const Activity& each) {
-    return fmt::format("waits {} {}", with_prefix(wait_of(each), "ticks/s"), period_of(each));
+    return fmt::format("waits {}{} {}", each.slack_seconds > 0 ? "at least " : "",
+                       with_prefix(wait_of(each), "ticks/s"), period_of(each));
+}
+
+std::optional<Missing> missing_wait_rate(const Activity& each, double limit) {
+    const auto why = missing_growth(each, CounterRole::wait);
+    if (why || each.from_history) return why;
+
+    // A counter that was reset or filled up meanwhile gives no rate.
+    const auto most = each.per_second(Counter::xmit_wait);
+    return most ? unless(*most < limit || wait_of(each) >= limit, Missing::interval) : Missing::second_reading;
 }
 
 struct WorstLook {
@@ -61,20 +77,14 @@ Finding about_root(Jam::Root kind, const Activity& root) {
 }
 
 void judge_congestion(const Evidence& evidence, Report& report) {
-    cover_ports(evidence, report, [](const Activity& each) {
-        // A counter that was reset or filled up meanwhile gives no rate.
-        const auto why = missing_growth(each, CounterRole::wait);
-        return why || each.from_history
-                   ? why
-                   : unless(each.per_second(Counter::xmit_wait).has_value(), Missing::second_reading);
-    });
+    const auto limit = static_cast<double>(evidence.limit(wait_ticks));
+    cover_ports(evidence, report, [&](const Activity& each) { return missing_wait_rate(each, limit); });
 
     const std::map<PortId, WorstLook> worst = worst_looks(evidence);
     std::vector<PortLoad> loads;
     for (const auto& [id, look] : worst)
         loads.push_back({&id, &look.activity->port.facts, wait_of(*look.activity), share_of(*look.activity)});
 
-    const auto limit = static_cast<double>(evidence.limit(wait_ticks));
     for (const Jam& jam : trace_congestion(loads, limit)) {
         const WorstLook& root = worst.at(*loads[jam.root].id);
         Finding finding = about_root(jam.kind, *root.activity);

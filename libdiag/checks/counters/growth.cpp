@@ -182,6 +182,8 @@ std::string port_name(const Activity& each) {
 std::string period_of(const Activity& each) {
     const std::string span = each.seconds < 90 ? fmt::format("{:.2g} s", each.seconds)
                                                : to_rough_string(seconds(static_cast<long>(each.seconds)));
+    if (each.slack_seconds > each.seconds)
+        return fmt::format("in {:.0f} to {:.0f} s", each.seconds, each.seconds + each.slack_seconds);
     return "in " + span + (each.from_history ? " of history" : "");
 }
 

@@ -36,11 +36,15 @@ std::vector<WholeLink> links_of(const HostPort& each) {
     return links;
 }
 
-// A card in two slots, one for each processor, needs only half its rate from each.
-bool is_in_two_slots(const HostSnapshot& host, const HostPort& each) {
-    return each.system_image_guid && std::ranges::any_of(host.ports, [&](const HostPort& other) {
-               return other.system_image_guid == each.system_image_guid && other.pci && other.slot != each.slot;
-           });
+// The card's functions on its other PCIe links, one for each: a card may sit in a slot of each processor.
+std::map<std::string, const HostPort*> twins_of(const HostSnapshot& host, const HostPort& each) {
+    std::map<std::string, const HostPort*> twins;
+    for (const HostPort& other : host.ports) {
+        if (each.system_image_guid && other.system_image_guid == each.system_image_guid && other.slot != each.slot &&
+            !other.port.virtual_function && !other.slot.empty())
+            twins.emplace(other.slot, &other);
+    }
+    return twins;
 }
 
 std::optional<Finding> about_link(const HostSnapshot& host, const HostPort& each, const WholeLink& link) {
@@ -57,12 +61,25 @@ std::optional<Finding> about_link(const HostSnapshot& host, const HostPort& each
                        .facts = {gbps_of(link.top_speed, link.top_lanes), link.gbps(), "gbps"}};
     }
 
+    const Hint move{"Move the card to a faster slot, or raise the slot's speed in the BIOS"};
+    const auto twins = twins_of(host, each);
     const double rate = each.port.is_up() ? each.port.rate_gbps.value_or(0) : 0;
-    if (link.gbps() >= std::min(rate, gbps_of(each.pci->top_speed, each.pci->top_lanes)) || is_in_two_slots(host, each))
-        return std::nullopt;
-    return Finding{.evidence = fmt::format("{}, too little for the port's {:g} Gb/s", seen, rate),
-                   .next_step = "Move the card to a faster slot, or raise the slot's speed in the BIOS",
-                   .facts = {rate, link.gbps(), "gbps"}};
+    const double share = rate / static_cast<double>(twins.size() + 1);
+    const double card_gbps = gbps_of(each.pci->top_speed, each.pci->top_lanes);
+    if (link.gbps() < std::min(share, card_gbps))
+        return Finding{.evidence = fmt::format("{}, too little for {} {:g} Gb/s", seen,
+                                               twins.empty() ? "the port's" : "its share of the port's", rate),
+                       .next_step = move,
+                       .facts = {share, link.gbps(), "gbps"}};
+
+    const HostPort* twin = twins.size() == 1 ? twins.begin()->second : nullptr;
+    if (!link.is_own || twin == nullptr || !twin->pci || !twin->pci->known()) return std::nullopt;
+    const double twin_gbps = gbps_of(twin->pci->speed, twin->pci->lanes);
+    if (link.gbps() >= std::min({twin_gbps, card_gbps, rate})) return std::nullopt;
+    return Finding{.evidence = fmt::format("{}, while its twin {} on the same card has {:.0f}", seen, twin->port.device,
+                                           twin_gbps),
+                   .next_step = move,
+                   .facts = {twin_gbps, link.gbps(), "gbps"}};
 }
 
 // Why a link on the way to the root could be too slow without showing it.
@@ -116,7 +133,8 @@ extern const Check pcie_link{
     .subjects = Subject::ports,
     .finds = "a PCIe link between an adapter and the root is too slow",
     .trigger =
-        "A PCIe link runs slower or narrower than both its ends can, or the slot is too slow for the rail's rate.",
+        "A PCIe link runs slower or narrower than both its ends can, or the slot is too slow for the rail's rate. Each "
+        "link of a card in two slots needs half that rate, and is compared with the other.",
     .causes = "A card or riser is badly seated, or the card is in the wrong slot.",
     .remedy = "Reseat the card or the riser, or move the card.",
     .judge = judge_pcie_link,

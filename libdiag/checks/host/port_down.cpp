@@ -20,6 +20,48 @@ Finding about_inactive_port(const OwnPort& port, Severity severity, const std::s
             .names_place = true};
 }
 
+// A rail that only its speed vouches for: no rule names it, it has no GPU of its own, and most rails are of another
+// kind.
+const OwnPort* doubtful_rail(const HostEvidence& host) {
+    std::vector<std::pair<std::string, std::string>> kinds;
+    for (const OwnPort& port : host.ports) {
+        if (port.is_rail()) kinds.emplace_back(port.seen.model, port.seen.board);
+    }
+    const auto usual = majority_of(kinds);
+
+    const auto found = std::ranges::find_if(host.ports, [&](const OwnPort& port) {
+        const HostPort& seen = port.seen;
+        return port.is_rail() && usual && std::pair(seen.model, seen.board) != usual->first &&
+               !(seen.gpu && seen.gpu->is_near()) && !given_role(seen, host.settings.roles);
+    });
+    return found == host.ports.end() ? nullptr : &*found;
+}
+
+void note_doubtful_rail(const HostEvidence& host, Report& report) {
+    const OwnPort* rail = doubtful_rail(host);
+    if (rail == nullptr) return;
+
+    report.not_judged(host, Missing::role);
+    report.add(
+        {.severity = Severity::note,
+         .places = {rail->place()},
+         .evidence = rail->seen.port.label() +
+                     " is counted as a rail, but its card is of another kind; if it is for storage, a rail is missing",
+         .next_step = {"Say which ports are rails", Advice::name_rails},
+         .names_place = true});
+}
+
+// An active port that is as fast as a rail, and was not counted as one.
+const OwnPort* uncounted_twin(const HostEvidence& host) {
+    const auto rail = std::ranges::find_if(host.ports, &OwnPort::is_rail);
+    const auto found = std::ranges::find_if(host.ports, [&](const OwnPort& port) {
+        return rail != host.ports.end() && port.role == PortRole::auxiliary && port.is_active() &&
+               !given_role(port.seen, host.settings.roles) && port.seen.port.technology == rail->seen.port.technology &&
+               port.seen.port.rate_gbps >= rail->seen.port.rate_gbps;
+    });
+    return found == host.ports.end() ? nullptr : &*found;
+}
+
 void judge_port_down(const HostEvidence& host, Report& report) {
     const std::optional<std::uint64_t> wanted = host.settings.find(expected_rails);
     const std::size_t active =
@@ -53,16 +95,21 @@ void judge_port_down(const HostEvidence& host, Report& report) {
     }
 
     if (wanted > active && !is_short) report.not_judged(host, Missing::state);
+    if (wanted == active) note_doubtful_rail(host, report);
 
     const bool has_no_adapter =
         std::ranges::all_of(host.ports, [](const OwnPort& port) { return port.seen.port.management; });
     if (!is_short || has_inactive_rail || !(wanted || has_no_adapter)) return;
 
+    const OwnPort* twin = uncounted_twin(host);
+    const std::string look = "Look for it with lspci, and for its driver's messages with dmesg";
     report.judged(host);
     report.add({.severity = Severity::critical,
                 .places = {host.place()},
-                .evidence = "an adapter is missing" + tally,
-                .next_step = "Look for it with lspci, and for its driver's messages with dmesg",
+                .evidence = "an adapter is missing" + tally +
+                            (twin == nullptr ? "" : "; " + twin->seen.port.device + " is taken for a storage card"),
+                .next_step =
+                    twin == nullptr ? Hint{look} : Hint{look + ". If that card is a rail, say so", Advice::name_rails},
                 .facts = compared(wanted.value_or(1), active, "active_ports")});
 }
 

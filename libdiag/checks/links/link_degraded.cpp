@@ -13,8 +13,8 @@ bool is_usual_at(const Topology& topology, PortRef at) {
     std::size_t alike = 0;
     for (const Port& other : node.ports) {
         if (!node.is_switch() || &other == node.ports.data() || !other.is_linked() || !other.rate.known()) continue;
-        if (other.peer && (topology.nodes[other.peer->node].is_switch() != faces_a_switch ||
-                           topology.nodes[other.peer->node].is_aggregation_node()))
+        if (other.peer &&
+            (topology.nodes[other.peer->node].is_switch() != faces_a_switch || topology.is_inner_link(*other.peer)))
             continue;
         ++links;
         if (other.rate == port.rate) ++alike;

@@ -21,7 +21,7 @@ SiblingRates compare_with_siblings(const Topology& topology, PortRef at) {
         if (!other.peer || !other.rate.known() || &other == &port) continue;
         const Node& far = topology.nodes[other.peer->node];
         if (far.info.type() != peer.info.type() || far.info.device_id() != peer.info.device_id() ||
-            far.is_aggregation_node())
+            topology.is_inner_link(*other.peer))
             continue;
 
         if (&far == &peer && other.rate.data_gbps() > port.rate.data_gbps())

@@ -58,6 +58,8 @@ void judge_silent_node(const FabricEvidence& fabric, Report& report) {
         finding.evidence = fmt::format(
             "{} up, but {} does not answer",
             finding.places.size() == 1 ? "the link is" : fmt::format("{} links are", finding.places.size()), who);
+        if (fabric.seen.may_have_a_scope)
+            finding.evidence += ", or was outside a scope that ibdiagnet was given, which this file does not show";
         finding.next_step = is_switch ? "Check that switch on its console, and restart it"
                                       : "Check that node's driver, firmware and M_Key, or restart it";
     }

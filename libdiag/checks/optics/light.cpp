@@ -53,7 +53,7 @@ std::vector<SeenCable> cables_to_judge(const Evidence& evidence, Report& report)
             return snapshot.cables->find(seen.topology.nodes[at.node].guid(), "", at.port) != nullptr;
         };
         for (const SeenPort& cable : fabric.cables()) {
-            if (was_read(cable.at) || was_read(*cable.near().peer)) continue;
+            if (!fabric.planes.leads(cable.at) || was_read(cable.at) || was_read(*cable.near().peer)) continue;
             for (const PortRef end : {cable.at, *cable.near().peer})
                 report.not_judged(fabric.port(end), Missing::module);
         }

@@ -1,4 +1,5 @@
 #include "checks/optics/seen_cables.hpp"
+#include "analysis/planes.hpp"
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@ namespace {
 void add_fabric_cables(std::vector<SeenCable>& cables, const Snapshot& snapshot, const Topology& topology,
                        const BerLimits& limits, bool with_empty) {
     const CableSurvey& survey = *snapshot.cables;
+    const Planes planes(topology);
     const auto side_at = [&](PortRef at) {
         SeenCable::Side side{end_of(topology, at, snapshot.names),
                              survey.find(topology.nodes[at.node].guid(), "", at.port)};
@@ -28,7 +30,7 @@ void add_fabric_cables(std::vector<SeenCable>& cables, const Snapshot& snapshot,
         if (is_empty && !with_empty) continue;
 
         // Each once, from its switch.
-        SeenCable cable{{side_at(at)}, port.rate, port.is_linked()};
+        SeenCable cable{{side_at(at)}, planes.cable_rate(at), port.is_linked()};
         if (port.peer) cable.sides.push_back(side_at(*port.peer));
         if (!port.peer || switches_first(at) <= switches_first(*port.peer) || cable.sides[1].told == nullptr)
             cables.push_back(std::move(cable));

@@ -15,7 +15,8 @@ void judge_ip_settings(const OwnPort& rail, const OwnPorts& rails, SettingFaults
     const IpSettings& ip = rail.seen.roce->ip;
     const std::string& netdev = rail.seen.netdev;
     const auto twin = std::ranges::find_if(rails, [&](const OwnPort* other) {
-        return other->seen.netdev != netdev && share_a_subnet(ip, other->seen.roce->ip);
+        return other->seen.netdev != netdev && other->seen.roce->ip.vrf == ip.vrf &&
+               share_a_subnet(ip, other->seen.roce->ip);
     });
     const bool shares_arp = twin != rails.end() && ip.address->is_ipv4();
     report.judged_unless(rail, unless(!ip.reply_leaves_by.empty() && (!shares_arp || (ip.arp_ignore && ip.arp_filter)),

@@ -1,6 +1,7 @@
 // NODES_INFO, TEMP_SENSING, CABLE_INFO, PHY_DB16 and the FEC modes, with the .cables file beside them.
 #include <fmt/format.h>
 
+#include "analysis/planes.hpp"
 #include "core/text.hpp"
 #include "formats/ibdiagnet/modules.hpp"
 
@@ -50,42 +51,6 @@ void read_modules(Table table, const Topology& topology, Ends& ends) {
     }
 }
 
-// The file may be left from an earlier run. A block counts if its port still has that LID and, where the database
-// knows the module, that serial number. Then it only adds the lanes, which the database has without a unit.
-void add_modules(CablesFile file, const Topology& topology, Ends& ends) {
-    std::unordered_map<Guid, NodeIndex> owners;
-    for (NodeIndex index = 0; index < topology.nodes.size() && !file.text.empty(); ++index) {
-        const Node& node = topology.nodes[index];
-        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
-            if (node.port_guid(number)) owners.emplace(node.port_guid(number), index);
-        }
-    }
-
-    for_each_block(file, [&](const CableBlock& block) {
-        const auto owner = owners.find(block.port_guid);
-        if (owner == owners.end()) return;
-        const Node& node = topology.nodes[owner->second];
-        if (block.port == 0 || block.port > node.port_count() || node.lid(block.port) != block.lid) return;
-
-        const auto value_of = [&](std::string_view key) {
-            const auto found = block.values.find(key);
-            return found == block.values.end() ? std::string_view() : found->second;
-        };
-        auto module = module_from(value_of, node, block.port);
-        if (!module) return;
-
-        std::optional<Module>& known = ends[{owner->second, block.port}].module;
-        if (!known) {
-            known = std::move(module);
-        } else if (known->serial == module->serial && known->lanes.empty()) {
-            known->lanes = std::move(module->lanes);
-            known->in_whole_dbm = module->in_whole_dbm;
-            if (!known->receive_bounds.low) known->receive_bounds = module->receive_bounds;
-            if (!known->transmit_bounds.low) known->transmit_bounds = module->transmit_bounds;
-        }
-    });
-}
-
 // The section is the register PPCNT's group 0x16, with its fields numbered in their order.
 void read_error_rates(Table table, const Topology& topology, Ends& ends) {
     const std::array<Column, 6> fields{table.column("field12"), table.column("field13"), table.column("field14"),
@@ -104,15 +69,6 @@ void read_error_rates(Table table, const Topology& topology, Ends& ends) {
     }
 }
 
-// From the numbers of PortInfoExtended to those of PDDR. The vendor's older modes have no counterpart there.
-std::optional<unsigned> fec_of(std::uint64_t mode, bool retransmits, Speed speed) {
-    if (mode == 13 || (mode == 4 && retransmits)) return 12;
-    // From NDR on, the low-latency code is interleaved: NVIDIA's limits have no other for it.
-    if (mode == 14 || (mode == 3 && retransmits)) return speed >= Speed::ndr ? 14 : 13;
-    if (mode == 4) return 7;
-    return mode <= 3 ? std::optional(static_cast<unsigned>(mode)) : std::nullopt;
-}
-
 void read_fec(Table table, const Topology& topology, Ends& ends) {
     const Column mode = table.column("FECActv");
     const Column retransmission = table.column("RetransActv");
@@ -126,16 +82,55 @@ void read_fec(Table table, const Topology& topology, Ends& ends) {
 
 }  // namespace
 
-CableSurvey read_cables(const Database& database, const Topology& topology, CablesFile beside) {
-    Asics asics;
-    for (const char* name : {"NODES_INFO", "GENERAL_INFO_SMP"}) read_firmware(database.table(name), topology, asics);
-    read_temperatures(database.table("TEMP_SENSING"), topology, asics);
-    Ends ends;
-    read_modules(database.table("CABLE_INFO"), topology, ends);
-    add_modules(beside, topology, ends);
-    read_error_rates(database.table("PHY_DB16"), topology, ends);
-    for (const char* name : {"PORTS", "FEC_MODE"}) read_fec(database.table(name), topology, ends);
+std::optional<unsigned> fec_of(std::uint64_t mode, bool retransmits, Speed speed) {
+    if (mode == 13 || (mode == 4 && retransmits)) return 12;
+    // From NDR on, the low-latency code is interleaved: NVIDIA's limits have no other for it.
+    if (mode == 14 || (mode == 3 && retransmits)) return speed >= Speed::ndr ? 14 : 13;
+    if (mode == 4) return 7;
+    return mode <= 3 ? std::optional(static_cast<unsigned>(mode)) : std::nullopt;
+}
 
+CableReadings read_cables(const Database& database, const Topology& topology) {
+    CableReadings readings;
+    for (const char* name : {"NODES_INFO", "GENERAL_INFO_SMP"})
+        read_firmware(database.table(name), topology, readings.asics);
+    read_temperatures(database.table("TEMP_SENSING"), topology, readings.asics);
+
+    read_modules(database.table("CABLE_INFO"), topology, readings.ends);
+    read_error_rates(database.table("PHY_DB16"), topology, readings.ends);
+    return readings;
+}
+
+void add_fec_modes(CableReadings& readings, const Database& database, const Topology& topology) {
+    for (const char* name : {"PORTS", "FEC_MODE"}) read_fec(database.table(name), topology, readings.ends);
+}
+
+// Where the database knows the module, a block must have its serial number. It then only adds the lanes, which the
+// database has without a unit.
+void add_modules(CableReadings& readings, SideFile cables, const Topology& topology) {
+    const PortFinder ports(topology);
+    std::map<PortRef, Module> modules;
+    for_each_block(cables, ':', [&](const PortBlock& block) {
+        const auto at = ports.find(block.port_guid, block.port, block.lid);
+        const auto value_of = [&](std::string_view key) { return block.value_of(key); };
+        if (auto module = at ? module_from(value_of, topology.nodes[at->node], at->port) : std::nullopt)
+            modules.emplace(*at, std::move(*module));
+    });
+
+    for (auto& [at, module] : modules) {
+        std::optional<Module>& known = readings.ends[at].module;
+        if (!known) {
+            known = std::move(module);
+        } else if (known->serial == module.serial && known->lanes.empty()) {
+            known->lanes = std::move(module.lanes);
+            known->in_whole_dbm = module.in_whole_dbm;
+            if (!known->receive_bounds.low) known->receive_bounds = module.receive_bounds;
+            if (!known->transmit_bounds.low) known->transmit_bounds = module.transmit_bounds;
+        }
+    }
+}
+
+CableSurvey CableReadings::to_survey(const Topology& topology) && {
     // The topology is sorted, so these are too.
     CableSurvey survey;
     for (auto& [index, asic] : asics) {
@@ -146,13 +141,13 @@ CableSurvey read_cables(const Database& database, const Topology& topology, Cabl
     survey.ends.reserve(ends.size());
     while (!ends.empty()) {
         auto entry = ends.extract(ends.begin());
-        const Node& node = topology.nodes[entry.key().node];
-        const auto peer = topology.port(entry.key()).peer;
-        if (node.is_aggregation_node() || (peer && topology.nodes[peer->node].is_aggregation_node())) continue;
-        entry.mapped().node_guid = node.guid();
+        if (topology.is_inner_link(entry.key())) continue;
+        entry.mapped().node_guid = topology.nodes[entry.key().node].guid();
         entry.mapped().port = entry.key().port;
         survey.ends.push_back(std::move(entry.mapped()));
     }
+
+    merge_planes(survey, topology);
     return survey;
 }
 

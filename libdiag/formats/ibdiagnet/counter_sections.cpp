@@ -1,4 +1,6 @@
 // PM_INFO, and its growth in PM_DELTA.
+#include <charconv>
+
 #include "analysis/swept_ports.hpp"
 #include "core/text.hpp"
 #include "formats/ibdiagnet/sections.hpp"
@@ -27,15 +29,8 @@ CounterSet counters_in(const Table& table, const std::array<Sources, counter_cou
     CounterSet counters;
     for (const CounterSpec& spec : all_counters()) {
         const auto& [narrow, wide] = sources.at(static_cast<std::size_t>(spec.id));
-        const std::uint8_t scale = spec.unit == Unit::data ? 4 : 1;
-
-        // No counter gets past 63 bits: that is a difference below 0, and the narrow column still holds.
-        if (const auto value = table.number(wide); value && *value <= all_ones(63)) {
-            counters.set(spec.id, {*value, 64, scale});
-        } else if (const auto small = table.number(narrow)) {
-            const unsigned width = *small <= all_ones(spec.narrow.width) ? spec.narrow.width : 64;
-            counters.set(spec.id, {*small, static_cast<std::uint8_t>(width), scale});
-        }
+        if (const auto reading = reading_of(spec, table.number(narrow), table.number(wide)))
+            counters.set(spec.id, *reading);
     }
     return counters;
 }
@@ -79,24 +74,39 @@ double seconds_of(const std::vector<Activity>& activity, double pause) {
     return longest;
 }
 
+// The whole stage took no less than the time between a port's readings. Without it, allow 10 ms for each port.
+double longest_interval(const Database& database, double pause, std::size_t ports) {
+    for (Table stages = database.table("STAGE_PERF_INFO"); stages.next();) {
+        const std::string_view real = stages.value_of("real");
+        double time = 0;
+        std::from_chars(real.begin(), real.end(), time);
+        if (equals_any_case(stages.value_of("name"), "Port Counters") && time >= pause && time < 1e7) return time;
+    }
+    return pause + (0.01 * static_cast<double>(ports));
+}
+
 bool has_growth(const Activity& each) {
     return std::ranges::any_of(each.growth, [](const auto& growth) { return growth.has_value(); });
 }
 
 }  // namespace
 
-void add_counters(Snapshot& snapshot, const Database& database) {
-    const Topology& topology = snapshot.fabrics[0].topology;
-    std::map<PortRef, CounterSet> readings;
-    Table totals = database.table("PM_INFO");
-    for (const auto sources = sources_in(totals); totals.next();) {
-        if (!readings.emplace(totals.port(topology), counters_in(totals, sources)).second)
-            totals.reject("the port appears a second time");
-    }
+std::optional<Reading> reading_of(const CounterSpec& spec, std::optional<std::uint64_t> narrow,
+                                  std::optional<std::uint64_t> wide) {
+    const std::uint8_t scale = spec.unit == Unit::data ? 4 : 1;
+
+    // No counter gets past 63 bits: that is a difference below 0, and the narrow one still holds.
+    if (wide && *wide <= all_ones(63)) return Reading{*wide, 64, scale};
+    if (!narrow) return std::nullopt;
+    return Reading{*narrow, static_cast<std::uint8_t>(*narrow <= all_ones(spec.narrow.width) ? spec.narrow.width : 64),
+                   scale};
+}
+
+void add_readings(Snapshot& snapshot, CounterReadings readings) {
     if (readings.empty()) return;
     std::erase_if(readings, [](const auto& entry) { return entry.second.empty(); });
 
-    std::map<PortRef, std::size_t> slots;
+    const Topology& topology = snapshot.fabrics[0].topology;
     std::map<PortRef, Error> failures;
     snapshot.activity.reserve(readings.size());
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
@@ -104,12 +114,12 @@ void add_counters(Snapshot& snapshot, const Database& database) {
             const PortRef at{index, number};
             const auto reading = readings.extract(at);
             if (!reading && !is_swept(topology, at)) continue;
-            slots.emplace_hint(slots.end(), at, snapshot.activity.size());
             PortSample& port = snapshot.activity.emplace_back(Activity{describe_fabric_port(topology, at, {})}).port;
             port.up = topology.port(at).is_linked();
             port.outcome = reading ? PortSample::Outcome::read : PortSample::Outcome::silent;
             if (reading) port.counters = reading.mapped();
-            if (!reading) failures.emplace(at, Error{Cause::unsupported, "the file has no counters for it"});
+            if (!reading && !topology.nodes[index].is_further_plane(number))
+                failures.emplace(at, Error{Cause::unsupported, "the file has no counters for it"});
         }
     }
 
@@ -118,17 +128,37 @@ void add_counters(Snapshot& snapshot, const Database& database) {
         snapshot.counter_problems.push_back({node.is_switch() ? Problem::Part::switches : Problem::Part::adapters,
                                              failure.error, node.guid(), snapshot.names.name_of(node), failure.port});
     }
+}
+
+void add_counters(Snapshot& snapshot, const Database& database) {
+    const Topology& topology = snapshot.fabrics[0].topology;
+    CounterReadings readings;
+    Table totals = database.table("PM_INFO");
+    for (const auto sources = sources_in(totals); totals.next();) {
+        if (!readings.emplace(totals.port(topology), counters_in(totals, sources)).second)
+            totals.reject("the port appears a second time");
+    }
+    if (readings.empty()) return;
+    add_readings(snapshot, std::move(readings));
+
+    std::map<std::pair<Guid, PortNumber>, Activity*> by_port;
+    for (Activity& each : snapshot.activity) by_port[{each.port.facts.node_guid, each.port.id.number}] = &each;
 
     Table steps = database.table("PM_DELTA");
     for (const auto sources = sources_in(steps); steps.next();) {
-        const auto slot = slots.find(steps.port(topology));
-        if (slot == slots.end()) continue;
-        Activity& each = snapshot.activity[slot->second];
-        each.growth = growths_in(steps, sources, each.port.counters);
+        const PortRef at = steps.port(topology);
+        if (const auto found = by_port.find({topology.nodes[at.node].guid(), at.port}); found != by_port.end())
+            found->second->growth = growths_in(steps, sources, found->second->port.counters);
     }
 
-    const double span = seconds_of(snapshot.activity, pause_in(database.remarks()));
-    for (Activity& each : snapshot.activity) each.seconds = has_growth(each) ? span : 0;
+    const double pause = pause_in(database.remarks());
+    const double shortest = seconds_of(snapshot.activity, pause);
+    const double longest = std::max(shortest, longest_interval(database, pause, snapshot.activity.size()));
+    for (Activity& each : snapshot.activity) {
+        if (!has_growth(each)) continue;
+        each.seconds = shortest;
+        each.slack_seconds = longest - shortest;
+    }
 }
 
 }  // namespace diag::ibdiagnet

@@ -284,6 +284,8 @@ FabricSnapshot read_fabric(const Database& database) {
     read_switches(database.table("SWITCHES"), topology);
     read_links(database.table("LINKS"), topology);
     note_gaps(topology, has_scope(database.remarks()));
+    fabric.may_have_a_scope =
+        database.remarks().find("running command") == std::string::npos && !database.has("RUN_INFO");
     if (database.has("SM_INFO")) fabric.managers = read_managers(database.table("SM_INFO"), topology);
     fabric.adaptive = read_adaptive(database.table("AR_INFO"), topology);
     return fabric;

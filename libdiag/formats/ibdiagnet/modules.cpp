@@ -5,12 +5,11 @@
 #include <charconv>
 
 #include "core/text.hpp"
-#include "formats/ibdiagnet/closing_line.hpp"
+#include "model/panel.hpp"
 
 namespace diag::ibdiagnet {
 namespace {
 
-constexpr std::size_t max_block_lines = 1000;
 constexpr std::size_t max_text = 64;
 constexpr unsigned most_lanes = 8;
 
@@ -33,7 +32,7 @@ std::optional<double> volts_in(std::string_view text) {
 double milliwatts_of(double dbm) { return std::pow(10, dbm / 10); }
 
 // Whole dBm, as an unsigned 16-bit number.
-std::optional<double> power_limit_in(std::string_view text) {
+std::optional<double> whole_dbm_in(std::string_view text) {
     const auto raw = parse_decimal(text);
     if (!raw || *raw > UINT16_MAX) return std::nullopt;
     const auto dbm = static_cast<std::int16_t>(*raw);
@@ -50,7 +49,7 @@ std::optional<double> power_in(std::string_view text) {
 
     const auto dbm = quantity(text.substr(comma + 1), "dBm", -1000, UINT16_MAX);
     if (dbm == 0.0 && starts_with_any_case(first, "-999.999")) return 1.0;
-    if (dbm > INT16_MAX && starts_with_any_case(first, "inf")) return power_limit_in(fmt::format("{}", *dbm));
+    if (dbm > INT16_MAX && starts_with_any_case(first, "inf")) return whole_dbm_in(fmt::format("{}", *dbm));
 
     // Other versions mix up the two units, and then the figures disagree.
     const bool agree = milliwatts && dbm && std::abs(milliwatts_of(*dbm) - *milliwatts) <= 0.002 + *milliwatts / 50;
@@ -64,41 +63,23 @@ Bounds bounds_of(const ValueOf& value_of, std::string_view name, std::optional<d
     return bounds.low && bounds.low < bounds.high ? bounds : Bounds{};
 }
 
+// Newer versions ask for microwatts. No upper limit is above 30 dBm, or as low as that in microwatts.
+Bounds light_bounds_of(const ValueOf& value_of, std::string_view name) {
+    const auto high = parse_decimal(value_of(fmt::format("{}highthresh", name)));
+    if (high <= 30U || high > 32'767U) return bounds_of(value_of, name, whole_dbm_in);
+
+    return bounds_of(value_of, name, [](std::string_view text) {
+        const auto microwatts = parse_decimal(text);
+        return microwatts ? std::optional(static_cast<double>(*microwatts) / 1000) : std::nullopt;
+    });
+}
+
 Module::Kind kind_of(std::string_view type, bool has_length) {
     const std::string words = lower_case(type);
     const auto says = [&](const char* word) { return words.find(word) != std::string::npos; };
     if (says("copper")) return says("active") ? Module::Kind::active_cable : Module::Kind::copper;
     if (!says(" nm")) return Module::Kind::unknown;
     return has_length ? Module::Kind::active_cable : Module::Kind::optical;
-}
-
-// The ports of a cage all show the module's lanes from its first on, and most often only four of them.
-std::pair<unsigned, unsigned> lanes_of_port(const ValueOf& value_of, const Node& node, PortNumber port) {
-    const bool is_split = node.is_switch() && (node.port_count() / 2 == 40 || node.port_count() / 2 == 64);
-    const unsigned step = is_split ? 2 : 4;
-    const Port& own = node.ports[port];
-    const unsigned width = own.is_linked() && own.rate.lanes != 0 ? own.rate.lanes : step;
-    if (!node.is_switch()) return {0, width};
-    const bool is_twin = node.info.device_id() == 0xD2F2 || starts_with_any_case(value_of("identifier"), "OSFP") ||
-                         starts_with_any_case(value_of("identifierstr"), "OSFP");
-    return {(port - 1U) * step % (is_twin ? most_lanes : 4), width};
-}
-
-std::string_view word_after(std::string_view line, std::string_view label) {
-    const auto at = line.find(label);
-    if (at == std::string_view::npos) return {};
-    line = trim(line.substr(at + label.size()));
-    return line.substr(0, line.find_first_of(" \t"));
-}
-
-// Port=1 Lid=0x0018 GUID=0x0002c90300a00000 Port Name=leaf1/U1/P1
-std::optional<CableBlock> block_under(std::string_view heading) {
-    const std::string line = lower_case(heading.substr(0, 200));
-    const auto port = parse_decimal(word_after(line, "port="));
-    const auto lid = parse_hex(word_after(line, "lid="));
-    const auto guid = parse_hex(word_after(line, "guid="));
-    if (!port || *port > max_port_number || !guid || !lid || *lid > UINT16_MAX) return std::nullopt;
-    return CableBlock{{*guid}, static_cast<PortNumber>(*port), {static_cast<std::uint16_t>(*lid)}};
 }
 
 }  // namespace
@@ -118,17 +99,21 @@ std::optional<Module> module_from(const ValueOf& value_of, const Node& node, Por
     if (module.celsius == 0.0 && !module.volts) module.celsius.reset();
     module.celsius_bounds = bounds_of(value_of, "alarmtemperature", celsius_in);
     module.volts_bounds = bounds_of(value_of, "alarmvoltage", volts_in);
-    module.receive_bounds = bounds_of(value_of, "rxpower", power_limit_in);
-    module.transmit_bounds = bounds_of(value_of, "txpower", power_limit_in);
+    module.receive_bounds = light_bounds_of(value_of, "rxpower");
+    module.transmit_bounds = light_bounds_of(value_of, "txpower");
 
     // A module without monitors shows 0 dBm too.
     const bool has_monitors = module.celsius || module.volts || module.receive_bounds.low;
-    const auto [first, count] = lanes_of_port(value_of, node, port);
-    for (unsigned lane = first + 1; has_monitors && lane <= std::min(first + count, most_lanes); ++lane)
+    for (unsigned lane = 1; has_monitors && lane <= most_lanes; ++lane)
         module.lanes.push_back({power_in(value_of(fmt::format("rx{}power", lane))),
                                 power_in(value_of(fmt::format("tx{}power", lane))),
                                 quantity(value_of(fmt::format("tx{}bias", lane)), "mA", 0, 1100)});
-    keep_own_lanes(module, 0, 0);
+
+    // The ports of a cage all show the module's lanes from its first on, and most often only four of them.
+    const bool is_osfp =
+        starts_with_any_case(value_of("identifier"), "OSFP") || starts_with_any_case(value_of("identifierstr"), "OSFP");
+    if (node.is_switch()) keep_lanes(module, module_lanes_of(node, port, is_osfp));
+    drop_unused_lanes(module);
 
     const auto is_whole = [](std::optional<double> mw) {
         return mw && std::abs(dbm_of(*mw) - std::round(dbm_of(*mw))) < 0.02;
@@ -137,48 +122,6 @@ std::optional<Module> module_from(const ValueOf& value_of, const Node& node, Por
         return is_whole(lane.receive_mw) && is_whole(lane.transmit_mw);
     });
     return module;
-}
-
-void for_each_block(CablesFile file, const std::function<void(const CableBlock&)>& take) {
-    check_closing_line(file.text, file.name).or_throw();
-
-    std::optional<CableBlock> block;
-    bool has_closing_line = false;
-    std::string last_key;
-    std::set<std::string> endings;  // of the blocks that another one follows
-    LineCursor lines(file.text);
-    const auto place = [&] { return fmt::format("{}:{}", file.name, lines.number()); };
-    bool ends_with_a_value = true;
-    std::size_t last_line = 0;
-
-    while (lines.next()) {
-        const std::string_view line = lines.line();
-        has_closing_line = has_closing_line || is_closing_line(line);
-        if (line.starts_with('#')) continue;
-
-        const auto colon = line.find(':');
-        last_line = lines.number();
-        if (starts_with_any_case(line, "Port=")) {
-            if (block) take(*block);
-            if (endings.size() < max_block_lines) endings.insert(std::exchange(last_key, ""));
-            block = block_under(line);
-            if (!block) fail({Cause::bad_input, place() + ": " + quote(line) + " lacks its port, LID or GUID"});
-            ends_with_a_value = false;
-        } else if (block && colon != std::string_view::npos) {
-            last_key = key_of(line.substr(0, std::min(colon, max_text)));
-            block->values.emplace(last_key, unless_missing(trim(line.substr(colon + 1))));
-            if (block->values.size() > max_block_lines)
-                fail(
-                    {Cause::bad_input, fmt::format("{}: past the limit of {} lines a port", place(), max_block_lines)});
-            ends_with_a_value = true;
-        } else if (block || line.starts_with('-')) {
-            ends_with_a_value = false;
-        }
-    }
-    // In a file without a closing line, the last block is whole if blank lines follow, or it ends as others do.
-    const bool is_closed = has_closing_line || lines.number() > last_line || endings.contains(last_key);
-    if (!ends_with_a_value || (block && !is_closed)) reject_as_cut(place(), "the last port's lines break off");
-    if (block) take(*block);
 }
 
 }  // namespace diag::ibdiagnet

@@ -13,14 +13,4 @@ using ValueOf = std::function<std::string_view(std::string_view key)>;
 // With the lanes of that port alone. A figure whose unit is in doubt is left out.
 std::optional<Module> module_from(const ValueOf& value_of, const Node& node, PortNumber port);
 
-struct CableBlock {
-    Guid port_guid{};
-    PortNumber port = 0;
-    Lid lid{};
-    std::map<std::string, std::string_view, std::less<>> values{};  // by `key_of`
-};
-
-// It throws if the file is cut short.
-void for_each_block(CablesFile file, const std::function<void(const CableBlock&)>& take);
-
 }  // namespace diag::ibdiagnet

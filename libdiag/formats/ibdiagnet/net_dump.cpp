@@ -8,14 +8,17 @@
 #include <set>
 
 #include "core/lines.hpp"
+#include "formats/ibdiagnet/dump_rows.hpp"
 #include "formats/link_formats.hpp"
 #include "formats/link_list.hpp"
 #include "formats/scanner.hpp"
+#include "model/panel.hpp"
 
 namespace diag {
 namespace {
 
-constexpr std::size_t max_columns = 64;
+using ibdiagnet::DumpRow;
+
 constexpr std::uint64_t max_adapter_ports = 8;
 
 struct Heading {
@@ -37,23 +40,6 @@ std::optional<Heading> heading_in(std::string_view line) {
     return guid && lid ? std::optional(Heading{*description, {*guid}, *lid}) : std::nullopt;
 }
 
-// The last of `most` cells takes the rest of the line, since a description may hold colons.
-std::vector<std::string_view> cells_in(std::string_view line, std::size_t most) {
-    std::vector<std::string_view> cells;
-    for (auto at = line.find(':'); at != std::string_view::npos && cells.size() + 1 < most; at = line.find(':')) {
-        cells.push_back(trim(line.substr(0, at)));
-        line.remove_prefix(at + 1);
-    }
-    cells.push_back(trim(line));
-    return cells;
-}
-
-PhysicalState physical_state_of(std::string_view word) {
-    if (starts_with_any_case(word, "POLL")) return PhysicalState::polling;
-    if (starts_with_any_case(word, "DISABLE")) return PhysicalState::disabled;
-    return starts_with_any_case(word, "SLEEP") ? PhysicalState::sleep : PhysicalState::unknown;
-}
-
 class NetDumpParser {
 public:
     explicit NetDumpParser(std::string_view file) : list_(file) {}
@@ -62,12 +48,12 @@ public:
         ++line_;
         if (const auto heading = heading_in(text)) return open_switch(*heading);
         if (!switch_ || text.find(':') == std::string_view::npos) return;
-        const auto cells = cells_in(text, max_columns);
+        const auto cells = ibdiagnet::cells_in(text);
         if (cells[0].starts_with('#')) {
             if (cells[0] == "#" && std::ranges::any_of(cells, [](auto cell) { return equals_any_case(cell, "Sta"); }))
                 columns_ = cells;
         } else if (!columns_.empty()) {
-            read_row(cells_in(text, columns_.size()));
+            read_row({columns_, text});
         }
     }
 
@@ -82,7 +68,14 @@ public:
                 place_at_adapter(link, far_labels_[at]);
             }
         }
-        return std::move(list_).finish(LinkList::Listed::ends_at_switches);
+
+        Topology topology = std::move(list_).finish(LinkList::Listed::ends_at_switches);
+        for (const auto& [guid, ports] : labels_) {
+            std::map<PortNumber, std::string> labels;
+            for (const auto& [label, port] : ports) labels[port] = label;
+            state_panel(topology.nodes[*topology.find(guid)], labels);
+        }
+        return topology;
     }
 
 private:
@@ -105,42 +98,31 @@ private:
             list_.reject_as_cut(switch_line_, "this switch has no column headings, or no ports");
     }
 
-    [[nodiscard]] std::size_t column(std::string_view name) const {
-        const auto found = std::ranges::find_if(columns_, [&](auto each) { return equals_any_case(each, name); });
-        return static_cast<std::size_t>(found - columns_.begin());
-    }
-
-    void read_row(const std::vector<std::string_view>& cells) {
-        const auto cell = [&](std::string_view name) {
-            return column(name) < cells.size() ? cells[column(name)] : std::string_view();
-        };
-
-        ListedLink link{line_, *switch_};
-        link.state = parse_listed_state(cell("Sta"));
-        const auto number = parse_decimal(cell(column("IB#") < columns_.size() ? "IB#" : "#"));
-        const bool is_whole = cells.size() == columns_.size();
+    void read_row(const DumpRow& row) {
+        ListedLink link = row.link(line_);
+        link.near = *switch_;
+        const auto number = parse_decimal(row[row.has_column("IB#") ? "IB#" : "#"]);
+        const bool is_whole = row.is_whole();
         if (link.state == PortState::unknown && !(is_whole && number)) return;  // a prompt or a log line
         if (!is_whole && link.state != PortState::down) list_.reject_as_cut(line_, "this port's row lacks columns");
         if (number == 0U) return;  // the switch's own port has no cable
 
         link.near.number = list_.port_number(line_, number);
-        link.physical_state = physical_state_of(cell("PhysSta"));
-        link.rate = parse_listed_rate(cell("LWA"), cell("LSA"));
 
         for (const std::string_view name : {"Neighbor Guid", "N#"}) {
-            if (column(name) == columns_.size()) list_.reject(line_, fmt::format("there is no column '{}'", name));
+            if (!row.has_column(name)) list_.reject(line_, fmt::format("there is no column '{}'", name));
         }
-        if (const std::string_view far = cell("Neighbor Guid"); !far.empty() && !equals_any_case(far, "N/A")) {
+        if (const std::string_view far = row["Neighbor Guid"]; !far.empty() && !equals_any_case(far, "N/A")) {
             const auto guid = parse_hex(far);
             if (!guid) list_.reject(line_, quote(far) + " is not a GUID");
-            link.far = {.port_guid = {*guid}, .description = Scanner(cell("Neighbor Description")).free_text()};
-            if (!link.far->description && column("Neighbor Description") < columns_.size())
+            link.far = {.port_guid = {*guid}, .description = Scanner(row["Neighbor Description"]).free_text()};
+            if (!link.far->description && row.has_column("Neighbor Description"))
                 list_.reject_as_cut(line_, "the neighbour's quoted description is missing");
-            if (const auto lid = parse_decimal(cell("NLID"))) link.far->lid = list_.lid(line_, lid);
+            if (const auto lid = parse_decimal(row["NLID"])) link.far->lid = list_.lid(line_, lid);
         }
 
-        labels_[switch_->node_guid][lower_case(cells[0])] = link.near.number;
-        far_labels_.push_back(cell("N#"));
+        labels_[switch_->node_guid][lower_case(row["#"])] = link.near.number;
+        far_labels_.push_back(row["N#"]);
         list_.add(link);
     }
 
@@ -167,8 +149,10 @@ private:
             starts_with_any_case(name, "MF0;") && lower_case(name).find("/u") != std::string::npos;
         if (number > max_adapter_ports || has_a_switch_name || (links > 1 && !is_plane && far.lid > Lid{}))
             list_.reject_as_cut(link.line, fmt::format("switch {} has no rows", to_string(far.port_guid)));
-        // The planes of a port may all bear one label, or labels that are no numbers.
-        std::uint64_t port = number.value_or(1);
+
+        // The planes of a port may all bear one label, or labels that are no numbers. The switch's ASIC then tells.
+        const auto plane = is_plane ? plane_in_name(link.near.description.value_or("")) : std::nullopt;
+        std::uint64_t port = number > 1U ? *number : plane.value_or(static_cast<unsigned>(number.value_or(1)));
         while (!taken_.emplace(far.port_guid, port).second && is_plane && port <= max_port_number) ++port;
         far.number = list_.port_number(link.line, port);
     }

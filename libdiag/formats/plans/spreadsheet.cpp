@@ -21,7 +21,7 @@ constexpr auto subjects = std::to_array<Subject>({
      true},
     {"-port",
      "port portname portnumber portnum portno portlabel interface hcaport hca deviceport hostport nodeport "
-     "switchport serverport leafport spineport",
+     "switchport serverport leafport spineport termination",
      true},
     {"-rack", "rack rackno racknumber rackname rackid cabinet", true},
     {"-location", "location devicelocation", true},  // it stands in for a rack
@@ -29,7 +29,8 @@ constexpr auto subjects = std::to_array<Subject>({
     {"speed", "speed linkspeed rate linkrate speedgbps speedmbps", false},
     {"width", "width linkwidth lanes", false},
     {"cable", "cableid cablelabel cablenumber cableno cable label id", false},
-    {"type", "linktype", false},
+    {"type", "linktype type cabletype sideatype sidebtype", false},
+    {"status", "status", false},
 });
 constexpr std::array<std::string_view, 2> sides{"from", "to"};
 constexpr std::array<std::string_view, 2> side_words{"start source src from local near a aend aside enda sidea 1",
@@ -69,6 +70,24 @@ void share_out(Columns& columns, const Subject& subject, const std::vector<std::
     }
 }
 
+// NetBox's import form has side_a_device, and side_a_name for the port.
+void take_name_for_port(Columns& columns, const std::string& side, const std::vector<std::string>& headings) {
+    std::vector<std::size_t>& devices = columns[side];
+    const auto name = std::ranges::find_if(devices, [&](std::size_t at) { return headings[at].ends_with("name"); });
+    if (devices.size() != 2 || name == devices.end() || !columns[side + "-port"].empty()) return;
+
+    columns[side + "-port"] = {*name};
+    devices.erase(name);
+}
+
+// As a site or NetBox calls the cables for power, consoles and management.
+bool is_no_infiniband_type(const std::string& text) {
+    const std::string type = compact(text);
+    return is_among(type, "management mgmt ethernet eth console serial power oob usb coaxial mrj21trunk") ||
+           type.starts_with("dcimpower") || type.starts_with("dcimconsole") ||
+           (type.starts_with("cat") && type.find_first_of("35678") == 3);
+}
+
 Columns columns_by_heading(const CsvRow& row) {
     Columns columns;
     std::vector<std::string> headings;
@@ -90,6 +109,11 @@ Columns columns_by_heading(const CsvRow& row) {
         if (subject.of_an_end) share_out(columns, subject, unsided);
         if (!subject.of_an_end) columns[std::string(subject.name)] = unsided;
     }
+
+    for (const std::string_view side : sides) take_name_for_port(columns, std::string(side), headings);
+
+    // A label is on the cable, and an ID only in a database.
+    std::ranges::stable_partition(columns["cable"], [&](std::size_t at) { return headings[at] != "id"; });
     return columns;
 }
 
@@ -180,7 +204,7 @@ private:
         for (const char* name : needed) {
             const std::vector<std::size_t>& found = (*columns)[name];
             if (found.size() > 1)
-                fail({Cause::bad_input,
+                fail({Cause::inconsistent,
                       fmt::format("line {}: columns {} and {} could both be \"{}\"", row.line, letter_of(found[0]),
                                   letter_of(found[1]), name),
                       Hint{"Name the columns", Advice::name_plan_columns}});
@@ -191,12 +215,24 @@ private:
         return true;
     }
 
-    [[nodiscard]] std::string cell(const CsvRow& row, const std::string& name) const {
+    // Of all the columns that have this subject, those that are not blank.
+    [[nodiscard]] std::vector<std::string> cells(const CsvRow& row, const std::string& name) const {
+        std::vector<std::string> texts;
         const auto found = columns_->find(name);
-        if (found == columns_->end() || found->second.empty() || found->second[0] >= row.cells.size()) return "";
-        const std::string& text = row.cells[found->second[0]];
-        if (is_among(lower_case(text), "- -- n/a na")) return "";
-        return text.starts_with('\'') ? text.substr(1) : text;  // it keeps a spreadsheet from reading a formula
+        if (found == columns_->end()) return texts;
+
+        for (const std::size_t at : found->second) {
+            const std::string text = at < row.cells.size() ? row.cells[at] : "";
+            if (text.empty() || is_among(lower_case(text), "- -- — n/a na")) continue;
+            texts.push_back(text.starts_with('\'') ? text.substr(1)
+                                                   : text);  // it keeps a spreadsheet from reading a formula
+        }
+        return texts;
+    }
+
+    [[nodiscard]] std::string cell(const CsvRow& row, const std::string& name) const {
+        std::vector<std::string> texts = cells(row, name);
+        return texts.empty() ? "" : std::move(texts[0]);
     }
 
     [[nodiscard]] PlanEnd end_in(const CsvRow& row, const std::string& side) const {
@@ -209,13 +245,16 @@ private:
         PlanRow cable{row.line, PlanRow::Kind::remark, end_in(row, "from"), end_in(row, "to")};
         cable.cable_id = cell(row, "cable");
         const auto is_blank = [](const PlanEnd& end) { return end.device.empty() && end.port.empty(); };
-        const std::string type = cell(row, "type");
+        const std::vector<std::string> types = cells(row, "type");
+        const auto other_type = std::ranges::find_if(types, is_no_infiniband_type);
 
         if (cable.from.device.starts_with('#') ||
             (cable.from.port.empty() && cable.to.port.empty() && (is_blank(cable.from) || is_blank(cable.to)))) {
             cable.problem = no_cable;
-        } else if (is_among(compact(type), "management mgmt ethernet eth console serial power oob")) {
-            cable.problem = "its link type is " + quote(type);
+        } else if (other_type != types.end()) {
+            cable.problem = "its link type is " + quote(*other_type);
+        } else if (starts_with_any_case(cell(row, "status"), "decommission")) {
+            cable.problem = "its status is " + quote(cell(row, "status"));
         } else if (cable.from.device.empty() || cable.to.device.empty()) {
             cable.kind = PlanRow::Kind::unclear;
             cable.problem = "it names no device at one end";
@@ -259,11 +298,8 @@ Result<PlanColumns> parse_plan_columns(std::string_view text) {
     return columns;
 }
 
-std::vector<PlanRow> rows_of_spreadsheet(std::string_view text, const PlanColumns& named) {
-    const auto cells = std::ranges::count_if(text, [](char c) { return c == ',' || c == ';' || c == '\t'; });
-    if (std::cmp_greater(cells, max_plan_cells))
-        fail({Cause::bad_input, fmt::format("past the limit of {} cells for a plan", max_plan_cells)});
-    return Sheet(named).read(parse_csv(text).or_throw());
+std::vector<PlanRow> rows_of_spreadsheet(const std::vector<CsvRow>& rows, const PlanColumns& named) {
+    return Sheet(named).read(rows);
 }
 
 }  // namespace diag

@@ -13,9 +13,16 @@ constexpr Field octets(unsigned first, unsigned count) {
     return {static_cast<std::uint16_t>(8 * first), static_cast<std::uint16_t>(8 * count)};
 }
 
-enum class Register : std::uint16_t { ppcnt = 0x5008, plib = 0x500A, pddr = 0x5031, mtmp = 0x900A, mgir = 0x9020 };
+enum class Register : std::uint16_t {
+    pmlp = 0x5002,
+    ppcnt = 0x5008,
+    plib = 0x500A,
+    pddr = 0x5031,
+    mtmp = 0x900A,
+    mgir = 0x9020
+};
 
-// PPCNT and PLIB name their port as PDDR does.
+// PPCNT, PMLP and PLIB name their port as PDDR does.
 namespace pddr_reg {
 inline constexpr Field local_port = bits(0x00, 23, 16);
 inline constexpr Field lp_msb = bits(0x00, 13, 12);
@@ -68,6 +75,17 @@ inline constexpr Field symbol_fec_ber_coef = bits(0x68, 3, 0);
 inline constexpr Field symbol_ber_magnitude = bits(0x68, 15, 8);
 }  // namespace phys_layer_stat_cntrs
 
+namespace pmlp_reg {
+inline constexpr Field width = bits(0x00, 7, 0);
+inline constexpr Field rxtx = bits(0x00, 31, 31);
+inline constexpr Field lane_module_mapping = octets(0x04, 32);
+}  // namespace pmlp_reg
+
+namespace lane_2_module_mapping {
+inline constexpr Field tx_lane = bits(0x00, 19, 16);
+inline constexpr Field rx_lane = bits(0x00, 27, 24);
+}  // namespace lane_2_module_mapping
+
 namespace plib_reg {
 inline constexpr Field ib_port = bits(0x00, 9, 0);
 }  // namespace plib_reg
@@ -92,7 +110,9 @@ inline constexpr Field temperature = bits(0x04, 15, 0);
 inline constexpr Field temperature_threshold_hi = bits(0x0C, 15, 0);
 }  // namespace mtmp
 
-// Only newer layout files have it. Older firmware leaves it 0.
+// Only newer layout files have these. For older firmware they are 0.
 inline constexpr Field tx_bias_scaling_factor = bits(0x98, 11, 10);
+inline constexpr Field pddr_plane_ind = bits(0x00, 11, 8);
+inline constexpr Field ppcnt_plane_ind = bits(0x04, 11, 8);
 
 }  // namespace diag::layout

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "mad/nvidia.hpp"
 #include "mad/perf.hpp"
 #include "mad/smp.hpp"
+#include "model/panel.hpp"
 #include "query/cable/layouts.hpp"
 
 namespace diag {
@@ -20,6 +22,8 @@ constexpr Field vendor_key{0, 64};
 constexpr std::size_t register_start = 12;
 constexpr Field has_register_access = bits(160 - 24, 20, 20);
 
+constexpr std::uint64_t osfp = 8;  // as PDDR numbers the forms of a module
+
 constexpr Attribute access_register{0x51, "vendor AccessRegister"};
 
 Bytes part_of(Bytes bytes, Field field) {
@@ -32,6 +36,18 @@ std::string reason_in(Bytes page) {
     const std::string words = padded_text({message.begin(), std::ranges::find(message, 0)});
     const std::uint64_t code = get(page, pddr_troubleshooting_page::status_opcode) & 0xFFFF;
     return words.empty() && code != 0 ? fmt::format("status {}", code) : words;
+}
+
+// The lanes on which a port receives, in their module. None if the answer makes no sense.
+std::vector<unsigned> decode_lane_map(Bytes map) {
+    const std::uint64_t width = get(map, pmlp_reg::width);
+    const Field lane = get(map, pmlp_reg::rxtx) != 0 ? lane_2_module_mapping::rx_lane : lane_2_module_mapping::tx_lane;
+
+    std::set<unsigned> lanes;
+    for (std::size_t at = 0; at < std::min<std::uint64_t>(width, 8); ++at)
+        lanes.insert(get_as<unsigned>(map.subspan((pmlp_reg::lane_module_mapping.offset / 8U) + (4 * at)), lane));
+    if (lanes.size() != width || (width != 0 && *lanes.rbegin() >= 8)) return {};
+    return {lanes.begin(), lanes.end()};
 }
 
 class NodeReader {
@@ -51,6 +67,8 @@ public:
             co_return reply.error();
         if (!reply || get(reply->payload(), has_register_access) == 0)
             co_return Error{Cause::unsupported, "its firmware offers no register access"};
+
+        general_ = decode<nvidia::GeneralInfo>(reply->payload());
         co_return std::nullopt;
     }
 
@@ -65,6 +83,13 @@ public:
             asic.psid = padded_text(part_of(firmware, mgir_fw_info::psid));
             if (const auto process = info->read(mgir_hardware_info::technology); process == 3 || process == 4)
                 asic.process_nm = process == 3 ? 16 : 7;
+        }
+
+        // The other ways to read a register are Sets, which a read never sends.
+        if (const nvidia::Version version = general_.firmware(); asic.firmware.empty() && version.major_number != 0) {
+            asic.firmware =
+                fmt::format("{}.{}.{:04}", version.major_number, version.minor_number, version.sub_minor_number);
+            asic.psid = general_.psid();
         }
 
         if (!node_.is_switch()) co_return asic;
@@ -82,7 +107,9 @@ public:
         auto state = co_await read_page(number, is_linked ? 0 : 1);
         // Older firmware knows a port only by the ASIC's own number for it.
         if (!state && state.error().cause == Cause::refused && by_ib_number_ && !has_answered_) {
-            co_await learn_local_ports();
+            has_answered_ = true;  // once is enough
+            co_await learn_local_ports(std::nullopt);
+            by_ib_number_ = local_ports_.empty();
             if (!by_ib_number_) state = co_await read_page(number, is_linked ? 0 : 1);
         }
         note(end, state);
@@ -100,14 +127,15 @@ public:
         }
         note(end, module);
         if (module) {
-            end.module = decode_module_page(part_of(module->bytes, pddr_reg::page_data));
-            keep_own_lanes(*end.module, is_linked ? node_.ports[number].rate.lanes : 0,
-                           node_.is_switch() ? number - 1U : 0);
+            const Bytes page = part_of(module->bytes, pddr_reg::page_data);
+            end.module = decode_module_page(page);
+            co_await keep_own_lanes(*end.module, number, get(page, pddr_module_info::cable_identifier) == osfp);
         }
         if (!is_linked) co_return end;
 
         Block index = index_of(number);
         index.write(ppcnt_reg::grp, 0x16);
+        index.write(ppcnt_plane_ind, plane_at(number));
         const auto counters = co_await read(Register::ppcnt, index);
         note(end, counters);
         if (counters) end.ber = decode_statistics(part_of(counters->bytes, ppcnt_reg::counter_set));
@@ -168,11 +196,20 @@ private:
         co_return reply.error();
     }
 
-    [[nodiscard]] Block index_of(PortNumber number) const {
+    // From 1, for a plane of an adapter's port. Its firmware calls that whole port 1.
+    [[nodiscard]] unsigned plane_at(PortNumber number) const {
+        return node_.planes_of(number).size() > 1 ? ((number - 1U) % 4) + 1 : 0;
+    }
+
+    // Port 0 is refused, where a guess would read another port's cable.
+    [[nodiscard]] unsigned local_port_of(PortNumber number) const {
+        if (!node_.is_switch()) return plane_at(number) != 0 ? 1 : number;
         const auto local = local_ports_.find(number);
-        // Port 0 is refused, where a guess would read another port's cable.
-        const unsigned if_unknown = local_ports_.empty() ? number : 0;
-        return index_for(local == local_ports_.end() ? if_unknown : local->second, by_ib_number_);
+        return local == local_ports_.end() ? 0 : local->second;
+    }
+
+    [[nodiscard]] Block index_of(PortNumber number) const {
+        return index_for(by_ib_number_ ? number : local_port_of(number), by_ib_number_);
     }
 
     static Block index_for(unsigned port, bool is_ib_number) {
@@ -185,22 +222,42 @@ private:
 
     Task<Result<Block>> read_page(PortNumber number, unsigned page, bool in_microwatts = false) {
         Block index = index_of(number);
+        index.write(pddr_plane_ind, plane_at(number));
         index.write(pddr_reg::page_select, page);
         index.write(pddr_reg::module_info_ext, in_microwatts ? 1 : 0);
         return read(Register::pddr, index);
     }
 
-    Task<> learn_local_ports() {
-        has_answered_ = true;  // once is enough
-        for (unsigned local = 1;
-             local <= std::max(130U, 2U * node_.port_count() + 2) && local_ports_.size() < node_.port_count();
-             ++local) {
-            const auto answer = co_await read(Register::plib, index_for(local, false));
-            if (!answer && answer.error().cause != Cause::refused) break;
+    // Goes on where it has stopped before, until it knows `wanted`, or else all.
+    Task<> learn_local_ports(std::optional<PortNumber> wanted) {
+        const unsigned last = std::max(130U, (2U * node_.port_count()) + 2);
+        const auto is_done = [&] {
+            return wanted ? local_ports_.contains(*wanted) : local_ports_.size() == node_.port_count();
+        };
+
+        for (; next_local_ <= last && !is_done(); ++next_local_) {
+            const auto answer = co_await read(Register::plib, index_for(next_local_, false));
             const unsigned number = answer ? answer->read<unsigned>(plib_reg::ib_port) : 0;
-            if (number != 0 && number <= node_.port_count()) local_ports_.emplace(number, local);
+            if (number != 0 && number <= node_.port_count()) local_ports_.emplace(number, next_local_);
+            if (!answer && answer.error().cause != Cause::refused) next_local_ = last;
         }
-        by_ib_number_ = local_ports_.empty();
+    }
+
+    // An adapter has its module to itself. A switch is asked which lanes are the port's, and else its model tells.
+    Task<> keep_own_lanes(Module& module, PortNumber number, bool is_osfp) {
+        Module lit = module;
+        drop_unused_lanes(lit);
+        if (node_.is_switch() && !lit.lanes.empty()) {
+            co_await learn_local_ports(number);
+
+            std::vector<unsigned> lanes;
+            if (local_port_of(number) != 0) {
+                const auto map = co_await read(Register::pmlp, index_for(local_port_of(number), false));
+                if (map) lanes = decode_lane_map(map->bytes);
+            }
+            keep_lanes(module, lanes.empty() ? module_lanes_of(node_, number, is_osfp) : lanes);
+        }
+        drop_unused_lanes(module);
     }
 
     static void note(CableEnd& end, const Result<Block>& outcome) {
@@ -217,6 +274,8 @@ private:
     bool has_answered_ = false;
     bool offers_microwatts_ = true;
     std::map<unsigned, unsigned> local_ports_;
+    unsigned next_local_ = 1;
+    nvidia::GeneralInfo general_;
     std::optional<PerfCapabilities> perf_;
     std::optional<Error> given_up_;
 };

@@ -40,7 +40,6 @@ void scan_node(const Topology& topology, NodeIndex index, const Readings& readin
 
     for (PortNumber number = 1; number <= node.port_count(); ++number) {
         const PortRef at{index, number};
-        if (node.is_further_plane(number)) continue;
         const auto found = readings.find(id_of(topology, at));
         if (found == readings.end() && !is_swept(topology, at)) continue;
 

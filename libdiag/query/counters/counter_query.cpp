@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "host/ethernet_statistics.hpp"
 #include "mad/smp.hpp"
 #include "query/counters/sweep.hpp"
 
@@ -26,7 +27,11 @@ std::optional<Error> beyond_sysfs(const CounterQuery& query, const LocalPort& po
 
 Result<CounterReport> report_from_sysfs(Sysfs& sysfs, const LocalPort& port, const CounterQuery& query) {
     if (const auto reason = beyond_sysfs(query, port)) return *reason;
-    const auto local = read_local_counters(sysfs, port);
+
+    // Ethernet's counters stand in where the RDMA driver has none.
+    auto local = read_local_counters(sysfs, port);
+    if (local && (query.driver_counters ? local->driver.empty() : !local->standard[Counter::xmit_data]))
+        local = read_counters_with_ethernet(sysfs, port);
     if (!local) return local.error();
 
     CounterReport report{.sysfs_source = local->source, .group = query.group};
@@ -42,7 +47,7 @@ Result<CounterReport> report_from_sysfs(Sysfs& sysfs, const LocalPort& port, con
     }
 
     if (local->driver.empty()) return Error{Cause::unsupported, port.label() + " has no hw_counters in sysfs"};
-    report.sysfs_source = LocalCounters::Source::hw_counters;
+    if (local->source != LocalCounters::Source::ethtool) report.sysfs_source = LocalCounters::Source::hw_counters;
     report.pages.push_back({port.number, {}});
     for (const auto& [name, value] : local->driver) report.pages[0].lines.push_back({name, {value}});
     return report;
@@ -260,9 +265,7 @@ private:
     std::optional<Task<Result<PerfPayload>>> early_read_;
 };
 
-}  // namespace
-
-Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const CounterQuery& query) {
+Task<Result<CounterReport>> query_best_source(Session& session, Sysfs& sysfs, const CounterQuery& query) {
     const LocalPort& port = session.port();
     if (query.source == Source::sysfs || query.driver_counters) co_return report_from_sysfs(sysfs, port, query);
 
@@ -278,6 +281,30 @@ Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const Coun
     co_return Error{report.error().cause,
                     report.error().message + ", and a MAD does not work: " + agent_found.error().message,
                     report.error().hint.empty() ? agent_found.error().hint : report.error().hint};
+}
+
+// On RoCE, the standard counters miss most of what goes wrong.
+void add_driver_troubles(CounterPage& page, Sysfs& sysfs, const LocalPort& port) {
+    const auto local = read_counters_with_ethernet(sysfs, port);
+    if (!local) return;
+
+    for (const auto& [name, value] : local->driver) {
+        const auto standard = counter_for_driver_name(name);
+        if ((counts_trouble(name) || counts_retransmissions(name)) && !(standard && local->standard[*standard]))
+            page.lines.push_back({name, {value}});
+    }
+}
+
+}  // namespace
+
+Task<Result<CounterReport>> run_query(Session& session, Sysfs& sysfs, const CounterQuery& query) {
+    auto report = co_await query_best_source(session, sysfs, query);
+
+    const LocalPort& port = session.port();
+    if (report && report->pages.size() == 1 && query.group->width() == Width::wide && !query.driver_counters &&
+        query.source != Source::mad && port.technology == Technology::roce && is_local(query.destination, port))
+        add_driver_troubles(report->pages[0], sysfs, port);
+    co_return report;
 }
 
 Task<Result<LocalCounters>> read_port_counters(Session& session, Sysfs& sysfs, Destination destination,

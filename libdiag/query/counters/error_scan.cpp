@@ -143,7 +143,7 @@ Task<Scan> scan_errors(Session& session, const Topology& topology, const Paths& 
         return options.covers(topology, at.node) &&
                (at.port == 0 ? node.has_enhanced_port0() : node.knows_port(at.port));
     });
-    apply_paths(agents, paths);
+    apply_paths(session, topology, agents, paths);
 
     const auto job = [&](const AgentPorts& agent, PerfCapabilities capabilities) {
         return scan_agent(session.engine(), topology.nodes[agent.node], agent, capabilities, options, scan);
@@ -156,6 +156,9 @@ Task<Scan> scan_errors(Session& session, const Topology& topology, const Paths& 
     Task<> sweep = sweep_agents(session.engine(), agents, job, fail);
     co_await sweep;
 
+    scan.failed_queries -= std::erase_if(scan.failures, [&](const auto& failure) {
+        return failure.first.port != all_ports && lacks_own_counters(topology, failure.first, failure.second);
+    });
     std::ranges::sort(scan.reports, {}, [](const PortReport& report) {
         return std::tuple(report.at.node, report.at.port != all_ports, report.at.port);
     });

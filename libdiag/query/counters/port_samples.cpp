@@ -4,11 +4,10 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
-#include "host/ethernet.hpp"
+#include "host/ethernet_statistics.hpp"
 #include "host/local_counters.hpp"
 #include "host/machine.hpp"
 #include "model/activity.hpp"
-#include "model/ethernet_counters.hpp"
 #include "query/counters/sweep.hpp"
 
 namespace diag {
@@ -36,32 +35,44 @@ PortSample describe_local(const LocalPort& port, const LocalDevice& device, cons
     return entry;
 }
 
-// A bond has the sums of its members.
 void add_ethernet(std::span<PortSample> ports, const Sysfs& sysfs, std::vector<Problem>& problems) {
-    const Directory net = sysfs.class_directory("net");
     std::vector<std::string> netdevs;
     std::vector<PortSample*> owners;
     for (PortSample& port : ports) {
         if (port.local->technology != Technology::roce || port.netdev.empty() || port.outcome != Outcome::read)
             continue;
-        std::ranges::move(lowest_devices(net, port.netdev), std::back_inserter(netdevs));
-        owners.resize(netdevs.size(), &port);
+        netdevs.push_back(port.netdev);
+        owners.push_back(&port);
     }
 
-    const auto devices = EthernetDevice::record(
-        sysfs, netdevs, [](const EthernetDevice& device) { static_cast<void>(device.statistics()); });
-    for (std::size_t at = 0; at < devices.size(); ++at) {
-        if (!devices[at]) {
-            problems.push_back({Part::local, devices[at].error(), {}, owners[at]->facts.name, owners[at]->id.number});
-            continue;
+    auto all = read_ethernet_counters(sysfs, netdevs);
+    for (std::size_t at = 0; at < all.size(); ++at) {
+        PortSample& port = *owners[at];
+        if (all[at]) {
+            all[at]->add_to(port.counters, port.driver);
+            port.of_members = std::move(all[at]->of_members);
+        } else {
+            problems.push_back({Part::local, all[at].error(), {}, port.facts.name, port.id.number});
         }
+    }
+}
 
-        Statistics statistics = devices[at]->statistics();
-        // Add this only beside other counters, or a port with no error counters would look monitored.
-        const auto downs = (net / netdevs[at]).number("carrier_down_count");
-        if (downs && (owners[at]->has_counters() || !statistics.empty()))
-            statistics.emplace_back("carrier_down_count", *downs);
-        add_ethernet_counters(statistics, owners[at]->driver);
+void use_netdev_speeds(std::vector<LocalPort>& ports, const std::vector<std::vector<std::string>>& netdevs,
+                       Sysfs& sysfs) {
+    std::vector<std::size_t> chosen;
+    std::vector<std::string> devices;
+    for (std::size_t at = 0; at < ports.size(); ++at) {
+        if (ports[at].has_subnet() || !ports[at].is_up() || netdevs[at].empty()) continue;
+        chosen.push_back(at);
+        devices.push_back(ports[at].device);
+    }
+
+    const std::string net = sysfs.options().root + "/class/net/";
+    const auto speeds = sysfs.read_devices(devices, [&](const Directory& files, std::size_t at) {
+        return speed_of(files.elsewhere(net + netdevs[chosen[at]][0]));
+    });
+    for (std::size_t at = 0; at < speeds.size(); ++at) {
+        if (speeds[at]) use_speed(ports[chosen[at]], *speeds[at]);
     }
 }
 
@@ -137,10 +148,11 @@ Result<void> add_local_ports(Sample& sample, Sysfs& sysfs, const std::string& ho
     if (!inventory) return inventory.error();
 
     for (const Error& error : inventory->errors) sample.problems.push_back({Part::local, error});
-    const auto ports = ports_matching(*inventory, selector);
+    auto ports = ports_matching(*inventory, selector);
     if (!ports) return inventory->errors.empty() ? ports.error() : Result<void>();
 
     const auto netdevs = find_netdevs(sysfs, *ports);
+    use_netdev_speeds(*ports, netdevs, sysfs);
     auto readings = read_local_counters(sysfs, *ports);
     for (std::size_t at = 0; at < ports->size(); ++at) {
         const LocalPort& port = (*ports)[at];
@@ -186,7 +198,7 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     };
 
     std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), wanted);
-    if (scope.paths != nullptr) co_await find_paths(session, agents, *scope.paths);
+    co_await find_paths(session, topology, agents, scope.paths);
     for (AgentPorts& agent : agents) {
         if (scope.capabilities != nullptr && agent.address)
             agent.capabilities = &(*scope.capabilities)[agent.address->lid];
@@ -201,10 +213,10 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
         if (counters) {
             entry.outcome = Outcome::read;
             entry.counters = *counters;
-        } else {
-            const Cause cause = counters.error().cause;
-            entry.outcome = cause == Cause::deadline || cause == Cause::no_access ? Outcome::skipped : Outcome::silent;
-            failures.emplace(at, counters.error());
+        } else if (!lacks_own_counters(topology, at, counters.error())) {
+            const Error& error = counters.error();
+            entry.outcome = error.cause == Cause::deadline || was_not_asked(error) ? Outcome::skipped : Outcome::silent;
+            failures.emplace(at, error);
         }
     };
     co_await sweep_counters(session.engine(), agents, deliver);
@@ -219,7 +231,7 @@ Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session, 
     }
     std::vector<Clearing> cleared;
     const auto clear = [&](std::size_t at) {
-        return clear_port(sample, session, *ports[at], paths.level_to(ports[at]->facts.lid), cleared);
+        return clear_port(sample, session, *ports[at], paths.level_to(ports[at]->facts.lid).value_or(0), cleared);
     };
     co_await for_each_index(ports.size(), agents_at_once, clear);
     co_return cleared;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/credit_loops.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -13,6 +14,13 @@ Error hidden_by_partition() {
     return {Cause::no_access,
             "the local port is a limited member of the default partition, and may not read its counters",
             "Run this on a full member, such as the subnet manager's host"};
+}
+
+Error level_unknown() {
+    return {Cause::usage,
+            "it was not asked, because the service level of its path is not known, and SL 0 could deadlock this fabric",
+            {"Check the subnet manager. If its routing engine uses only SL 0, as minhop, updn and ftree do, say so",
+             Advice::assume_level_0}};
 }
 
 Task<> read_port(Engine& engine, Address agent, PerfCapabilities capabilities, PortRef at, const CounterSink& deliver) {
@@ -61,8 +69,8 @@ std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort
     for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
         for (PortNumber number = node.is_switch() ? 0 : 1; number <= node.port_count(); ++number) {
-            if (node.is_further_plane(number) || !wanted({index, number})) continue;
-            if (agents.empty() || agents.back().node != index || !node.is_switch()) {
+            if (!wanted({index, number})) continue;
+            if (agents.empty() || agents.back().node != index || !(node.is_switch() || node.is_further_plane(number))) {
                 agents.push_back({index, {}, address_of(node.end_port(number)), local.limited_member});
             }
             agents.back().ports.push_back(number);
@@ -73,23 +81,55 @@ std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort
     return agents;
 }
 
-void apply_paths(std::vector<AgentPorts>& agents, const Paths& paths) {
+void apply_paths(const Session& session, const Topology& topology, std::vector<AgentPorts>& agents,
+                 const Paths& paths) {
+    std::vector<AgentPorts*> without_level;
     for (AgentPorts& agent : agents) {
         if (!agent.address) continue;
-        agent.address->sl = paths.level_to(agent.address->lid);
-        if (agent.may_be_hidden && paths.lacks_path_to(agent.address->lid)) agent.address = hidden_by_partition();
+
+        const auto level = paths.level_to(agent.address->lid);
+        agent.address->sl = level.value_or(0);
+        if (agent.may_be_hidden && paths.lacks_path_to(agent.address->lid)) {
+            agent.address = hidden_by_partition();
+        } else if (!level && agent.address->lid != session.port().lid) {
+            without_level.push_back(&agent);
+        }
+    }
+
+    // A view of one cable has no way on which packets could wait for each other.
+    if (without_level.empty() || session.may_assume_level_0 || topology.nodes.size() <= 2) return;
+
+    const auto recalled = session.recall_levels ? session.recall_levels(topology) : std::map<Lid, std::uint8_t>();
+    const std::vector<bool> is_safe = is_safe_on_any_level(topology, topology.find_port(session.port().guid()));
+    for (AgentPorts* agent : without_level) {
+        const auto leaf = topology.switch_behind({agent->node, agent->ports[0]});
+        const bool is_switch = topology.nodes[agent->node].is_switch();
+
+        if (const auto level = recalled.find(agent->address->lid); level != recalled.end()) {
+            agent->address->sl = level->second;
+        } else if (!is_safe[is_switch ? agent->node : leaf.value_or(agent->node)]) {
+            agent->address = level_unknown();
+        }
     }
 }
 
-Task<> find_paths(Session& session, std::vector<AgentPorts>& agents, Paths& paths) {
+Task<> find_paths(Session& session, const Topology& topology, std::vector<AgentPorts>& agents, Paths* paths) {
+    if (paths == nullptr || session.may_assume_level_0) co_return apply_paths(session, topology, agents, {});
+
     std::vector<Lid> lids;
     for (const AgentPorts& agent : agents) {
         if (agent.address && agent.address->lid != session.port().lid) lids.push_back(agent.address->lid);
     }
-    const Result<void> learned = co_await learn_paths(session, lids, paths);
+
+    const Result<void> learned = co_await learn_paths(session, lids, *paths);
     if (!learned && learned.error().cause != Cause::deadline)
-        session.log().notice(learned.error().message + "; using SL 0");
-    apply_paths(agents, paths);
+        session.log().notice(learned.error().message + std::string(without_paths));
+    apply_paths(session, topology, agents, *paths);
+}
+
+bool lacks_own_counters(const Topology& topology, PortRef at, const Error& error) {
+    return (error.cause == Cause::refused || error.cause == Cause::unsupported) &&
+           topology.nodes[at.node].is_further_plane(at.port);
 }
 
 Task<Result<CounterSet>> read_best_counters(Engine& engine, Address agent, PerfCapabilities capabilities,

@@ -12,7 +12,7 @@
 
 namespace diag {
 
-// Ports that one agent serves: those of a switch, or one of an adapter.
+// Ports that one agent serves: those of a switch, or the planes of one port of an adapter.
 struct AgentPorts {
     NodeIndex node;
     std::vector<PortNumber> ports;
@@ -25,10 +25,16 @@ struct AgentPorts {
 std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort& local,
                                        const std::function<bool(PortRef)>& wanted);
 
-// Gives each agent its path's service level. One that a partition keeps from us is not asked.
-void apply_paths(std::vector<AgentPorts>& agents, const Paths& paths);
-// The same, after asking the subnet administrator for what `paths` lacks. If that fails, a notice says so.
-Task<> find_paths(Session& session, std::vector<AgentPorts>& agents, Paths& paths);
+// Gives each agent its path's service level, or the last that is known, or level 0 if that cannot close a credit loop.
+// One that has none of those, or that a partition keeps from us, is not asked.
+void apply_paths(const Session& session, const Topology& topology, std::vector<AgentPorts>& agents, const Paths& paths);
+// The same, after asking the subnet administrator for what `paths` lacks, if there is one. If that fails, a notice says
+// so.
+Task<> find_paths(Session& session, const Topology& topology, std::vector<AgentPorts>& agents, Paths* paths);
+inline constexpr std::string_view without_paths = "; using the service levels last known, or SL 0 where that is safe";
+
+// Whether an adapter has refused to tell a further plane's counters, which it may have added to the first's.
+bool lacks_own_counters(const Topology& topology, PortRef at, const Error& error);
 
 // How many agents are worked on at once. It is more than the engine's window and its overdue requests together, and few
 // enough that a deadline finds most ports either finished or untouched.

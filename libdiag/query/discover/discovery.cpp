@@ -1,6 +1,7 @@
 #include "query/discover/discovery.hpp"
 
 #include "mad/sa.hpp"
+#include "model/panel.hpp"
 #include "query/discover/resolve.hpp"
 #include "query/route/trace.hpp"
 
@@ -8,9 +9,15 @@ namespace diag {
 
 Task<Result<Topology>> discover(Session& session, DiscoveryOptions options) {
     const Result<void> smi = co_await session.check_smi();
-    if (smi && session.port().has_planes)
-        session.log().notice(session.port().label() + " has several planes, and a walk sees only one of them");
-    if (smi) co_return co_await walk_fabric(session.engine(), options);
+    if (smi) {
+        // The ring inside a switch normally leads to the other planes.
+        auto walked = co_await walk_fabric(session.engine(), options);
+        if (walked && session.port().has_planes && !has_planes(*walked))
+            session.log().notice(session.port().label() +
+                                 " has several planes, and the walk has seen only one of them");
+        co_return walked;
+    }
+
     const bool needs_smi = !options.start.hops().empty();
     if (needs_smi || !session.port().has_subnet() || smi.error().cause != Cause::unsupported) co_return smi.error();
     auto topology = co_await ask_subnet_administrator(session, options);
@@ -55,7 +62,11 @@ Task<Result<Topology>> discover_quickly(Session& session, DiscoveryOptions optio
     // A walk would only add to the work of a subnet manager that is sweeping or routing.
     if (!view && is_busy(view.error())) co_return view;
     const auto needs_a_walk = [](const Gap& gap) { return gap.error.cause != Cause::busy; };
-    if (view && view->origin && std::ranges::none_of(view->gaps, needs_a_walk)) co_return view;
+    // How a subnet administrator tells of planes is not published.
+    const auto is_xdr = [](const Node& node) { return node.is_switch() && panel_of(node) == Panel::q3400; };
+    if (view && view->origin && std::ranges::none_of(view->gaps, needs_a_walk) &&
+        std::ranges::none_of(view->nodes, is_xdr))
+        co_return view;
     const Result<void> smi = co_await session.check_smi();
     if (!smi) co_return view;
     session.log().verbose(view ? "the subnet administrator's view is partial; walking"

@@ -29,14 +29,42 @@ Task<> learn_path(Session& session, Lid lid, Paths& paths, Result<void>& outcome
 
 void Paths::renew(const LocalPort& port, WallTime now) {
     const Lid manager = port.sm_lid.value_or(Lid{});
-    if (manager != sm_lid || now < since || now - since > std::chrono::hours(1)) *this = {{}, now, manager};
+    if (manager == sm_lid && now >= since && now - since <= std::chrono::hours(1)) return;
+
+    for (const auto& [lid, level] : std::exchange(levels, {})) {
+        if (level) last_known[lid] = *level;
+    }
+    since = now;
+    sm_lid = manager;
 }
 
-Task<Result<Paths>> read_all_paths(Session& session) {
+void Paths::forget_moved(const Topology& before, const Topology& now) {
+    for (const Node& node : now.nodes) {
+        const auto was = before.find(node.guid());
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
+            if (was && number <= before.nodes[*was].port_count() && before.nodes[*was].lid(number) == node.lid(number))
+                continue;
+
+            levels.erase(node.lid(number));
+            last_known.erase(node.lid(number));
+        }
+    }
+}
+
+std::optional<std::uint8_t> Paths::level_to(Lid lid) const {
+    if (const auto found = levels.find(lid); found != levels.end() && found->second) return found->second;
+    const auto old = last_known.find(lid);
+    return old == last_known.end() ? std::nullopt : std::optional(old->second);
+}
+
+Task<Result<Paths>> read_all_paths(Session& session, std::optional<Lid> source) {
     const auto sa = session.sa_address();
     if (!sa) co_return sa.error();
     const Task<> watch = session.watch_manager();
-    const auto records = co_await sa_table<PathRecord>(session.engine(), *sa, from_here(session));
+    const Selection selection =
+        source ? Selection().where(PathRecord::by_slid, source->value).where(PathRecord::by_path_count, 1)
+               : from_here(session);
+    const auto records = co_await sa_table<PathRecord>(session.engine(), *sa, selection);
     if (!records) co_return records.error();
     Paths paths;
     for (const PathRecord& path : *records) paths.levels.emplace(path.dlid(), path.sl());

@@ -5,6 +5,7 @@
 
 #include "core/time_text.hpp"
 #include "mad/session.hpp"
+#include "model/topology.hpp"
 
 namespace diag {
 
@@ -14,14 +15,19 @@ struct Paths {
     WallTime since{};
     Lid sm_lid{};
 
-    // Forgets them after an hour, and when another subnet manager has taken over.
+    std::map<Lid, std::uint8_t> last_known{};  // for as long as the subnet administrator does not tell them anew
+
+    // They are asked for again after an hour, and when another subnet manager has taken over.
     void renew(const LocalPort& port, WallTime now);
+    // Forgets those of the LIDs that have gone to another port.
+    void forget_moved(const Topology& before, const Topology& now);
+
     [[nodiscard]] bool lacks_path_to(Lid lid) const { return levels.contains(lid) && !levels.at(lid); }
-    [[nodiscard]] std::uint8_t level_to(Lid lid) const { return levels.contains(lid) ? levels.at(lid).value_or(0) : 0; }
+    [[nodiscard]] std::optional<std::uint8_t> level_to(Lid lid) const;
 };
 
-// The table of all paths from the local port.
-Task<Result<Paths>> read_all_paths(Session& session);
+// The table of all paths from the local port, or from the port with that LID.
+Task<Result<Paths>> read_all_paths(Session& session, std::optional<Lid> source = {});
 // Adds those of `lids` that are not known yet: a few one by one, and many from the table.
 Task<Result<void>> learn_paths(Session& session, const std::vector<Lid>& lids, Paths& paths);
 

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Test-only Ethernet device, stub0, with DCB, ethtool and a devlink health reporter. It drops all traffic.
  * Write "ethtool -S" lines to /proc/ethstub/statistics, a module's memory to /proc/ethstub/module,
- * and anything to /proc/ethstub/fail. */
+ * and anything to /proc/ethstub/fail. A write to /proc/ethstub/hold keeps the devlink lock until it is killed. */
+#include <linux/delay.h>
 #include <linux/etherdevice.h>
 #include <linux/ethtool.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
 #include <linux/proc_fs.h>
+#include <linux/sched/signal.h>
 #include <net/dcbnl.h>
 #include <net/devlink.h>
 
@@ -34,6 +36,13 @@ static ssize_t write_module(struct file* file, const char __user* data, size_t s
 
 static ssize_t write_failure(struct file* file, const char __user* data, size_t size, loff_t* at) {
     devlink_health_report(reporter, "planted", NULL);
+    return size;
+}
+
+static ssize_t hold_lock(struct file* file, const char __user* data, size_t size, loff_t* at) {
+    devl_lock(devlink);
+    while (!signal_pending(current)) msleep(50);
+    devl_unlock(devlink);
     return size;
 }
 
@@ -121,8 +130,10 @@ static const struct ethtool_ops tool_ops = {
 };
 static const struct devlink_ops no_devlink_ops;
 static const struct devlink_health_reporter_ops reporter_ops = {.name = "fw"};
-static const struct proc_ops files[] = {
-    {.proc_write = write_statistics}, {.proc_write = write_module}, {.proc_write = write_failure}};
+static const struct proc_ops files[] = {{.proc_write = write_statistics},
+                                        {.proc_write = write_module},
+                                        {.proc_write = write_failure},
+                                        {.proc_write = hold_lock}};
 
 /* It is for a guest that is thrown away, so it cannot be unloaded. */
 static int __init start(void) {
@@ -137,6 +148,7 @@ static int __init start(void) {
     proc_create("statistics", 0200, folder, &files[0]);
     proc_create("module", 0200, folder, &files[1]);
     proc_create("fail", 0200, folder, &files[2]);
+    proc_create("hold", 0200, folder, &files[3]);
 
     SET_NETDEV_DEV(stub, &board->dev);
     eth_hw_addr_random(stub);

@@ -7,7 +7,7 @@ from typing import Any, Optional
 from firmware import Request
 
 NVIDIA, GENERAL_INFO = 0x0A, 0x17
-PPCNT, PLIB, MTMP, MGIR = 0x5008, 0x500A, 0x900A, 0x9020
+PMLP, PPCNT, PLIB, MTMP, MGIR = 0x5002, 0x5008, 0x500A, 0x900A, 0x9020
 BUSY, NO_CLASS, BAD_PARAMETER = 0x01, 0x04, 0x1C
 SOUND: dict[str, Any] = {
     "rx": [900] * 4,
@@ -43,6 +43,10 @@ def module_page(serial: str, port: dict[str, Any], in_microwatts: bool) -> bytea
 def port_register(request: Request, number: int, options: dict[str, Any]) -> Optional[bytes]:
     index, page = request.mad[36:44], bytearray(212)
     port = {**SOUND, **options.get("ports", {}).get((request.lid, number), {})}
+    if request.modifier == PMLP:
+        first = 4 * (len(port["tx"]) == 8 and number % 2 == 0)
+        lanes = port.get("lanes", range(first, first + 4))
+        return bytes([0, index[1], 0, len(lanes)]) + b"".join(bytes([0, lane, 0, 0]) for lane in lanes)
     if request.modifier == PPCNT:
         assert index[3] == 0x16 and index[4] < 0x80, "that would clear the counters"
         page[0x62:0x64], page[0x66:0x68], page[0x6A:0x6C] = bytes(port["raw"][::-1]), b"\xff\x0f", b"\xff\x0f"
@@ -60,12 +64,17 @@ def port_register(request: Request, number: int, options: dict[str, Any]) -> Opt
 
 def register(request: Request, options: dict[str, Any]) -> Optional[bytes]:
     node = options.get("nodes", {}).get(request.lid, {})
+    if request.modifier in options.get("lacking", []):
+        return None
     if request.modifier == MGIR:
         version = struct.pack(">III", 27, 2012, node.get("release", 1010))
         return (bytes(6) + b"\x18").ljust(0x30, b"\0") + b"MT_0000000063".ljust(0x14, b"\0") + version
     if request.modifier == MTMP:
         return struct.pack(">6xh6xh", 8 * node.get("celsius", 55), 8 * 105)
     number, is_ib_number = request.mad[37], request.mad[38] >> 6 == 1
+    if request.lid in options.get("with_planes", []):
+        plane = request.mad[42 if request.modifier == PPCNT else 38] & 0x0F
+        return port_register(request, plane, options) if number == 1 and 1 <= plane <= 4 else None
     # A switch's own numbers run backward, in steps of two.
     if request.lid in options.get("by_local_port", []):
         if is_ib_number or number % 2 == 0 or number > 127:
@@ -85,7 +94,8 @@ def amend(request: Request, answer: bytearray, **options: Any) -> bytearray:
     if request.lid in options.get("refusing", []):
         return request.answer(status=NO_CLASS)
     if request.attribute == GENERAL_INFO:
-        return request.answer(160, struct.pack(">I", 1 << 20))
+        version = struct.pack(">III", 31, 2014, 2084) if options.get("lacking") else b""
+        return request.answer(100, version.ljust(60, b"\0") + struct.pack(">I", 1 << 20))
     if request.lid in options.get("stuck", []) or options.get("busy") and asked[request.lid] % 3 == 0:
         return request.answer(status=BUSY)
     content = register(request, options)
