@@ -31,16 +31,41 @@ groups:
         annotations:
           summary: The {{ $labels.collector }} part of ibcollect keeps failing on {{ $labels.instance }}
 
+      - alert: InfinibandManagerMissing
+        expr: max by (fabric) (infiniband_subnet_managers{state="master"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No subnet manager is master on {{ $labels.fabric }}
+      - alert: InfinibandManagerFailover
+        expr: >-
+          max by (fabric, guid, name) (infiniband_subnet_master_info) and on (fabric)
+          count by (fabric) (max by (fabric, guid) (last_over_time(infiniband_subnet_master_info[1h]))) > 1
+        labels: {severity: warning}
+        annotations:
+          summary: The subnet manager on {{ $labels.name }} has taken over {{ $labels.fabric }} in the last hour
+      - alert: InfinibandStandbyLost
+        expr: >-
+          max by (fabric) (infiniband_subnet_managers{state="standby"})
+          < max by (fabric) (max_over_time(infiniband_subnet_managers{state="standby"}[1d]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.fabric }} has fewer standby subnet managers than it had"
+
+      # An alert about a whole cable rests on its end "a", so that there is one for each, also across shards.
       - alert: InfinibandLinkDown
         expr: >-
           (infiniband_switch_port_state == 0 unless on (instance, guid) infiniband_switch_up == 0)
-          * on (instance, guid, port) group_left (name, uplink, uplink_port) infiniband:cable
+          * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable{end!="b"}
+          unless on (guid, port) infiniband_port_acknowledged{check="link-lost"}
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: >-
-            The link from {{ $labels.name }} port {{ $labels.port }} to {{ $labels.uplink }} port
-            {{ $labels.uplink_port }} is down
+            The link from {{ $labels.name }} port {{ $labels.port }}{{ with $labels.label }} (label {{ . }}){{ end }}
+            to {{ $labels.uplink }} port {{ $labels.uplink_port }}{{ with $labels.uplink_label }} (label {{ . }}){{ end }}
+            is down
       - alert: InfinibandSwitchDown
         expr: infiniband_switch_up == 0
         for: 1m
@@ -48,7 +73,9 @@ groups:
         annotations:
           summary: Switch {{ $labels.switch }} does not answer
       - alert: InfinibandAdapterMissing
-        expr: infiniband_hca_uplink_info and on (instance, guid) infiniband_hca_up == 0
+        expr: >-
+          infiniband_hca_uplink_info and on (instance, guid) infiniband_hca_up == 0
+          unless on (guid, port) infiniband_port_acknowledged{check="link-lost"}
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -56,7 +83,7 @@ groups:
       - alert: InfinibandPortSilent
         expr: >-
           (infiniband_port_answered == 0 unless on (instance, guid) (infiniband_switch_up == 0 or infiniband_hca_up == 0))
-          * on (instance, guid, port) group_left (name, uplink, uplink_port) infiniband:cable
+          * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -64,7 +91,8 @@ groups:
       - alert: InfinibandLinkSlow
         expr: >-
           (infiniband_switch_port_rate_bytes_per_second < max_over_time(infiniband_switch_port_rate_bytes_per_second[7d]))
-          * on (instance, guid, port) group_left (name, uplink, uplink_port) infiniband:cable
+          * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable{end!="b"}
+          unless on (guid, port) infiniband_port_acknowledged{check=~"link-slow|link-degraded"}
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -73,7 +101,8 @@ groups:
         expr: >-
           (increase(infiniband_switch_port_link_downed_total[1h]) >= 2
           or changes(infiniband_switch_port_state[1h]) >= 4)
-          * on (instance, guid, port) group_left (name, uplink, uplink_port) infiniband:cable
+          * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable{end!="b"}
+          unless on (guid, port) infiniband_port_acknowledged{check=~"link-flap|link-lost"}
         labels: {severity: critical}
         annotations:
           summary: The link from {{ $labels.name }} port {{ $labels.port }} to {{ $labels.uplink }} keeps going down
@@ -81,14 +110,16 @@ groups:
         expr: >-
           (increase(infiniband_switch_port_signal_errors_total[1h]) > 100
           or increase(infiniband_hca_port_signal_errors_total[1h]) > 100)
-          * on (instance, guid, port) group_left (name, uplink, uplink_port) infiniband:cable
+          * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable
+          unless on (guid, port) infiniband_port_acknowledged{check=~"link-errors|link-flap"}
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.name }} port {{ $labels.port }} receives damaged data from {{ $labels.uplink }} port
             {{ $labels.uplink_port }}; reseat or replace the cable
+      # Lost links and a missing manager have their own alerts above.
       - alert: InfinibandFinding
-        expr: infiniband_findings{severity=~"warning|critical"} > 0
+        expr: infiniband_findings{severity=~"warning|critical",check!~"link-lost|sm-missing"} > 0
         for: 5m
         annotations:
           summary: The check {{ $labels.check }} has a {{ $labels.severity }} finding; see http://{{ $labels.instance }}/
@@ -117,10 +148,15 @@ groups:
         annotations:
           summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} is no longer active"
       - alert: RdmaPortFlapping
-        expr: increase(rdma_link_downed_total[1h]) >= 2
+        expr: increase(rdma_link_downed_total[1h]) >= 2 or increase(rdma_eth_link_downs_total[1h]) >= 2
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} keeps going down"
+      - alert: RdmaPauseStorm
+        expr: increase(rdma_eth_pause_storms_total[1h]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} saw a pause that did not end"
       - alert: RdmaPortErrors
         expr: >-
           increase(rdma_port_faults_total[1h]) > 100 or increase(rdma_symbol_error_total[1h]) > 100

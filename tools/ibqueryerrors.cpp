@@ -5,6 +5,7 @@
 #include "formats/saved_snapshot.hpp"
 #include "query/counters/captured_scan.hpp"
 #include "query/counters/sweep.hpp"
+#include "query/discover/lid_holders.hpp"
 #include "render/link_text.hpp"
 #include "render/records.hpp"
 
@@ -192,7 +193,7 @@ void check_fabric(Tool& tool, ScanOptions options) {
 
     std::optional<Task<Result<Paths>>> levels;  // asked for while the walk goes on
     if (!args.has("skip-sl")) levels = read_all_paths(session);
-    const Result<Topology> found = is_partial(args) ? part_of_fabric(tool, 0) : whole_fabric(tool);
+    Result<Topology> found = is_partial(args) ? part_of_fabric(tool, 0) : whole_fabric(tool);
     if (!found) {
         // The stock tool does not fail when it cannot find the node.
         const bool at_route = args.has("Direct") && found.error().cause == Cause::timeout;
@@ -202,7 +203,8 @@ void check_fabric(Tool& tool, ScanOptions options) {
         return;
     }
 
-    const Topology& topology = *found;
+    Topology& topology = *found;
+    if (args.has("load-cache")) session.run(refresh_lids(session, topology));
     if (is_partial(args)) {
         for (const PortRef at : named_ports(tool, topology)) options.only.insert(at.node);
     }

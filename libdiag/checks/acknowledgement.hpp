@@ -6,6 +6,16 @@
 
 namespace diag {
 
+struct CableOfAcknowledgement {
+    struct End {
+        Guid node_guid{};
+        PortNumber port = 0;
+        std::string name{};
+    };
+
+    std::vector<End> ends{};
+};
+
 struct Acknowledgement {
     std::string id{};
     SetAside set_aside{};
@@ -15,14 +25,23 @@ struct Acknowledgement {
     std::uint64_t places = 0;
     std::optional<double> shortfall{};             // between what was expected and what was there
     std::optional<double> amount{}, per_second{};  // of the counter that counted most
+    std::vector<std::string> counters{};           // that counted at all
 
-    static Acknowledgement of(const Finding& finding, SetAside set_aside);
-    // More severe, at more places, further from what is expected, or counting four times as much and as fast.
+    // Where it was.
+    std::vector<CableOfAcknowledgement> cables{};
+    bool cables_lack_links = false;
+    std::vector<std::string> checks{};  // that had a finding there
+
+    // `all` are the findings of the same diagnosis.
+    static Acknowledgement of(const Finding& finding, SetAside set_aside, const Findings& all = {});
+    // More severe, at more places, further from what is expected, with another counter, or counting four times as much
+    // and as fast.
     [[nodiscard]] bool is_outgrown_by(const Finding& finding) const;
 };
 
-// Marks the findings that an acknowledgement still covers, and moves them to the end.
-void acknowledge(Diagnosis& diagnosis, const std::vector<Acknowledgement>& all, WallTime now);
+// Marks the findings that one of `all` covers, and moves them to the end. One of a lost cable also covers what other
+// checks make of that loss.
+void acknowledge(Diagnosis& diagnosis, const Snapshot& snapshot, const std::vector<Acknowledgement>& all);
 
 inline constexpr std::size_t max_acknowledgements_size = 16 * mebibyte;
 std::string to_acknowledgements_file(const std::vector<Acknowledgement>& all);

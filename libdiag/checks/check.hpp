@@ -74,6 +74,7 @@ struct Check {
     Subject subjects;
     std::initializer_list<const Threshold*> thresholds{};
     Action action = Action::none;
+    bool places_lack_links = false;  // its findings are about cables that have no link
 
     // The explanation.
     std::string_view finds, trigger, causes, remedy;

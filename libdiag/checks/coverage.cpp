@@ -17,6 +17,7 @@ constexpr auto reasons = std::to_array<Reason>({
     {Missing::live_nodes, not_applicable, "saved_fabric", "a saved fabric asks no node"},
     {Missing::whole_fabric, not_applicable, "local_links_only", "only this host's links were read"},
     {Missing::guids_in_plan, not_applicable, "no_saved_fabric", "a plan has no GUIDs, and may cover only a part"},
+    {Missing::expected_capture, not_applicable, "no_earlier_bundle", "what is expected is no bundle"},
     {Missing::plan, not_applicable, "no_plan", "no plan was given"},
     {Missing::pattern, not_applicable, "replaced", "an expected fabric or a list of hosts takes its place"},
     {Missing::job, not_applicable, "no_hosts_named", "no hosts were named"},

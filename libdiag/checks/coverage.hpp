@@ -33,6 +33,7 @@ enum class Missing : std::uint8_t {
     live_nodes,
     whole_fabric,
     guids_in_plan,
+    expected_capture,
     plan,
     pattern,
     job,

@@ -33,6 +33,7 @@ public:
         for (Finding& finding : report.findings) {
             finding.check = check.name;
             finding.action = check.action;
+            finding.places_lack_links = check.places_lack_links;
             finding.id = id_for(finding);
             if (settings.severities.contains(check.name) && finding.severity != Severity::note)
                 finding.severity = settings.severities.at(check.name);

@@ -74,7 +74,10 @@ std::string id_for(const Finding& finding) {
 
 Finding merged(const Findings& findings, std::string evidence) {
     Finding all = findings.at(0);
-    for (const Finding& other : std::span(findings).subspan(1)) all.places.push_back(other.places[0]);
+    for (const Finding& other : std::span(findings).subspan(1)) {
+        all.places.push_back(other.places[0]);
+        std::ranges::copy(other.shortages, std::back_inserter(all.shortages));
+    }
     all.evidence = std::move(evidence);
     return all;
 }

@@ -85,6 +85,12 @@ struct PlugMove {
     End far;  // the other end of its cable, which stays
 };
 
+// A switch, or a host by its name alone, that has fewer cables than it should.
+struct Shortage {
+    End at;
+    std::size_t cables;
+};
+
 struct Finding {
     Severity severity = Severity::warning;
     std::vector<Place> places{};  // the first is where to look; none for the subnet as a whole
@@ -100,7 +106,10 @@ struct Finding {
     bool lacks_adapters = false;
     bool may_hide_adapters = false;
 
+    std::vector<Shortage> shortages{};  // if those are all that it is about
+
     // Set by `diagnose`.
+    bool places_lack_links = false;
     std::string_view check{};
     Action action = Action::none;
     std::string id{};

@@ -19,6 +19,7 @@ JobScope used_by_job(const FabricSnapshot& fabric) {
     JobScope scope;
     for (const PortRef at : fabric.job_ports) add_cable(scope, fabric.topology, at);
     for (const RouteFault& fault : fabric.routes->faults) add_cable(scope, fabric.topology, fault.at);
+    for (const PortId& id : fabric.past_job_ports) scope.emplace(id.guid, id.number);
     return scope;
 }
 

@@ -14,7 +14,7 @@ extern const Check link_flap, link_errors, discards, congestion, counter_saturat
     driver_errors, retransmissions, congestion_notifications;
 extern const Check route_unreachable, route_loop, credit_loop, route_imbalance, adaptive_routing;
 extern const Check node_missing, node_new, node_replaced, node_renamed, plan_row, cable_missing, cable_new, cable_moved,
-    cable_swapped, cable_rate, uplink_pattern, cable_stray;
+    cable_swapped, cable_rate, uplink_pattern, cable_stray, fabric_changed;
 extern const Check device_unreadable, port_down, port_slow, pcie_link, pcie_errors, gpu_acs, bond_degraded, roce_gid,
     roce_mtu, umad_access, locked_memory;
 extern const Check job_gid, lossless_class, rails_differ, switch_mtu, rail_routes, firmware_health, time_paused,
@@ -38,7 +38,7 @@ std::span<const CheckFamily> check_families() {
         {"routing", {&route_unreachable, &route_loop, &credit_loop, &route_imbalance, &adaptive_routing}},
         {"cabling",
          {&node_missing, &node_new, &node_replaced, &node_renamed, &plan_row, &cable_missing, &cable_new, &cable_moved,
-          &cable_swapped, &cable_rate, &uplink_pattern, &cable_stray}},
+          &cable_swapped, &cable_rate, &uplink_pattern, &cable_stray, &fabric_changed}},
         {"host",
          {&device_unreadable, &port_down, &port_slow, &pcie_link, &pcie_errors, &gpu_acs, &bond_degraded, &roce_gid,
           &roce_mtu, &umad_access, &locked_memory}},

@@ -78,6 +78,25 @@ std::optional<WallTime> parse_date(const std::string& text) {
     return WallTime(seconds(timegm(&fields) - offset.tm_gmtoff)) + fraction;
 }
 
+// "tuesday", "tue 22:00" or "last tuesday": the latest such day, which only without "last" may be today.
+std::optional<WallTime> parse_weekday(std::string_view text, std::tm today) {
+    constexpr auto names =
+        std::to_array<std::string_view>({"sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"});
+    const bool is_last = text.starts_with("last ");
+    text = trim(text.substr(is_last ? 5 : 0));
+
+    const std::string_view name = text.substr(0, text.find_first_of(" ,"));
+    const auto* found = std::ranges::find_if(names, [&](std::string_view each) { return each.starts_with(name); });
+    if (name.size() < 3 || found == names.end()) return std::nullopt;
+
+    const int days_back = (today.tm_wday - static_cast<int>(found - names.begin()) + 7) % 7;
+    today.tm_mday -= days_back == 0 && is_last ? 7 : days_back;
+
+    const std::string time(trim(text.substr(std::min(name.size() + 1, text.size()))));
+    const char* rest = time.empty() ? "" : read_time_of_day(time.c_str(), today);
+    return rest != nullptr && *rest == '\0' ? std::optional(from_local(today)) : std::nullopt;
+}
+
 }  // namespace
 
 Result<milliseconds> parse_duration(std::string_view text) {
@@ -121,6 +140,7 @@ Result<WallTime> parse_moment(std::string_view text, WallTime now) {
         return from_local(fields);
     }
 
+    if (const auto weekday = parse_weekday(word, day)) return *weekday;
     if (const auto date = parse_date(word)) return *date;
     if (word.starts_with('@')) {
         if (const auto span = parse_duration(word.substr(1) + "s")) return WallTime(*span);
@@ -132,7 +152,7 @@ Result<WallTime> parse_moment(std::string_view text, WallTime now) {
     // A bare number could be a year, seconds back, or seconds since 1970.
     if (const auto span = parse_duration(back); span && !parse_decimal(trim(back))) return now - *span;
     return Error{Cause::bad_input, quote(text) + " is not a time",
-                 "Write it as in 8h, 22:00, yesterday, '2026-12-24 22:00' or @1798000000"};
+                 "Write it as in 8h, 22:00, yesterday, Tuesday, '2026-12-24 22:00' or @1798000000"};
 }
 
 std::string to_local_string(WallTime time) {

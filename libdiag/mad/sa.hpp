@@ -45,6 +45,15 @@ struct SwitchInfoRecord : WireBytes<24> {
     [[nodiscard]] bool is_plausible() const { return lid().is_unicast() && info().is_plausible(); }
 };
 
+struct LinearForwardingTableRecord : WireBytes<72> {
+    static constexpr Attribute attribute{0x15, "LinearForwardingTableRecord"};
+    static constexpr Component by_lid{0, {0, 16}}, by_block{1, {16, 16}};
+
+    [[nodiscard]] unsigned block() const { return read<unsigned>(by_block.field); }
+    [[nodiscard]] Bytes ports() const { return Bytes(bytes).subspan(8); }
+    [[nodiscard]] bool is_plausible() const { return block() < 0xC000 / 64; }
+};
+
 struct SMInfoRecord : WireBytes<25> {
     static constexpr Attribute attribute{0x18, "SMInfoRecord"};
     static constexpr Component by_lid{0, {0, 16}};

@@ -20,12 +20,13 @@ constexpr std::size_t largest_answer = 1024 * mebibyte;
 // the lengths that it is given must make up the difference.
 int header_surplus() { return static_cast<int>(header_size - umad_size()); }
 
+// No error here has the cause not_found, which from a request means that the subnet administrator has no such record.
 Result<FileDescriptor> open_node(const UmadNode& node) {
     // With --sysfs-root the tree may be another machine's, and our node of that name another port.
     const Directory real = Sysfs().class_directory("infiniband_mad") / node.name;
     const std::string path = "/dev/infiniband/" + node.name;
     if (real.text("ibdev") != node.device || real.number("port") != node.port) {
-        return Error{Cause::not_found, fmt::format("this machine's {} is not {} port {}", path, node.device, node.port),
+        return Error{Cause::no_access, fmt::format("this machine's {} is not {} port {}", path, node.device, node.port),
                      "MADs cannot be sent from a saved sysfs tree"};
     }
 
@@ -37,11 +38,12 @@ Result<FileDescriptor> open_node(const UmadNode& node) {
     // libibumad knows only 64 nodes and short names, and does not say why it failed.
     auto file = open_file(path, O_RDWR | O_NONBLOCK);
     if (!file) {
-        return file.error()
-            .in(node.device)
-            .with_hint(file.error().cause == Cause::no_access
-                           ? "Run this as root, or give a group access to the umad nodes with a udev rule"
-                           : "In a container, pass the devices in /dev/infiniband through");
+        Error error = file.error().in(node.device);
+        error.hint = error.cause == Cause::no_access
+                         ? "Run this as root, or give a group access to the umad nodes with a udev rule"
+                         : "In a container, pass the devices in /dev/infiniband through";
+        if (error.cause == Cause::not_found) error.cause = Cause::no_access;
+        return error;
     }
     if (ioctl(file->get(), IB_USER_MAD_ENABLE_PKEY, nullptr) != 0) return system_error(path, errno);
     return file;

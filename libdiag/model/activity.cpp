@@ -64,9 +64,9 @@ EarlierReadings readings_of(const Sample& sample) {
     return readings;
 }
 
-std::vector<Activity> activity_between(const EarlierReadings& before, const Sample& now) {
+std::vector<Activity> activity_between(const EarlierReadings& before, const Sample& now, std::size_t more) {
     std::vector<Activity> all;
-    all.reserve(now.ports.size());
+    all.reserve(now.ports.size() + more);
     for (const PortSample& port : now.ports) {
         Activity& activity = all.emplace_back(Activity{port});
         const auto earlier = std::ranges::lower_bound(before, port.id, {}, &EarlierReading::id);

@@ -51,8 +51,8 @@ struct EarlierReading {
 using EarlierReadings = std::vector<EarlierReading>;
 EarlierReadings readings_of(const Sample& sample);
 
-// One for each port of `now`.
-std::vector<Activity> activity_between(const EarlierReadings& before, const Sample& now);
+// One for each port of `now`, with room for `more`: a large fabric's are too many to copy.
+std::vector<Activity> activity_between(const EarlierReadings& before, const Sample& now, std::size_t more = 0);
 
 // The packets that a local port's network device has dropped, as a driver's counter.
 inline constexpr std::string_view netdev_drops = "netdev_dropped";

@@ -145,6 +145,8 @@ struct SMInfo : WireBytes<21> {
 
     [[nodiscard]] Guid guid() const { return {read(guid_field)}; }
     [[nodiscard]] bool is_master() const { return read(state_field) == 3; }
+    [[nodiscard]] bool is_discovering() const { return read(state_field) == 1; }
+    [[nodiscard]] bool is_standby() const { return read(state_field) == 2; }
     [[nodiscard]] bool is_plausible() const { return read(state_field) <= 3; }
 };
 

@@ -4,17 +4,10 @@
 #include <map>
 
 #include "core/host_list.hpp"
-#include "core/pattern.hpp"
 #include "core/text.hpp"
 
 namespace diag {
 namespace {
-
-Pattern host_pattern(const std::string& text) {
-    auto pattern = Pattern::compile(text);
-    if (!pattern) fail({Cause::bad_input, "the host pattern " + quote(text) + " " + pattern.error().message});
-    return std::move(*pattern);
-}
 
 bool fits_one_of(const std::string& word, std::string_view patterns) {
     return std::ranges::any_of(words_in(patterns), [&](std::string_view pattern) {
@@ -81,10 +74,17 @@ bool is_makers_word(std::string_view word) {
                                [&](std::string_view patterns) { return fits_one_of(text, patterns); });
 }
 
+HostNamer::HostNamer(const std::string& pattern) {
+    if (pattern.empty()) return;
+
+    auto compiled = Pattern::compile(pattern);
+    if (!compiled) fail({Cause::bad_input, "the host pattern " + quote(pattern) + " " + compiled.error().message});
+    pattern_ = std::move(*compiled);
+}
+
 Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const std::string& pattern) {
     return capture([&] {
-        std::optional<Pattern> compiled;
-        if (!pattern.empty()) compiled = host_pattern(pattern);
+        const HostNamer namer(pattern);
         std::map<std::string, unsigned> uses;
         for (const Node& node : topology.nodes) ++uses[node.description.value_or("")];
 
@@ -94,7 +94,7 @@ Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const
             const Node& node = topology.nodes[index];
             if (!node.is_host_adapter()) continue;
             const std::string name = names.name_of(node);
-            const std::string host = compiled ? compiled->part_of(name) : host_in_name(name);
+            const std::string host = namer.host_in(name);
 
             // Two "node07 mlx5_0" cannot be one host. Only a map, or a description without the device, may repeat.
             const bool is_doubtful =

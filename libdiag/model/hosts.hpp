@@ -1,6 +1,7 @@
 // Adapters grouped into hosts, by their names. A system image GUID tells only which ports share a card.
 #pragma once
 
+#include "core/pattern.hpp"
 #include "model/name_map.hpp"
 
 namespace diag {
@@ -9,6 +10,20 @@ struct Host {
     std::string name;
     std::vector<PortRef> ports;  // those that are cabled, on every plane
     std::size_t port_count = 0;  // with the planes of a port as one
+};
+
+// Finds the host in an adapter's name.
+class HostNamer {
+public:
+    // `pattern` is as for Hosts::group. Throws ThrownError if it is none.
+    explicit HostNamer(const std::string& pattern);
+
+    [[nodiscard]] std::string host_in(const std::string& name) const {
+        return pattern_ ? pattern_->part_of(name) : host_in_name(name);
+    }
+
+private:
+    std::optional<Pattern> pattern_;
 };
 
 class Hosts {

@@ -9,6 +9,7 @@
 #include "model/local_port.hpp"
 #include "model/name_map.hpp"
 #include "model/panel.hpp"
+#include "model/traits.hpp"
 
 namespace diag {
 
@@ -83,6 +84,7 @@ struct PortSample {
     Driver driver_type = Driver::unknown;
     std::optional<milliseconds> since_boot{};  // when it was read, if not with the rest of its sample
     std::vector<NamedCounter> of_members{};    // of a bond: what the Ethernet counters in `driver` are the sums of
+    std::size_t subnet = 0;                    // of a fabric port: its index among the sample's
 
     [[nodiscard]] bool has_counters() const { return !counters.empty() || !driver.empty(); }
 };
@@ -103,6 +105,7 @@ constexpr void describe(auto& field, Type<PortSample> /*type*/) {
     field("driver", &PortSample::driver_type);
     field.unsaved(&PortSample::since_boot);
     field.unsaved(&PortSample::of_members);
+    field.unsaved(&PortSample::subnet);
 }
 
 struct Problem {
@@ -125,18 +128,30 @@ constexpr void describe(auto& field, Type<Problem> /*type*/) {
     field("whole_part", &Problem::whole_part);
 }
 
+// What a sample has of one subnet, beside its ports.
+struct SampledSubnet {
+    std::string source{};  // as Sample's `local_source`
+    std::string name{};
+    bool is_named = false;    // by the user. Otherwise a history keeps the name that it has
+    std::set<PortId> down{};  // the ports that are known to have no link
+
+    Traits traits{};
+    bool has_restarted_manager = false;
+    std::map<Guid, std::vector<std::uint8_t>> packed_tables{};  // of its switches, if the routes were read this time
+};
+
 struct Sample {
     WallTime time{};
     std::string boot_id{};
     milliseconds since_boot{};
     milliseconds duration{};
 
-    // Who looked, and at what. A port that the same source saw before and does not list now is gone. Each is empty
-    // if that look failed or was cut short.
-    std::string local_source{}, fabric_source{};
+    // Who looked, and at what. A port that the same source saw before and does not list now is gone. It is empty if
+    // that look failed or was cut short.
+    std::string local_source{};
+    std::vector<SampledSubnet> subnets{};
     std::optional<WallTime> topology_time{};  // when the topology was found, if the last known one had to do
     std::vector<PortSample> ports{};
-    std::set<PortId> down{};  // fabric ports that are known to have no link
     std::vector<Problem> problems{};
 };
 
@@ -145,6 +160,8 @@ struct Vanished {
     PortId id;
     PortFacts facts;  // with its last cable
     WallTime since;
+    NodeType peer_type = NodeType::unknown;
+    std::size_t subnet = 0;
 };
 
 PortId id_of(const Topology& topology, PortRef at);

@@ -5,6 +5,7 @@
 
 #include "model/activity.hpp"
 #include "model/ber_limits.hpp"
+#include "model/change.hpp"
 #include "model/hosts.hpp"
 #include "model/local_host.hpp"
 #include "model/plan.hpp"
@@ -56,6 +57,10 @@ struct FabricSnapshot {
     std::vector<Replacement> replaced{};  // nodes of `expected`, which has their new GUIDs
     LaneSettings lanes{};                 // read only if the routes would make a credit loop on one lane
 
+    std::optional<std::vector<Change>> changes{};  // since the capture that is expected
+    std::vector<PortId> past_job_ports{};          // that the job's packets may have left by, in the history's time
+    std::string name{};                            // if a service watches several
+
     [[nodiscard]] bool lacks_master() const;
     [[nodiscard]] bool has_expectations() const { return expected || !plans.empty(); }
     // Whether nodes are there that this view lacks, through no fault of theirs.
@@ -85,6 +90,9 @@ constexpr void describe(auto& field, Type<FabricSnapshot> /*type*/) {
     field("plans", &FabricSnapshot::plans);
     field("replaced", &FabricSnapshot::replaced);
     field("lanes", &FabricSnapshot::lanes);
+    field("changes", &FabricSnapshot::changes);
+    field("past_job_ports", &FabricSnapshot::past_job_ports);
+    field.unsaved(&FabricSnapshot::name);
 }
 
 // The course of one port's counters.

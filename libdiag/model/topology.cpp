@@ -146,7 +146,12 @@ void note_lost_links(const Topology& before, Topology& now) {
             const Port& port = node.ports[number];
             const Node* peer = port.peer ? &before.nodes[port.peer->node] : nullptr;
             if (peer != nullptr)
-                add(node.guid(), {{0, number}, peer->guid(), port.peer->port, peer->description.value_or("")});
+                add(node.guid(), {{0, number},
+                                  peer->guid(),
+                                  port.peer->port,
+                                  peer->description.value_or(""),
+                                  {},
+                                  peer->is_switch()});
             if (peer == nullptr && port.is_linked()) add(node.guid(), {{0, number}});
         }
     }

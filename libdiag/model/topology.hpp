@@ -141,6 +141,7 @@ struct LostLink {
     std::string peer_description{};
     std::optional<WallTime> since{};  // if it went down before the sweep, and a collector saw that
     bool peer_is_switch = false;
+    std::vector<std::string> behind{};  // the adapters that have left the fabric with that switch, at one of its links
 };
 
 constexpr void describe(auto& field, Type<LostLink> /*type*/) {
@@ -150,6 +151,7 @@ constexpr void describe(auto& field, Type<LostLink> /*type*/) {
     field("peer_description", &LostLink::peer_description, Text::node);
     field("since", &LostLink::since);
     field("peer_is_switch", &LostLink::peer_is_switch);
+    field("adapters_behind", &LostLink::behind, Text::node);
 }
 
 struct Topology {

@@ -15,21 +15,30 @@ std::string lid_label(Lid lid) { return lid.value == 0 ? "" : std::to_string(lid
 
 struct SampledNode {
     const PortFacts* facts = nullptr;
+    std::string_view fabric{};
     std::optional<bool> up{};  // none if it was not asked
 };
 
 std::map<Guid, SampledNode> nodes_of(const PortGroup& ports) {
     std::map<Guid, SampledNode> nodes;
     for (const Series& series : ports.series) {
-        SampledNode& node = nodes.try_emplace(series.port->id.guid, SampledNode{&series.port->facts}).first->second;
+        SampledNode& node =
+            nodes.try_emplace(series.port->id.guid, SampledNode{&series.port->facts, series.fabric}).first->second;
         if (series.port->outcome != PortSample::Outcome::skipped)
             node.up = node.up.value_or(false) || series.was_read();
     }
     return nodes;
 }
 
-std::string node_labels(Guid guid, const PortFacts& facts) {
-    return metric_labels({{"guid", to_string(guid)}, {name_label(facts), facts.name}});
+std::string node_labels(Guid guid, const SampledNode& node) {
+    return metric_labels(
+        {{"guid", to_string(guid)}, {name_label(*node.facts), node.facts->name}, {"fabric", node.fabric}});
+}
+
+// One end of each cable stands for it, whichever shards the two are in: a switch's, and of two the lower.
+bool is_first_end(const PortSample& port) {
+    const bool faces_a_switch = port.peer_type == NodeType::switch_node;
+    return is_switch(port.facts) == faces_a_switch ? port.id < port.facts.peer() : is_switch(port.facts);
 }
 
 // An adapter's rate has no label for the port, so each GUID has it once.
@@ -43,7 +52,7 @@ void write_rates(MetricOutput& out, const PortGroup& ports, double (LinkRate::*g
         if (is_switch(port.facts)) {
             out.add(series.labels, bytes_per_second);
         } else if (described.insert(port.id.guid).second) {
-            out.add(metric_labels({{"guid", to_string(port.id.guid)}}), bytes_per_second);
+            out.add(metric_labels({{"guid", to_string(port.id.guid)}, {"fabric", series.fabric}}), bytes_per_second);
         }
     }
 }
@@ -80,12 +89,12 @@ void signal_errors(MetricOutput& out, const PortGroup& ports) {
 
 void node_info(MetricOutput& out, const PortGroup& ports) {
     for (const auto& [guid, node] : nodes_of(ports))
-        out.add_flag(with_label(node_labels(guid, *node.facts), "lid", lid_label(node.facts->lid)));
+        out.add_flag(with_label(node_labels(guid, node), "lid", lid_label(node.facts->lid)));
 }
 
 void node_up(MetricOutput& out, const PortGroup& ports) {
     for (const auto& [guid, node] : nodes_of(ports)) {
-        if (node.up) out.add_flag(node_labels(guid, *node.facts), *node.up);
+        if (node.up) out.add_flag(node_labels(guid, node), *node.up);
     }
 }
 
@@ -95,7 +104,7 @@ void uplink_info(MetricOutput& out, const PortGroup& ports) {
         const PortSample& port = *series.port;
         if (!port.facts.peer_guid) continue;
 
-        out.add_flag(metric_labels(
+        std::string labels = metric_labels(
             {{"guid", to_string(port.id.guid)},
              {"port", std::to_string(port.id.number)},
              {name_label(port.facts), port.facts.name},
@@ -103,7 +112,15 @@ void uplink_info(MetricOutput& out, const PortGroup& ports) {
              {"uplink_guid", to_string(port.facts.peer_guid)},
              {"uplink_type", types.at(std::min<std::size_t>(static_cast<std::size_t>(port.peer_type), 3))},
              {"uplink_port", std::to_string(port.facts.peer_port)},
-             {"uplink_lid", lid_label(port.peer_lid)}}));
+             {"uplink_lid", lid_label(port.peer_lid)},
+             {"end", is_first_end(port) ? "a" : "b"},
+             {"fabric", series.fabric}});
+
+        if (const std::string own = label_of(port.facts.panel, port.id.number); !own.empty())
+            labels = with_label(labels, "label", own);
+        if (const std::string far = label_of(port.facts.peer_panel, port.facts.peer_port); !far.empty())
+            labels = with_label(labels, "uplink_label", far);
+        out.add_flag(labels);
     }
 }
 
@@ -111,6 +128,20 @@ void link_state(MetricOutput& out, const PortGroup& ports) {
     for (const Series& series : ports.series) {
         const PortFacts& facts = series.port->facts;
         out.add_flag(with_label(series.labels, name_label(facts), facts.name), series.totals != nullptr);
+    }
+}
+
+void acknowledged(MetricOutput& out, const PortGroup& ports) {
+    const auto& [without_link, by_check] = *ports.acknowledged;
+    if (without_link.empty() && by_check.empty()) return;
+
+    for (const Series& series : ports.series) {
+        std::set<std::string_view> checks;
+        for (const PortId& end : {series.port->id, series.port->facts.peer()}) {
+            if (series.totals == nullptr && without_link.contains(end)) checks.insert("link-lost");
+            for (auto [at, last] = by_check.equal_range(end); at != last; ++at) checks.insert(at->second);
+        }
+        for (const std::string_view check : checks) out.add_flag(with_label(series.labels, "check", check));
     }
 }
 

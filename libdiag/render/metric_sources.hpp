@@ -13,6 +13,7 @@ struct Series {
     const PortSample* port;
     const Totals* totals;  // null if it has vanished
     std::string labels;
+    std::string_view fabric{};
 
     [[nodiscard]] bool was_read() const { return totals != nullptr && port->outcome == PortSample::Outcome::read; }
 };
@@ -26,6 +27,7 @@ struct PortGroup {
     std::span<const Series> series;
     std::span<const CableSeries> cables{};
     bool lean = false;
+    const AcknowledgedPorts* acknowledged = nullptr;
 };
 
 namespace metrics {
@@ -38,6 +40,8 @@ void run_timeouts(MetricOutput& out, const MetricsInput& input);
 void store_errors(MetricOutput& out, const MetricsInput& input);
 void topology_age(MetricOutput& out, const MetricsInput& input);
 void findings(MetricOutput& out, const MetricsInput& input);
+void manager_counts(MetricOutput& out, const MetricsInput& input);
+void master_info(MetricOutput& out, const MetricsInput& input);
 
 // port_metrics.cpp
 void answered(MetricOutput& out, const PortGroup& ports);
@@ -65,6 +69,7 @@ void node_info(MetricOutput& out, const PortGroup& ports);
 void node_up(MetricOutput& out, const PortGroup& ports);
 void uplink_info(MetricOutput& out, const PortGroup& ports);
 void link_state(MetricOutput& out, const PortGroup& ports);
+void acknowledged(MetricOutput& out, const PortGroup& ports);
 void data_rate(MetricOutput& out, const PortGroup& ports);
 void signalling_rate(MetricOutput& out, const PortGroup& ports);
 

@@ -23,6 +23,8 @@ constexpr auto table = std::to_array<Metric>({
     {"infiniband_exporter_topology_age_seconds", gauge,
      "0, unless the subnet manager was busy and the last known topology had to do", topology_age},
     {"infiniband_findings", gauge, "How many findings each check has for the last sample", findings},
+    {"infiniband_subnet_managers", gauge, "How many subnet managers are in this state", manager_counts},
+    {"infiniband_subnet_master_info", gauge, "The subnet manager that is master", master_info},
 
     // Local ports
     {"rdma_{}", by_ending, "A local port's {}", PortSource{local, local_counters}},
@@ -73,6 +75,8 @@ constexpr auto table = std::to_array<Metric>({
      PortSource{fabric, resets}},
     {"infiniband_port_saturated", gauge, "Present while a counter is stuck at its top, so that its growth is unknown",
      PortSource{fabric, saturated}},
+    {"infiniband_port_acknowledged", gauge, "Present while this check's finding on the port's cable is set aside",
+     PortSource{fabric, acknowledged}},
 
     // Cables
     {"rdma_cable_info", gauge, "The module in the port", PortSource{local, module_info}},

@@ -14,6 +14,11 @@ struct Scope {
     bool fabric;
 };
 
+struct AcknowledgedPorts {
+    std::set<PortId> without_link{};  // these count only while they have none
+    std::multimap<PortId, std::string_view> by_check{};
+};
+
 struct MetricsInput {
     const Sample& sample;
     const std::vector<Totals>& totals;
@@ -23,6 +28,8 @@ struct MetricsInput {
     bool lean = false;  // at most 8 series for a healthy port of the fabric
     const Diagnosis* diagnosis = nullptr;
     std::span<const CableGauges> cables{};
+    std::span<const std::string> fabric_names{};  // one for each subnet of the sample
+    AcknowledgedPorts acknowledged{};
 };
 void write_metrics(MetricWriter& out, const MetricsInput& input);
 

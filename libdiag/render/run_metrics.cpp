@@ -74,4 +74,26 @@ void findings(MetricOutput& out, const MetricsInput& input) {
         out.add(metric_labels({{"check", key.first}, {"severity", key.second}}), count);
 }
 
+void manager_counts(MetricOutput& out, const MetricsInput& input) {
+    for (std::size_t subnet = 0; subnet < input.fabric_names.size(); ++subnet) {
+        const Traits& traits = input.sample.subnets[subnet].traits;
+        for (const Trait::Kind kind : {Trait::Kind::master, Trait::Kind::standby}) {
+            const std::uint64_t count =
+                count_of(traits.all, [&](const auto& entry) { return entry.first.kind == kind; });
+            if (traits.known.contains(kind))
+                out.add(metric_labels({{"state", name_of(kind)}, {"fabric", input.fabric_names[subnet]}}), count);
+        }
+    }
+}
+
+void master_info(MetricOutput& out, const MetricsInput& input) {
+    for (std::size_t subnet = 0; subnet < input.fabric_names.size(); ++subnet) {
+        for (const auto& [key, trait] : input.sample.subnets[subnet].traits.all) {
+            if (key.kind == Trait::Kind::master)
+                out.add_flag(metric_labels(
+                    {{"guid", to_string(key.guid)}, {"name", trait.name}, {"fabric", input.fabric_names[subnet]}}));
+        }
+    }
+}
+
 }  // namespace diag::metrics

@@ -71,6 +71,12 @@ void remove_foreign_log(const std::string& path) {
     }
 }
 
+std::string upgrades_from(std::uint32_t version, const Schema& schema) {
+    std::string sql;
+    for (; version < schema.version; ++version) sql += schema.upgrades.at(version - 1);
+    return sql;
+}
+
 void check_marks(const std::string& path, const Schema& schema, std::uint64_t application_id, std::uint64_t version) {
     if (application_id != schema.application_id) {
         fail({Cause::bad_input, fmt::format("{} is not an {}, and was left untouched", path, schema.what)});
@@ -148,8 +154,7 @@ Result<void> check_header(const std::string& path, const Schema& schema) {
     });
 }
 
-Database::Database(const std::string& path, const Schema& schema, Access access)
-    : path_(path), handle_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::string& path, const Schema& schema, Access access) : path_(path) {
     if (!path.empty()) check_header(path, schema).or_throw();
 
     const bool writing = access == Access::write;
@@ -175,7 +180,7 @@ Database::Database(const std::string& path, const Schema& schema, Access access)
         if (!writing) fail({Cause::not_found, path + " is empty"});
         transact([&] {
             execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", schema.application_id,
-                                schema.version, std::string(schema.sql) + schema.to_version_2));
+                                schema.version, schema.sql + upgrades_from(1, schema)));
         });
     }
 
@@ -183,8 +188,13 @@ Database::Database(const std::string& path, const Schema& schema, Access access)
     check_marks(path, schema, number("PRAGMA application_id"), version_);
     if (!writing) return;
 
-    if (version_ < schema.version)
-        transact([&] { execute(fmt::format("{} PRAGMA user_version = {}", schema.to_version_2, schema.version)); });
+    if (version_ < schema.version) {
+        transact([&] {
+            // Another process may have been first.
+            execute(upgrades_from(number("PRAGMA user_version"), schema));
+            execute(fmt::format("PRAGMA user_version = {}", schema.version));
+        });
+    }
     version_ = schema.version;
 
     sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
@@ -210,6 +220,11 @@ bool Database::has_moved() const {
 void Database::check_unchanged() const {
     if (unlocked_at_ && unlocked_at_ != last_written(path_))
         fail({Cause::busy, path_ + " was written while it was being read", "Run this again"});
+}
+
+std::shared_ptr<void> Database::hold_still() {
+    execute("BEGIN");
+    return {nullptr, [database = *this](void*) mutable { database.roll_back(); }};
 }
 
 void Database::roll_back() { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }

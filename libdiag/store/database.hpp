@@ -1,6 +1,7 @@
 // A thin owner of SQLite handles. Its classes throw.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -65,13 +66,14 @@ struct Schema {
     const char* what;  // "ibcollect history"
     std::uint32_t application_id;
     std::uint32_t version;
-    const char* sql;  // of version 1
-    const char* to_version_2 = "";
+    const char* sql;                        // of version 1
+    std::array<const char*, 2> upgrades{};  // to version 2, and on from there
 };
 
 // Refuses a foreign or newer file, without reading it as a database. A missing or empty one passes.
 Result<void> check_header(const std::string& path, const Schema& schema);
 
+// A copy shares the connection.
 class Database {
 public:
     enum class Access : std::uint8_t { read, write };
@@ -103,6 +105,9 @@ public:
         }
     }
 
+    // While the result lives, all queries see one state of the file.
+    [[nodiscard]] std::shared_ptr<void> hold_still();
+
 private:
     void roll_back();
 
@@ -110,7 +115,7 @@ private:
     std::uint32_t version_ = 0;
     std::optional<std::pair<std::int64_t, std::int64_t>> unlocked_at_;  // when it was last written, if it has no locks
 
-    std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+    std::shared_ptr<sqlite3> handle_;
 };
 
 }  // namespace diag

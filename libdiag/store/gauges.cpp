@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "core/text.hpp"
-#include "store/history.hpp"
+#include "store/history_file.hpp"
 
 namespace diag {
 namespace {
@@ -111,12 +111,12 @@ CableTrend trend_of(const Fit& fit, int column, unsigned lane, PortAtTime port) 
     return trend;
 }
 
+}  // namespace
+
 bool is_sooner(const CableTrend& one, const CableTrend& other) {
     return std::pair(one.crossing.value_or(WallTime::max()), other.db_per_day) <
            std::pair(other.crossing.value_or(WallTime::max()), one.db_per_day);
 }
-
-}  // namespace
 
 GaugeWriter::GaugeWriter(Database& database)
     : gauge_(database.prepare(
@@ -143,7 +143,7 @@ void GaugeWriter::write(std::int64_t port, const CableGauges& cable) {
         .run();
 }
 
-void History::each_gauge(const std::function<void(std::int64_t, std::int64_t, WallTime, const Statement&)>& visit) {
+void HistoryFile::each_gauge(const std::function<void(std::int64_t, std::int64_t, WallTime, const Statement&)>& visit) {
     if (database_.version() < 2 || runs_.empty()) return;
     Statement rows = database_.prepare("SELECT * FROM gauge WHERE run BETWEEN ? AND ? ORDER BY run, port");
     for (rows.with(runs_.front().id, runs_.back().id); rows.next();) {
@@ -154,7 +154,7 @@ void History::each_gauge(const std::function<void(std::int64_t, std::int64_t, Wa
     }
 }
 
-Result<History::CableTrends> History::cable_trends() {
+Result<CableTrends> HistoryFile::cable_trends() {
     return reading([&] {
         std::map<std::int64_t, Course> courses;
         each_gauge([&](std::int64_t port, std::int64_t run, WallTime time, const Statement& row) {
@@ -179,15 +179,13 @@ Result<History::CableTrends> History::cable_trends() {
             trends.worsening.back().serial = course.serial;
         }
 
-        std::ranges::sort(trends.worsening, is_sooner);
         return trends;
     });
 }
 
-Result<std::map<PortId, std::vector<std::pair<WallTime, double>>>> History::weakest_light(
-    const std::set<PortId>& wanted) {
+Result<LightSeries> HistoryFile::weakest_light(const std::set<PortId>& wanted) {
     return reading([&] {
-        std::map<PortId, std::vector<std::pair<WallTime, double>>> all;
+        LightSeries all;
         each_gauge([&](std::int64_t port, std::int64_t /*run*/, WallTime time, const Statement& row) {
             const PortId& id = ports_.at(port).id;
             if (const auto lanes = wanted.contains(id) ? lanes_in(row.text(receive_field)) : std::vector<double>();

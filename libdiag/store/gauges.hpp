@@ -11,6 +11,7 @@ struct CableGauges {
     PortId port;
     const CableEnd* told;
     std::optional<double> most_raw_ber{};
+    std::size_t subnet = 0;
 };
 
 // For the last run, within a transaction.

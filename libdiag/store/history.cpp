@@ -1,254 +1,236 @@
-// Opening a history, and its traffic.
 #include "store/history.hpp"
 
 #include <unistd.h>
 
 #include "core/near_miss.hpp"
+#include "core/output_file.hpp"
 #include "core/text.hpp"
-#include "store/schema.hpp"
 
 namespace diag {
 namespace {
 
-constexpr const char* select_sample = "SELECT * FROM sample WHERE id = ?";
+// The answers of all files, one after the other. If there are several, they are then sorted by `key`.
+template <class Item>
+Result<std::vector<Item>> gather(std::vector<HistoryFile>& files, const auto& ask, const auto& key) {
+    if (files.size() == 1) return ask(files[0]);
 
-bool matches(const std::string& word, const PortId& id, const PortFacts& facts) {
-    const Guid guid = parse_guid(word).value_or(Guid{});
-    if (guid && (guid == facts.guid || guid == facts.node_guid)) return true;
-    return name_matches(word, facts.name) || word == slurm_name(facts.node_guid) ||
-           (id.is_local() && name_matches(word, id.device));
+    return capture([&] {
+        std::vector<Item> all;
+        for (HistoryFile& file : files) std::ranges::move(ask(file).or_throw(), std::back_inserter(all));
+        std::ranges::stable_sort(all, {}, key);
+        return all;
+    });
+}
+
+// Each collector sees a change at a sample of its own. This gives a file's changes the times that others have for them.
+void align(std::vector<Change>& changes, const std::vector<Change>& others) {
+    constexpr std::chrono::seconds most_apart{90};
+
+    std::map<Change::Kind, std::set<WallTime>> times;
+    for (const Change& other : others) times[other.kind].insert(other.time);
+
+    for (Change& change : changes) {
+        const std::set<WallTime>& known = times[change.kind];
+        const auto distance = [&](WallTime time) { return std::chrono::abs(time - change.time); };
+        const auto nearest =
+            std::min_element(known.lower_bound(change.time - most_apart), known.upper_bound(change.time + most_apart),
+                             [&](WallTime one, WallTime other) { return distance(one) < distance(other); });
+        if (nearest != known.end() && distance(*nearest) <= most_apart) change.time = *nearest;
+    }
 }
 
 }  // namespace
 
-struct History::Row {
-    Run run;
-    std::array<std::optional<std::uint64_t>, 5> grown;
-    std::int64_t traffic_gaps, wait_gaps;
-};
-
-std::optional<double> Traffic::per_second(std::optional<std::uint64_t> amount) const {
-    return amount ? std::optional(static_cast<double>(*amount) / seconds) : std::nullopt;
-}
-
-std::optional<double> Traffic::share_of_link_rate() const {
-    const auto bytes = per_second(std::max(transmit_bytes, receive_bytes));
-    return bytes && port.facts.rate_gbps > 0 ? std::optional(*bytes * 8 / (port.facts.rate_gbps * 1e9)) : std::nullopt;
-}
-
-const History::Link& History::StoredPort::link_at(std::int64_t run) const {
-    const auto after = std::ranges::upper_bound(links, run, {}, &Link::run);
-    return after == links.begin() ? links.front() : *(after - 1);
-}
-
-Result<History> History::open(const std::string& path, const HistoryFilter& filter) {
-    if (access(path.c_str(), R_OK) != 0) {
-        return system_error(path, errno).with_hint(Hint{"Name a history that exists", Advice::name_history});
-    }
-    return capture([&] { return History(Database(path, history_schema, Database::Access::read), filter); });
-}
-
-History::History(Database database, HistoryFilter filter) : database_(std::move(database)), filter_(std::move(filter)) {
-    database_.execute("BEGIN");
-    load_runs();
-    load_ports();
-    choose_ports();
-    for (Statement names = database_.prepare("SELECT id, name FROM counter"); names.next();) {
-        counter_names_[names.integer(0)] = names.text(1);
-    }
-}
-
-void History::load_runs() {
-    std::vector<Run> runs = read_runs(database_);
-    // A run from the future gets its time from the next sound one, or else from the one before.
-    const WallTime latest = filter_.now + std::chrono::minutes(5);
-    const auto correct = [&](Run& run, const Run& beside) {
-        if (run.time > latest && beside.time <= latest)
-            run.time = corrected_[run.id] =
-                std::min(beside.time + milliseconds(run.sure_ms - beside.sure_ms), filter_.now);
-    };
-    for (std::size_t at = runs.size(); at > 1; --at) correct(runs[at - 2], runs[at - 1]);
-    for (std::size_t at = 1; at < runs.size(); ++at) correct(runs[at], runs[at - 1]);
-    if (filter_.until == WallTime::max()) filter_.until = latest;
-    for (const Run& run : runs) {
-        if (in_window(run.time)) runs_.push_back(run);
-        if (runs_.empty()) run_before_ = run;
-    }
-}
-
-WallTime History::time_of(std::int64_t run, WallTime stored) const {
-    const auto found = corrected_.find(run);
-    return found == corrected_.end() ? stored : found->second;
-}
-
-void History::load_ports() {
-    const std::string panels = database_.version() < 2 ? "0, 0" : "panel, peer_panel";
-    Statement rows = database_.prepare(
-        ("SELECT id, host, device, port.guid, number, first_run, last_run, run, time_ms, node_type, node_guid,"
-         " link.guid, name, lid, rate_gbps, peer_guid, peer_port, peer_name, " +
-         panels + " FROM port JOIN link ON link.port = id ORDER BY id, run")
-            .c_str());
-    while (rows.next()) {
-        StoredPort& port = ports_[rows.integer(0)];
-        port.id = {rows.text(1), rows.text(2), rows.guid(3), rows.as<PortNumber>(4)};
-        port.first_run = rows.integer(5);
-        port.last_run = rows.integer(6);
-        port.links.push_back(
-            {rows.integer(7), time_of(rows.integer(7), WallTime(milliseconds(rows.integer(8)))), facts_in(rows, 9)});
-    }
-}
-
-void History::choose_ports() {
-    std::set<std::string> hosts;
-    for (const std::string& name : filter_.hosts) hosts.insert(lower_case(host_in_name(name)));
-
-    std::set<std::string> matched;
-    std::set<std::int64_t> chosen;
-    std::set<Guid> adapters;
-    for (const auto& [row, port] : ports_) {
-        bool is_named = filter_.nodes.empty() && hosts.empty();
-        for (const Link& link : port.links) {
-            for (const std::string& word : filter_.nodes) {
-                if (!matches(word, port.id, link.facts)) continue;
-                is_named = true;
-                matched.insert(word);
-            }
-            const auto host = hosts.empty() ? hosts.end() : hosts.find(lower_case(host_in_name(link.facts.name)));
-            if (host == hosts.end()) continue;
-            is_named = true;
-            matched.insert(*host);
+Result<History> History::open(const std::vector<std::string>& paths, const HistoryFilter& filter) {
+    return capture([&] {
+        std::vector<HistoryFile> files;
+        std::set<std::string> opened;
+        for (const std::string& path : paths) {
+            if (access(path.c_str(), R_OK) != 0)
+                fail(system_error(path, errno).with_hint(Hint{"Name a history that exists", Advice::name_history}));
+            if (opened.insert(real_path(path)).second)
+                files.emplace_back(Database(path, history_schema, Database::Access::read), filter);
         }
+        return History(std::move(files), filter);
+    });
+}
 
-        if (!is_named || filter_.port.value_or(port.id.number) != port.id.number) continue;
-        chosen.insert(row);
-        if (port.id.guid && port.links.back().facts.node_type != NodeType::switch_node) adapters.insert(port.id.guid);
-    }
+Result<History> History::of(const Database& database, const HistoryFilter& filter) {
+    return capture([&] {
+        std::vector<HistoryFile> files;
+        files.emplace_back(database, filter);
+        return History(std::move(files), filter);
+    });
+}
 
-    hosts.insert(filter_.nodes.begin(), filter_.nodes.end());
-    for (const std::string& word : hosts) {
-        if (matched.contains(word)) continue;
+History::History(std::vector<HistoryFile> files, const HistoryFilter& filter) : files_(std::move(files)) {
+    std::set<std::string> fabrics;
+    for (const HistoryFile& file : files_) fabrics.merge(file.fabric_names());
+    if (!filter.fabric.empty() && !fabrics.contains(filter.fabric))
+        fail({Cause::not_found, "the history has no fabric " + quote(filter.fabric),
+              fabrics.empty() ? "" : "It has " + join({fabrics.begin(), fabrics.end()}, ", ")});
+
+    if (!filter.nodes.empty() || !filter.hosts.empty() || filter.port) choose_ports(filter);
+    if (files_.size() > 1) count_each_port_once();
+}
+
+void History::choose_ports(const HistoryFilter& filter) {
+    PortChoice choice;
+    for (const std::string& name : filter.hosts) choice.hosts.insert(lower_case(host_in_name(name)));
+    for (const HistoryFile& file : files_) file.add_named_ports(choice);
+
+    std::set<std::string> words = choice.hosts;
+    words.insert(filter.nodes.begin(), filter.nodes.end());
+    for (const std::string& word : words) {
+        if (choice.matched.contains(word)) continue;
+
         std::vector<std::string> known;
-        for (const auto& entry : ports_)
-            std::ranges::move(forms_of(entry.second.links.back().facts.name), std::back_inserter(known));
+        for (const HistoryFile& file : files_) std::ranges::move(file.node_names(), std::back_inserter(known));
         fail({Cause::not_found, "the history has no node or device " + quote(word) + did_you_mean(word, known),
               "A pattern such as 'leaf*' also works"});
     }
+    if (choice.ports.empty() && filter.port)
+        fail({Cause::not_found, "the history has no such port " + std::to_string(*filter.port)});
 
-    for (auto& [row, port] : ports_) {
-        for (const Link& link : port.links) {
-            if (filter_.facing && !chosen.contains(row) && adapters.contains(link.facts.peer_guid))
-                port.only_toward.insert(link.facts.peer_guid);
+    if (filter.with_routes && !filter.hosts.empty()) {
+        // A host's own cable counts only for the time in which it was the host's.
+        PastCabling all = cabling().or_throw();
+        std::set<PortId> ports = ports_on_possible_routes(all, choice.adapters);
+        for (const auto& [one, other] : all.cables) {
+            if (!all.adapters.contains(one.guid) && !all.adapters.contains(other.guid)) continue;
+            ports.erase(one);
+            ports.erase(other);
         }
+        choice.ports.merge(ports);
     }
+    for (HistoryFile& file : files_) file.keep(choice);
+}
 
-    std::erase_if(ports_,
-                  [&](const auto& entry) { return !chosen.contains(entry.first) && entry.second.only_toward.empty(); });
-    if (ports_.empty() && filter_.port)
-        fail({Cause::not_found, "the history has no such port " + std::to_string(*filter_.port)});
+// Of two files that have a port at one time, the one that has it for longer counts.
+void History::count_each_port_once() {
+    std::vector<std::map<PortId, std::pair<WallTime, WallTime>>> spans;
+    for (const HistoryFile& file : files_) spans.push_back(file.spans());
+
+    for (std::size_t file = 0; file < files_.size(); ++file) {
+        std::set<PortId> doubles;
+        for (const auto& [port, own] : spans[file]) {
+            for (std::size_t rival = 0; rival < files_.size(); ++rival) {
+                const auto found = spans[rival].find(port);
+                if (rival == file || found == spans[rival].end()) continue;
+
+                const auto [first, last] = found->second;
+                if (first < own.second && own.first < last &&
+                    std::pair(last - first, file) > std::pair(own.second - own.first, rival))
+                    doubles.insert(port);
+            }
+        }
+        files_[file].leave_out(doubles);
+    }
+}
+
+void History::keep_fabrics_with(const std::function<bool(const PortId&)>& is_known) {
+    for (HistoryFile& file : files_) file.keep_fabrics_with(is_known);
+}
+
+std::size_t History::run_count() const {
+    std::size_t count = 0;
+    for (const HistoryFile& file : files_) count += file.run_count();
+    return count;
+}
+
+milliseconds History::duration() const {
+    milliseconds longest{};
+    for (const HistoryFile& file : files_) longest = std::max(longest, file.duration());
+    return longest;
+}
+
+std::size_t History::fabric_count() const {
+    std::set<std::string> names;
+    for (const HistoryFile& file : files_) names.merge(file.fabric_names());
+    return names.size();
 }
 
 std::vector<PortAtTime> History::ports() const {
-    std::vector<PortAtTime> ports;
-    ports.reserve(ports_.size());
-    for (const auto& [row, port] : ports_)
-        ports.push_back({port.id, port.link_at(runs_.empty() ? INT64_MAX : runs_.back().id).facts});
-    return ports;
-}
-
-std::span<const History::Run> History::runs_of(const StoredPort& port) const {
-    return {std::ranges::lower_bound(runs_, port.first_run, {}, &Run::id),
-            std::ranges::upper_bound(runs_, port.last_run, {}, &Run::id)};
-}
-
-std::optional<History::Row> History::read_row(Statement& query, const Run& run, std::int64_t port) {
-    if (!query.with(sample_id(run.id, port)).next()) return std::nullopt;
-    Row row{run, {}, query.integer(6), query.integer(7)};
-    for (int column = 1; column <= 5; ++column) {
-        if (!query.is_null(column))
-            row.grown.at(static_cast<std::size_t>(column - 1)) = query.as<std::uint64_t>(column);
+    std::vector<PortAtTime> all;
+    std::set<PortId> seen;
+    for (const HistoryFile& file : files_) {
+        for (PortAtTime& port : file.ports()) {
+            if (seen.insert(port.id).second) all.push_back(std::move(port));
+        }
     }
-    return row;
-}
-
-Traffic History::between(const StoredPort& port, const Row& first, const Row& last) {
-    const auto amount = [&](std::size_t at) {
-        return first.grown.at(at) && last.grown.at(at) ? std::optional(*last.grown.at(at) - *first.grown.at(at))
-                                                       : std::nullopt;
-    };
-
-    // Across a restart the clock's step came from the wall clock, which may since have been set right.
-    const std::int64_t span_ms =
-        std::clamp<std::int64_t>((last.run.time - first.run.time).count(), last.run.sure_ms - first.run.sure_ms,
-                                 last.run.clock_ms - first.run.clock_ms);
-
-    Traffic traffic{{port.id, port.link_at(last.run.id).facts},
-                    first.run.time,
-                    last.run.time,
-                    static_cast<double>(std::max<std::int64_t>(span_ms, 1)) / 1000,
-                    amount(0),
-                    amount(1),
-                    amount(2),
-                    amount(3),
-                    amount(4),
-                    first.traffic_gaps == last.traffic_gaps,
-                    first.wait_gaps == last.wait_gaps};
-
-    for (const Link* link = &port.link_at(first.run.id); link != &port.link_at(last.run.id); ++link) {
-        if (link->facts.rate_gbps != 0 && link->facts.rate_gbps != traffic.port.facts.rate_gbps)
-            traffic.port.facts.rate_gbps = 0;
-    }
-    return traffic;
+    return all;
 }
 
 Result<unsigned> History::samples_of_a_port() {
-    return reading([&] {
+    return capture([&] {
         unsigned most = 0;
-        Statement query = database_.prepare(select_sample);
-        for (const auto& [row, port] : ports_) {
-            unsigned count = 0;
-            for (const Run& run : runs_of(port)) {
-                if (read_row(query, run, row) && ++count == 2) return count;
-            }
-            if (count == 1 && run_before_ && read_row(query, *run_before_, row)) return 2U;
-            most = std::max(most, count);
-        }
+        for (HistoryFile& file : files_) most = std::max(most, file.samples_of_a_port().or_throw());
         return most;
     });
 }
 
 Result<std::vector<Traffic>> History::traffic() {
-    return reading([&] {
-        std::vector<Traffic> all;
-        Statement query = database_.prepare(select_sample);
-        for (const auto& [row, port] : ports_) {
-            std::span<const Run> runs = runs_of(port);
-            std::optional<Row> first;
-            std::optional<Row> last;
-            for (; !runs.empty() && !last; runs = runs.first(runs.size() - 1)) last = read_row(query, runs.back(), row);
-            for (; !runs.empty() && !first; runs = runs.subspan(1)) first = read_row(query, runs.front(), row);
-            // A lone sample still tells what happened since the one before it.
-            if (last && !first && run_before_) first = read_row(query, *run_before_, row);
-            if (first && port.matters_at(last->run.id)) all.push_back(between(port, *first, *last));
+    return gather<Traffic>(files_, [](HistoryFile& file) { return file.traffic(); }, &Traffic::from);
+}
+
+Result<std::vector<Traffic>> History::series(const PortId& wanted) {
+    return gather<Traffic>(files_, [&](HistoryFile& file) { return file.series(wanted); }, &Traffic::from);
+}
+
+Result<ErrorSeries> History::error_series(const PortId& wanted) {
+    return gather<ErrorSeries::value_type>(
+        files_, [&](HistoryFile& file) { return file.error_series(wanted); }, std::identity());
+}
+
+Result<std::vector<ErrorGrowth>> History::errors(Trouble wanted) {
+    const auto worst_first = [](const ErrorGrowth& each) {
+        return std::pair(!each.saturated, UINT64_MAX - each.amount);
+    };
+    return gather<ErrorGrowth>(files_, [&](HistoryFile& file) { return file.errors(wanted); }, worst_first);
+}
+
+Result<std::vector<HistoryEvent>> History::events() {
+    return gather<HistoryEvent>(files_, [](HistoryFile& file) { return file.events(); }, &HistoryEvent::time);
+}
+
+Result<CableTrends> History::cable_trends() {
+    return capture([&] {
+        CableTrends all;
+        for (HistoryFile& file : files_) {
+            CableTrends own = file.cable_trends().or_throw();
+            all.judged += own.judged;
+            std::ranges::move(own.worsening, std::back_inserter(all.worsening));
         }
+        std::ranges::sort(all.worsening, is_sooner);
         return all;
     });
 }
 
-Result<std::vector<Traffic>> History::series(const PortId& wanted) {
-    return reading([&] {
-        std::vector<Traffic> steps;
-        Statement query = database_.prepare(select_sample);
-        for (const auto& [row, port] : ports_) {
-            if (port.id != wanted) continue;
-            std::optional<Row> previous;
-            if (run_before_ && runs_.size() == 1) previous = read_row(query, *run_before_, row);
-            for (const Run& run : runs_of(port)) {
-                const auto current = read_row(query, run, row);
-                if (current && previous) steps.push_back(between(port, *previous, *current));
-                if (current) previous = current;
-            }
+Result<LightSeries> History::weakest_light(const std::set<PortId>& wanted) {
+    return capture([&] {
+        LightSeries all;
+        for (HistoryFile& file : files_) all.merge(file.weakest_light(wanted).or_throw());
+        return all;
+    });
+}
+
+Result<std::vector<Change>> History::changes() {
+    return capture([&] {
+        std::vector<Change> all;
+        for (HistoryFile& file : files_) {
+            std::vector<Change> own = file.changes().or_throw();
+            align(own, all);
+            std::ranges::move(own, std::back_inserter(all));
         }
-        return steps;
+        std::ranges::stable_sort(all, {}, &Change::time);
+        return all;
+    });
+}
+
+Result<PastCabling> History::cabling(PastCabling known) {
+    return capture([&] {
+        for (HistoryFile& file : files_) file.add_cabling(known);
+        return std::move(known);
     });
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/text.hpp"
 #include "model/growth.hpp"
-#include "store/history.hpp"
+#include "store/history_file.hpp"
 #include "store/schema.hpp"
 
 namespace diag {
@@ -15,7 +15,7 @@ WallTime stored_time(const Statement& row) { return WallTime(milliseconds(row.in
 
 }  // namespace
 
-Statement History::events_in_window(const char* kinds) {
+Statement HistoryFile::events_in_window(const char* kinds) {
     std::vector<std::string> corrected;
     for (const auto& [run, time] : corrected_) {
         if (in_window(time)) corrected.push_back(std::to_string(run));
@@ -32,13 +32,13 @@ Statement History::events_in_window(const char* kinds) {
     return rows;
 }
 
-bool History::counts_errors(std::int64_t counter) {
+bool HistoryFile::counts_errors(std::int64_t counter) {
     if (std::cmp_less(counter, counter_count)) return spec_of(static_cast<Counter>(counter)).counts_errors();
     // The growth of a name that no table has is there only if an earlier release took it for errors.
     return counts_trouble(counter_names_[counter]) || find_driver_counter(counter_names_[counter]) == nullptr;
 }
 
-Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(const PortId& wanted) {
+Result<ErrorSeries> HistoryFile::error_series(const PortId& wanted) {
     return reading([&] {
         std::map<WallTime, std::uint64_t> sums;
         for (const auto& [row, port] : ports_) {
@@ -52,11 +52,11 @@ Result<std::vector<std::pair<WallTime, std::uint64_t>>> History::error_series(co
                     sums[time_of(rows.integer(run_column), stored_time(rows))] += rows.as<std::uint64_t>(amount_column);
             }
         }
-        return std::vector<std::pair<WallTime, std::uint64_t>>(sums.begin(), sums.end());
+        return ErrorSeries(sums.begin(), sums.end());
     });
 }
 
-Result<std::vector<ErrorGrowth>> History::errors(Kind wanted) {
+Result<std::vector<ErrorGrowth>> HistoryFile::errors(Trouble wanted) {
     if (runs_.empty()) return std::vector<ErrorGrowth>();
     return reading([&] {
         // By cable too: errors from before a swap belong to the old one.
@@ -64,7 +64,7 @@ Result<std::vector<ErrorGrowth>> History::errors(Kind wanted) {
         const auto entry_for = [&](std::int64_t row, std::int64_t counter, std::int64_t run) -> ErrorGrowth* {
             const auto port = ports_.find(row);
             const bool is_wanted =
-                wanted == Kind::errors ? counts_errors(counter) : counts_flow_control(counter_names_[counter]);
+                wanted == Trouble::errors ? counts_errors(counter) : counts_flow_control(counter_names_[counter]);
             if (port == ports_.end() || !port->second.matters_at(run) || !is_wanted) return nullptr;
             const PortFacts& facts = port->second.link_at(run).facts;
             const auto [entry, is_new] = found.try_emplace({row, counter, facts.peer_guid, facts.peer_port});
@@ -104,7 +104,7 @@ Result<std::vector<ErrorGrowth>> History::errors(Kind wanted) {
     });
 }
 
-void History::add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>>& events) const {
+void HistoryFile::add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>>& events) const {
     for (const auto& [row, port] : ports_) {
         PortFacts known = port.links.front().facts;  // the latest of each that was not unknown
         for (const Link& link : port.links) {
@@ -128,7 +128,7 @@ void History::add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>
     }
 }
 
-Result<std::vector<HistoryEvent>> History::events() {
+Result<std::vector<HistoryEvent>> HistoryFile::events() {
     return reading([&] {
         std::vector<std::pair<std::int64_t, HistoryEvent>> found;
         std::map<std::tuple<std::int64_t, std::int64_t, std::string>, std::size_t>

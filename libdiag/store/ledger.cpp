@@ -146,23 +146,6 @@ Totals update_totals(Account& account, const PortSample& port, CounterIds& ids, 
     return totals;
 }
 
-void raise_totals(Account& account, const PortSample& port, CounterIds& ids, const Totals& floor, Totals& totals) {
-    const auto raise = [&](std::uint32_t counter, std::uint64_t least) {
-        Tally& tally = *account.find(counter);
-        tally.initial += least - std::min(least, tally.total());
-        return tally.total();
-    };
-    for (const CounterSpec& spec : all_counters()) {
-        if (const auto least = floor.standard[spec.id]; least && totals.standard[spec.id])
-            totals.standard.set(spec.id, {raise(static_cast<std::uint32_t>(spec.id), least->raw)});
-    }
-    for (std::size_t at = 0; at < std::min(floor.driver.size(), totals.driver.size()); ++at) {
-        if (!is_gauge(port.driver[at].name))
-            totals.driver[at] = raise(ids.id_of(port.driver[at].name), floor.driver[at]);
-    }
-    totals.resets = account.resets = std::max(account.resets, floor.resets);
-}
-
 void book_clearing(Account& account, const CounterSet& last, std::vector<Entry>& entries) {
     for (const CounterSpec& spec : all_counters()) {
         Tally* tally = account.find(static_cast<std::uint32_t>(spec.id));

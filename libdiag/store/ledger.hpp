@@ -36,8 +36,6 @@ public:
 };
 
 Totals update_totals(Account& account, const PortSample& port, CounterIds& ids, std::vector<Entry>& entries);
-// Lifts the totals that are below `floor`, for good. That is no growth.
-void raise_totals(Account& account, const PortSample& port, CounterIds& ids, const Totals& floor, Totals& totals);
 void book_clearing(Account& account, const CounterSet& last, std::vector<Entry>& entries);
 void book_condition(Account& account, Account::Condition condition, std::vector<Entry>& entries);
 

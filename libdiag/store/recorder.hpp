@@ -1,7 +1,9 @@
 // Writes samples into a history. A sample is stored whole or not at all.
 #pragma once
 
+#include "store/books.hpp"
 #include "store/gauges.hpp"
+#include "store/history.hpp"
 #include "store/ledger.hpp"
 #include "store/schema.hpp"
 
@@ -16,6 +18,7 @@ class Recorder {
 public:
     enum class Keep : std::uint8_t {
         history,
+        window,         // the events, and one sample an hour: what a service without a history needs to look back
         accounts_only,  // just enough to keep totals continuous
         nothing,        // for a single sample that is only printed
     };
@@ -26,15 +29,32 @@ public:
     // The empty path keeps the accounts for as long as the recorder lives.
     static Result<Recorder> open(const std::string& path, Keep keep);
 
+    struct UnstoredGrowth {
+        std::size_t port;  // in the sample
+        NamedCounter counter;
+    };
+
     struct Booked {
         std::vector<Totals> totals;  // one for each port of the sample; they hold even if it could not be stored
         Result<void> stored;
         std::vector<Vanished> vanished{};
+        std::vector<std::string> fabric_names{};  // one for each subnet of the sample
+        bool has_news = false;                    // of errors, links or cables
+        Books books{};
+        std::vector<UnstoredGrowth> growth{};  // of errors since the last sample that was stored before this one
     };
-    using Floor =
-        std::function<Totals(const PortSample&)>;  // totals that are known to others, but may not have been stored
-    // Ports count as vanished for `remember`.
-    Result<Booked> record(const Sample& sample, const Floor& floor = {}, milliseconds remember = {});
+
+    struct Options {
+        const Books* ahead = nullptr;  // to go on from, unless the file is further
+        milliseconds remember{};       // for this long, a port that is gone counts as vanished
+        bool wants_books = false;      // even if the sample is stored
+    };
+    Result<Booked> record(const Sample& sample, const Options& options);
+    Result<Booked> record(const Sample& sample) { return record(sample, Options()); }
+
+    // What it has stored. Nothing may be recorded while the result lives.
+    [[nodiscard]] Result<History> history(const HistoryFilter& filter) const { return History::of(database_, filter); }
+    [[nodiscard]] Keep keeps() const { return keep_; }
 
     [[nodiscard]] bool has_moved() const { return database_.has_moved(); }
     // Empties the log into the file, wherever that now is.

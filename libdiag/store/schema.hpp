@@ -18,7 +18,10 @@ inline constexpr const char* restart_event = "restart";
 // The catalogue's counters have their own numbers as IDs. Those of drivers start here.
 inline constexpr std::uint32_t first_driver_counter = 100;
 
-inline constexpr Schema history_schema{"ibcollect history", 0x49424831, 2, R"sql(
+inline constexpr Schema history_schema{"ibcollect history",
+                                       0x49424831,
+                                       3,
+                                       R"sql(
 CREATE TABLE progress (
     last_run INTEGER NOT NULL, time_ms INTEGER, clock_ms INTEGER, boot_id TEXT, since_boot_ms INTEGER,
     thinned_once INTEGER NOT NULL, thinned_twice INTEGER NOT NULL);
@@ -67,7 +70,7 @@ CREATE VIEW events AS
            counter.name AS counter, amount, total
     FROM event LEFT JOIN counter ON counter.id = event.counter;
 )sql",
-                                       R"sql(
+                                       {R"sql(
 ALTER TABLE link ADD COLUMN panel INTEGER;
 ALTER TABLE link ADD COLUMN peer_panel INTEGER;
 CREATE TABLE module (port INTEGER PRIMARY KEY, serial TEXT NOT NULL);
@@ -75,6 +78,36 @@ CREATE TABLE gauge (
     run INTEGER NOT NULL, port INTEGER NOT NULL, time_ms INTEGER NOT NULL, serial TEXT, celsius REAL,
     receive_dbm TEXT, least_receive_dbm REAL, transmit_dbm TEXT, least_transmit_dbm REAL, raw_ber REAL, most_raw_ber REAL,
     PRIMARY KEY (run, port)) WITHOUT ROWID;
-)sql"};
+)sql",
+                                        R"sql(
+CREATE TABLE fabric (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, source TEXT, known_traits TEXT);
+ALTER TABLE port ADD COLUMN fabric INTEGER;
+ALTER TABLE link ADD COLUMN peer_type TEXT;
+
+CREATE TABLE trait (
+    fabric INTEGER NOT NULL, kind TEXT NOT NULL, guid TEXT, number INTEGER NOT NULL,
+    node_type TEXT, name TEXT, firmware TEXT);
+CREATE INDEX trait_by_kind ON trait (fabric, kind);
+
+CREATE TABLE change (
+    run INTEGER NOT NULL, time_ms INTEGER NOT NULL, fabric INTEGER NOT NULL, kind TEXT NOT NULL,
+    guid TEXT, number INTEGER NOT NULL, node_type TEXT, name TEXT,
+    firmware_before TEXT, firmware_after TEXT, routes INTEGER);
+
+CREATE TABLE forwarding (guid TEXT PRIMARY KEY, run INTEGER NOT NULL, ports BLOB NOT NULL);
+CREATE TABLE rerouting (run INTEGER NOT NULL, guid TEXT NOT NULL, difference BLOB NOT NULL);
+CREATE INDEX rerouting_by_run ON rerouting (run);
+
+DROP VIEW ports;
+CREATE VIEW ports AS
+    SELECT id, host, device, coalesce(port.guid, link.guid) AS guid, number, name, lid, rate_gbps,
+           peer_guid, peer_port, peer_name, (SELECT name FROM fabric WHERE fabric.id = port.fabric) AS fabric
+    FROM port JOIN link ON link.port = id AND link.run = (SELECT max(run) FROM link WHERE link.port = id);
+
+CREATE VIEW changes AS
+    SELECT strftime('%Y-%m-%dT%H:%M:%fZ', time_ms / 1000.0, 'unixepoch') AS time, run, fabric.name AS fabric, kind,
+           guid, number, change.name AS name, firmware_before, firmware_after, routes
+    FROM change JOIN fabric ON fabric.id = change.fabric;
+)sql"}};
 
 }  // namespace diag

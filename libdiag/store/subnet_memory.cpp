@@ -4,8 +4,22 @@
 #include "core/json.hpp"
 #include "formats/saved_topology.hpp"
 #include "formats/stock/topology_cache.hpp"
+#include "store/varint.hpp"
 
 namespace diag {
+
+constexpr void describe(auto& field, Type<ManagerMark> /*type*/) {
+    field("roles", &ManagerMark::roles);
+    field("master", &ManagerMark::master);
+    field("activity", &ManagerMark::activity);
+    field("time", &ManagerMark::time);
+}
+
+constexpr void describe(auto& field, Type<RouteMark> /*type*/) {
+    field("sign", &RouteMark::sign);
+    field("paid_until", &RouteMark::paid_until);
+}
+
 namespace {
 
 constexpr std::string_view subnet_format = "fabric-diags subnet 1";
@@ -16,6 +30,10 @@ struct Heading {
     WallTime found{}, paths_since{};
     Lid sm_lid{};
     std::string levels{};  // in hex, by LID
+    ManagerMark managers{};
+    RouteMark routes{};
+    WallTime counted{};
+    std::string sums{};  // in hex: each agent's GUID, errors and bytes
 };
 
 constexpr void describe(auto& field, Type<Heading> /*type*/) {
@@ -24,6 +42,26 @@ constexpr void describe(auto& field, Type<Heading> /*type*/) {
     field("paths_since", &Heading::paths_since);
     field("sm_lid", &Heading::sm_lid);
     field("service_levels", &Heading::levels);
+    field("managers", &Heading::managers);
+    field("routes", &Heading::routes);
+    field("counted", &Heading::counted);
+    field("sums", &Heading::sums);
+}
+
+std::string sums_in_hex(const CounterMarks& marks) {
+    std::vector<std::uint8_t> bytes;
+    for (const auto& [guid, sums] : marks.by_agent) {
+        for (const std::uint64_t number : {guid.value, sums.errors, sums.bytes}) append_varint(bytes, number);
+    }
+    return to_hex(bytes);
+}
+
+CounterMarks counter_marks_in(const Heading& heading) {
+    CounterMarks marks{heading.counted};
+    const auto all = from_hex(heading.sums).value_or(std::vector<std::uint8_t>());
+    for (Bytes bytes = all; const auto guid = take_varint(bytes);)
+        marks.by_agent[{*guid}] = {take_varint(bytes).value_or(0), take_varint(bytes).value_or(0)};
+    return marks;
 }
 
 }  // namespace
@@ -39,7 +77,15 @@ std::string to_memory_file(const SubnetMemory& memory) {
         levels.resize(lid.value, not_asked);
         levels.push_back(level.value_or(no_path));
     }
-    const Heading heading{std::string(subnet_format), memory.found, since, memory.paths.sm_lid, to_hex(levels)};
+    const Heading heading{std::string(subnet_format),
+                          memory.found,
+                          since,
+                          memory.paths.sm_lid,
+                          to_hex(levels),
+                          memory.managers,
+                          memory.routes,
+                          memory.counters.time,
+                          sums_in_hex(memory.counters)};
     return to_json(pack(heading), JsonLayout::one_line) + to_topology_cache(*memory.topology);
 }
 
@@ -54,7 +100,10 @@ Result<SubnetMemory> parse_memory_file(std::string_view content, std::string_vie
 
         SubnetMemory memory{parse_topology_cache(content.substr(end + 1), file).or_throw(),
                             heading.found,
-                            {{}, heading.paths_since, heading.sm_lid}};
+                            {{}, heading.paths_since, heading.sm_lid},
+                            heading.managers,
+                            heading.routes,
+                            counter_marks_in(heading)};
         for (std::size_t lid = 0; lid < levels->size(); ++lid) {
             const std::uint8_t level = (*levels)[lid];
             if (level != not_asked)

@@ -95,6 +95,8 @@ private:
     void drop_old_facts() {
         database_.execute(R"sql(
             DELETE FROM gauge WHERE run < (SELECT min(id) FROM run);
+            DELETE FROM change WHERE run < (SELECT min(id) FROM run);
+            DELETE FROM rerouting WHERE run < (SELECT min(id) FROM run);
             DELETE FROM event WHERE run < (SELECT min(id) FROM run) AND (kind != 'saturated' OR EXISTS (
                 SELECT 1 FROM event AS later WHERE later.kind IN ('saturated', 'unstuck') AND later.kind = 'unstuck'
                 AND later.port = event.port AND later.counter = event.counter

@@ -9,15 +9,19 @@
 namespace diag {
 namespace {
 
-void add_expected_fabric(Expectations& all, Topology topology) {
+void add_expected_fabric(Expectations& all, Saved saved) {
+    Topology topology = saved.fabric().or_throw()->topology;
     if (all.saved) add_missing_parts(topology, *all.saved);
     all.saved = std::move(topology);
+
+    saved.snapshot.activity = {};
+    if (saved.is_capture) all.capture = std::move(saved.snapshot);
 }
 
 void add_expected_file(Expectations& all, const std::string& path, const PlanColumns& columns) {
     struct stat status{};
     if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
-        return add_expected_fabric(all, load_saved_topology(path).or_throw());
+        return add_expected_fabric(all, load_saved(path).or_throw());
 
     std::string content = read_file(path == "-" ? "/dev/stdin" : path, max_topology_size).or_throw();
     if (is_workbook(content)) {
@@ -27,8 +31,7 @@ void add_expected_file(Expectations& all, const std::string& path, const PlanCol
     }
 
     ParsedInput input = parse_input(std::move(content), path, columns).or_throw();
-    if (const Saved* saved = std::get_if<Saved>(&input))
-        return add_expected_fabric(all, saved->fabric().or_throw()->topology);
+    if (Saved* saved = std::get_if<Saved>(&input)) return add_expected_fabric(all, std::move(*saved));
     all.plans.push_back(std::get<Plan>(std::move(input)));
 }
 

@@ -1,5 +1,6 @@
 #include "workflows/expectations.hpp"
 
+#include "analysis/changes.hpp"
 #include "analysis/plan_matching.hpp"
 #include "formats/stand_in_guids.hpp"
 
@@ -14,6 +15,13 @@ Result<void> expect(Snapshot& snapshot, Expectations expectations) {
     match_plans(fabric.plans, fabric.topology, snapshot.names, *hosts);
     fabric.expected.reset();
     fabric.replaced.clear();
+    fabric.changes.reset();
+
+    if (expectations.capture) {
+        if (expectations.capture->cables) expectations.capture->cables->sort();
+        fabric.changes = changes_between(*expectations.capture, snapshot);
+    }
+
     if (!expectations.saved) return {};
     Topology then = with_node_guids_of(std::move(*expectations.saved), fabric.topology);
     fabric.replaced = adopt_replacements(then, fabric.topology, snapshot.names);

@@ -9,6 +9,7 @@ namespace diag {
 struct Expectations {
     std::optional<Topology> saved{};
     std::vector<Plan> plans{};
+    std::optional<Snapshot> capture{};  // the last among the saved fabrics that has readings
 
     [[nodiscard]] bool empty() const { return !saved && plans.empty(); }
 };

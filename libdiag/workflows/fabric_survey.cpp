@@ -31,30 +31,6 @@ Task<> ask_manager(Session& session, const Topology& topology, std::optional<Dir
     if (record) manager.info = record->info();
 }
 
-// Asks each port that says it has a subnet manager.
-Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology) {
-    const auto routes = routes_to_nodes(topology);
-    std::vector<SubnetManager> managers;
-    std::vector<std::optional<DirectedRoute>> ways;
-    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
-        const Node& node = topology.nodes[index];
-        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
-            const Port& port = node.ports[number];
-            if (!port.info || !port.info->capabilities().is_subnet_manager() || node.is_further_plane(number)) continue;
-            managers.push_back({{index, number}, {}});
-
-            // A manager listens on one port of its adapter.
-            const auto via =
-                port.peer && managers.back().at != topology.origin ? routes[port.peer->node] : std::nullopt;
-            ways.push_back(via && !via->is_full() ? via->then(port.peer->port) : routes[index]);
-        }
-    }
-
-    co_await for_each_index(managers.size(), 64,
-                            [&](std::size_t at) { return ask_manager(session, topology, ways[at], managers[at]); });
-    co_return managers;
-}
-
 Task<> note_if_alive(Session& session, const Topology& view, PortRef at, std::set<PortRef>& alive) {
     const Lid lid = view.nodes[at.node].lid(at.port);
     if (!lid.is_unicast()) co_return;
@@ -128,6 +104,29 @@ Task<> look_around_own_link(Session& session, Topology& topology, FabricSnapshot
 }
 
 }  // namespace
+
+Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology) {
+    const auto routes = routes_to_nodes(topology);
+    std::vector<SubnetManager> managers;
+    std::vector<std::optional<DirectedRoute>> ways;
+    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
+        const Node& node = topology.nodes[index];
+        for (PortNumber number = 0; number <= node.last_end_port(); ++number) {
+            const Port& port = node.ports[number];
+            if (!port.info || !port.info->capabilities().is_subnet_manager() || node.is_further_plane(number)) continue;
+            managers.push_back({{index, number}, {}});
+
+            // A manager listens on one port of its adapter.
+            const auto via =
+                port.peer && managers.back().at != topology.origin ? routes[port.peer->node] : std::nullopt;
+            ways.push_back(via && !via->is_full() ? via->then(port.peer->port) : routes[index]);
+        }
+    }
+
+    co_await for_each_index(managers.size(), 64,
+                            [&](std::size_t at) { return ask_manager(session, topology, ways[at], managers[at]); });
+    co_return managers;
+}
 
 Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10) {
     auto topology = co_await discover(session, {.ask_fdr10 = ask_fdr10});

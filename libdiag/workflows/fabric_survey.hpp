@@ -6,6 +6,9 @@
 
 namespace diag {
 
+// Asks each port that says it has a subnet manager: through the subnet administrator, if the topology is from there.
+Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology);
+
 // The whole subnet, without counters and routes.
 Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);
 // The same from the subnet administrator alone.

@@ -1,6 +1,7 @@
 #include "workflows/history_import.hpp"
 
 #include "analysis/congestion.hpp"
+#include "core/text.hpp"
 #include "workflows/snapshot_builder.hpp"
 
 namespace diag {
@@ -30,6 +31,21 @@ std::vector<Timeline::Step> steps_of(const std::vector<Traffic>& series) {
     return steps;
 }
 
+void add_growth(Activity& activity, const std::string& name, std::uint64_t amount) {
+    if (const auto counter = find_counter(name)) {
+        std::optional<Growth>& growth = activity.growth.at(static_cast<std::size_t>(*counter));
+        growth = Growth{growth.value_or(Growth{}).amount + amount};
+        return;
+    }
+
+    const auto known = std::ranges::find(activity.driver_growth, name, &NamedCounter::name);
+    if (known != activity.driver_growth.end()) {
+        known->value += amount;
+    } else if (amount != 0) {
+        activity.driver_growth.push_back({name, amount});
+    }
+}
+
 // What a history saw at each port, for each cable that the port has had.
 class PastActivity {
 public:
@@ -49,14 +65,9 @@ private:
 using Cabling = std::map<PortId, PortId>;
 
 void add_errors(PastActivity& past, History& history) {
-    for (const auto kind : {History::Kind::errors, History::Kind::flow_control}) {
-        for (const ErrorGrowth& growth : history.errors(kind).or_throw()) {
-            if (const auto counter = find_counter(growth.counter)) {
-                past.at(growth.port).growth.at(static_cast<std::size_t>(*counter)) = Growth{growth.amount};
-            } else if (growth.amount != 0) {
-                past.at(growth.port).driver_growth.push_back({growth.counter, growth.amount});
-            }
-        }
+    for (const Trouble kind : {Trouble::errors, Trouble::flow_control}) {
+        for (const ErrorGrowth& growth : history.errors(kind).or_throw())
+            add_growth(past.at(growth.port), growth.counter, growth.amount);
     }
 }
 
@@ -101,19 +112,19 @@ void add_traffic(PastActivity& past, const std::vector<Traffic>& all, const Cabl
 
 // For each port that has a link now, or else for each of the history's. A history may know a port as a local one or
 // from the fabric, and either end of a cable will do.
-std::vector<double> seconds_by_port(const Snapshot& snapshot, const std::vector<Traffic>& all) {
+std::vector<double> seconds_by_port(const std::vector<const PortSample*>& present, const std::vector<Traffic>& all) {
     std::vector<double> spans;
     std::map<PortId, double> known;
     for (const Traffic& traffic : all) {
         known[traffic.port.id] = traffic.seconds;
         if (const Guid guid = traffic.port.facts.guid)
             known.try_emplace({.guid = guid, .number = traffic.port.id.number}, traffic.seconds);
-        if (snapshot.activity.empty()) spans.push_back(traffic.seconds);
+        if (present.empty()) spans.push_back(traffic.seconds);
     }
 
-    for (const Activity& each : snapshot.activity) {
-        const PortSample& port = each.port;
-        if (port.up && !each.from_history)
+    for (const PortSample* each : present) {
+        const PortSample& port = *each;
+        if (port.up)
             spans.push_back(std::max({known[port.id], known[{.guid = port.facts.guid, .number = port.id.number}],
                                       known[port.facts.peer()]}));
     }
@@ -131,27 +142,88 @@ HistoryCoverage coverage_of(std::vector<double> spans, milliseconds asked) {
     return coverage;
 }
 
+// The job's adapters are those that it has now, and those that had its hosts' names.
+void add_past_routes(FabricSnapshot& fabric, const Snapshot& snapshot, History& history) {
+    const Topology& topology = fabric.topology;
+    PastCabling today;
+    for (NodeIndex node = 0; node < topology.nodes.size(); ++node) {
+        for (PortNumber number = 1; number <= topology.nodes[node].port_count(); ++number) {
+            if (!topology.port({node, number}).peer) continue;
+
+            const PortSample port = describe_fabric_port(topology, {node, number}, snapshot.names);
+            today.add(port.id, port.facts);
+        }
+    }
+
+    std::set<Guid> members;
+    for (const PortRef at : fabric.ports_of_job()) members.insert(id_of(topology, at).guid);
+
+    const HostNamer namer(snapshot.host_pattern);
+    std::set<std::string> hosts;
+    for (const std::string& name : fabric.job) hosts.insert(lower_case(host_in_name(name)));
+    for (const auto& [id, facts] : history.ports()) {
+        if (id.guid && facts.node_type != NodeType::switch_node &&
+            hosts.contains(lower_case(namer.host_in(facts.name))))
+            members.insert(id.guid);
+    }
+
+    const std::set<PortId> ports = ports_on_possible_routes(history.cabling(std::move(today)).or_throw(), members);
+    fabric.past_job_ports.assign(ports.begin(), ports.end());
+}
+
 }  // namespace
+
+void Past::add(const PortSample& port, const NamedCounter& growth) {
+    auto known = std::ranges::find_if(activity, [&](const Activity& each) { return each.port.id == port.id; });
+    if (known == activity.end()) {
+        activity.push_back(
+            {.port = {port.id, port.facts}, .seconds = std::max(coverage.covered_seconds, 1.0), .from_history = true});
+        known = activity.end() - 1;
+    }
+    add_growth(*known, growth.name, growth.value);
+}
+
+Result<Past> read_past(History& history, milliseconds span, const std::vector<const PortSample*>& present,
+                       bool has_whole_fabric) {
+    return capture([&] {
+        Cabling now;
+        for (const PortSample* port : present) now[port->id] = port->facts.peer();
+        if (has_whole_fabric && history.fabric_count() > 1 && !now.empty())
+            history.keep_fabrics_with([&](const PortId& id) { return now.contains(id); });
+
+        Past past;
+        PastActivity seen(std::clamp(history.duration(), milliseconds(1), std::max(span, milliseconds(1))));
+        add_errors(seen, history);
+        past.vanished = add_outages(seen, history, now);
+
+        const std::vector<Traffic> traffic = history.traffic().or_throw();
+        add_traffic(seen, traffic, now);
+        past.coverage = coverage_of(seconds_by_port(present, traffic), span);
+
+        for (auto& [ends, activity] : seen.all) {
+            const auto cable = now.find(ends.first);
+            if (cable == now.end() ? has_whole_fabric : cable->second == ends.second)
+                past.activity.push_back(std::move(activity));
+        }
+        return past;
+    });
+}
 
 Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span) {
     return capture([&] {
-        Cabling now;
-        for (const Activity& each : snapshot.activity) now[each.port.id] = each.port.facts.peer();
-
-        PastActivity past(span);
-        add_errors(past, history);
-        note_vanished(snapshot, add_outages(past, history, now));
-
-        const std::vector<Traffic> traffic = history.traffic().or_throw();
-        add_traffic(past, traffic, now);
-        snapshot.history = coverage_of(seconds_by_port(snapshot, traffic), span);
-
-        const bool only_this_host = std::ranges::none_of(snapshot.fabrics, &FabricSnapshot::whole);
-        for (auto& [ends, activity] : past.all) {
-            const auto cable = now.find(ends.first);
-            if (cable == now.end() ? !only_this_host : cable->second == ends.second)
-                snapshot.activity.push_back(std::move(activity));
+        std::vector<const PortSample*> present;
+        for (const Activity& each : snapshot.activity) {
+            if (!each.from_history) present.push_back(&each.port);
         }
+
+        Past past =
+            read_past(history, span, present, std::ranges::any_of(snapshot.fabrics, &FabricSnapshot::whole)).or_throw();
+        note_vanished(snapshot, past.vanished);
+        std::ranges::move(past.activity, std::back_inserter(snapshot.activity));
+        snapshot.history = past.coverage;
+
+        if (!snapshot.fabrics.empty() && !snapshot.fabrics[0].job.empty())
+            add_past_routes(snapshot.fabrics[0], snapshot, history);
     });
 }
 

@@ -6,8 +6,22 @@
 
 namespace diag {
 
-// Adds the errors, the waiting and the lost links that a history has seen, unless the port has got another cable since.
-// It also says how much of `span` the history covers.
+// The errors, the waiting and the lost links that a history has seen, and how much of the time it covers.
+struct Past {
+    std::vector<Activity> activity{};
+    std::vector<Vanished> vanished{};
+    HistoryCoverage coverage{};
+
+    // Adds growth that the history lacks.
+    void add(const PortSample& port, const NamedCounter& growth);
+};
+
+// `present` are the ports as they are now. One that has got another cable since is left out, and so are other fabrics,
+// and without `has_whole_fabric` all other ports.
+Result<Past> read_past(History& history, milliseconds span, const std::vector<const PortSample*>& present,
+                       bool has_whole_fabric);
+
+// The same into a snapshot. Its job gets every link that its routes could have used in that time.
 Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span);
 
 // Adds the course of those ports' traffic and errors, for at most 40 that the history knows.

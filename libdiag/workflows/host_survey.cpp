@@ -84,7 +84,7 @@ HostPort first_facts(const LocalPort& port, const LocalDevice& device) {
 
 }  // namespace
 
-Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
+Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector, const std::set<Guid>& in_use) {
     HostSnapshot host;
     const auto inventory = read_inventory_first(sysfs, selector.device);
     if (!inventory)
@@ -116,7 +116,7 @@ Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector) {
         if (details[at]) entry = std::move(*details[at]);
         if (!details[at]) host.add_unreadable(devices[at], details[at].error());
 
-        if (!host.has_own_link(entry.port) || !entry.port.is_up()) continue;
+        if (!host.has_own_link(entry.port) || !entry.port.is_up() || in_use.contains(entry.port.guid())) continue;
         const Result<void> usable = UmadTransport(entry.port).enable(MadClass::performance);
         // A saved sysfs tree says nothing about this machine's device nodes.
         if (!usable && (sysfs.options().root == "/sys" || !entry.port.gsi)) entry.no_mads = usable.error();

@@ -7,6 +7,7 @@
 namespace diag {
 
 // A host without RDMA devices has no ports; only a device that was asked for by name must exist.
-Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector);
+// The ports with the GUIDs `in_use` are sending MADs for the caller, so they are not opened again to see if they can.
+Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector, const std::set<Guid>& in_use = {});
 
 }  // namespace diag

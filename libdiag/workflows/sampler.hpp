@@ -1,10 +1,9 @@
 // Takes samples of the counters of local and fabric ports.
 #pragma once
 
-#include "mad/port_access.hpp"
-#include "query/counters/port_samples.hpp"
-#include "store/subnet_memory.hpp"
-#include "workflows/cable_survey.hpp"
+#include <deque>
+
+#include "workflows/subnet_watch.hpp"
 
 namespace diag {
 
@@ -16,16 +15,13 @@ struct SamplerOptions {
     };
 
     std::optional<Local> local{};
-    bool fabric = false;  // the subnet of the access's port, which the sampler discovers itself
-    Shard shard{};
-    std::string memory_path{};  // where it keeps that subnet for the next run, if anywhere
+    std::vector<WatchOptions> subnets{};  // which the sampler discovers itself
 };
 
 class Sampler {
 public:
     // `names` must outlive it.
-    Sampler(PortAccess access, const NameMap& names, SamplerOptions options)
-        : access_(std::move(access)), names_(names), options_(std::move(options)) {}
+    Sampler(const PortAccess& access, const NameMap& names, SamplerOptions options);
 
     // Also samples a subnet that the caller has discovered. Both must outlive the sampler.
     void add_subnet(Session& session, const Topology& topology, SubnetScope scope) {
@@ -35,20 +31,10 @@ public:
     // What cannot be read is among the sample's problems. A deadline stays in force until the next sample.
     Sample take(std::optional<Instant> deadline = {});
 
-    // The rest is about the sampler's own subnet, which the first sample discovers unless this has.
-    // A failure keeps the topology as it was.
-    Result<void> discover();
-    [[nodiscard]] const Topology& topology() const { return *memory_.topology; }
-    Result<Session*> session();
-    std::vector<Clearing> clear_nearly_full(Sample& sample);
-    void read_cables(CableSurvey& survey, const VendorKeys& keys, Instant deadline);
-    // The next sample chooses the port afresh and discovers again: a LID or the subnet manager may have changed.
-    void close();
-    // In place of `close`: keeps the port and the topology, unless the sample hints at a change or they have grown old.
-    void keep_unless_changed(const Sample& sample);
-    [[nodiscard]] bool has_topology() const { return memory_.topology.has_value(); }
-    // Reads only these ports, until the next discovery.
-    void narrow_to(std::set<PortRef> ports) { only_ = std::move(ports); }
+    // One for each of the options' subnets.
+    std::deque<SubnetWatch>& watches() { return watches_; }
+    // The local ports from which the last sample has read those.
+    [[nodiscard]] std::set<Guid> ports_in_use() const;
 
 private:
     struct Given {
@@ -57,22 +43,13 @@ private:
         SubnetScope scope;
     };
 
-    Result<void> read_own_subnet(Sample& sample, std::optional<Instant> deadline);
-    void recall();
-    [[nodiscard]] bool remembers_this_subnet() const;
+    Result<void> read_subnet(Sample& sample, std::size_t at, std::optional<Instant> deadline);
 
-    PortAccess access_;
+    Sysfs& sysfs_;
     const NameMap& names_;
     SamplerOptions options_;
-    std::unique_ptr<Session> session_;
-    SubnetMemory memory_;
-    bool is_current_ = false;  // its topology is of this session
+    std::deque<SubnetWatch> watches_;
     std::vector<Given> given_;
-    std::optional<std::set<PortRef>> only_;
-    AgentCapabilities capabilities_;
-    bool is_saved_ = false;
-    Instant good_until_{};
-    std::optional<std::uint64_t> signs_;  // of change: it differs if other ports are silent, or a link has flapped
 };
 
 }  // namespace diag

@@ -43,6 +43,27 @@ void add_problem(Snapshot& snapshot, const Sample& sample, const Problem& proble
     if (std::ranges::count(snapshot.gaps, problem.error, &Problem::error) == 0) snapshot.gaps.push_back(problem);
 }
 
+// The names of the adapters that have vanished with a switch, also behind further switches.
+std::vector<std::string> adapters_behind(Guid lost, const std::vector<Vanished>& ports, const Topology& topology) {
+    std::set<Guid> switches{lost};
+    std::set<std::string> names;
+    for (std::size_t known = 0; known != switches.size();) {
+        known = switches.size();
+        for (const Vanished& port : ports) {
+            const bool is_switch = port.facts.node_type == NodeType::switch_node;
+            const bool is_behind = switches.contains(port.facts.peer_guid) && !topology.find(port.facts.node_guid);
+            if (is_behind && is_switch) switches.insert(port.id.guid);
+            if (is_behind && !is_switch) names.insert(port.facts.name);
+
+            // The adapter itself may be in another shard.
+            if (switches.contains(port.id.guid) && port.peer_type == NodeType::adapter &&
+                !topology.find_port(port.facts.peer_guid))
+                names.insert(port.facts.peer_name);
+        }
+    }
+    return {names.begin(), names.end()};
+}
+
 void add_lost_links(Topology& topology, const std::vector<Vanished>& ports) {
     std::map<PortId, const Vanished*> by_id;
     for (const Vanished& port : ports) by_id[port.id] = &port;
@@ -51,29 +72,33 @@ void add_lost_links(Topology& topology, const std::vector<Vanished>& ports) {
     for (const LostLink& link : topology.lost_links)
         noted.insert({id_of(topology, link.at), {.guid = link.peer_guid, .number = link.peer_port}});
 
-    for (const auto& [id, facts, since] : ports) {
+    std::set<Guid> lost_switches;
+    for (const Vanished& port : ports) {
+        const auto& [id, facts] = std::tie(port.id, port.facts);
         const auto node = facts.node_type == NodeType::switch_node ? topology.find(id.guid) : std::nullopt;
         if (!node || id.number > topology.nodes[*node].port_count() || topology.port({*node, id.number}).is_linked() ||
             !noted.insert(id).second)
             continue;
         noted.insert(facts.peer());
 
-        const auto far = by_id.find(facts.peer());
         const auto far_now = topology.find_port(facts.peer_guid);
         if (far_now && far_now->port != 0 && topology.port(*far_now).peer) continue;  // that adapter has been moved
-        topology.lost_links.push_back({{*node, id.number},
-                                       far == by_id.end() ? facts.peer_guid : far->second->facts.node_guid,
-                                       facts.peer_port,
-                                       facts.peer_name,
-                                       since,
-                                       far != by_id.end() && far->second->facts.node_type == NodeType::switch_node});
+
+        const auto found = by_id.find(facts.peer());
+        const PortFacts far = found == by_id.end() ? PortFacts{port.peer_type, facts.peer_guid} : found->second->facts;
+        LostLink link{{*node, id.number}, far.node_guid, facts.peer_port,
+                      facts.peer_name,    port.since,    far.node_type == NodeType::switch_node};
+
+        if (link.peer_is_switch && !topology.find(link.peer_guid) && lost_switches.insert(link.peer_guid).second)
+            link.behind = adapters_behind(link.peer_guid, ports, topology);
+        topology.lost_links.push_back(std::move(link));
     }
 }
 
 }  // namespace
 
-void SnapshotBuilder::add_sample(Snapshot& snapshot, const Sample& sample) {
-    snapshot.activity = activity_between(std::exchange(last_, {}), sample);
+void SnapshotBuilder::add_sample(Snapshot& snapshot, const Sample& sample, std::size_t more) {
+    snapshot.activity = activity_between(std::exchange(last_, {}), sample, more);
     remember(sample);
 
     count_each_port_once(snapshot.activity);

@@ -11,8 +11,8 @@ public:
     void remember(const Sample& sample) { last_ = readings_of(sample); }
 
     // Adds every port of the sample to the snapshot, with its growth since the last, and sorts the sample's problems.
-    // The snapshot has whatever is known of the host and the topology.
-    void add_sample(Snapshot& snapshot, const Sample& sample);
+    // The snapshot has whatever is known of the host and the topology. Its activity gets room for `more`.
+    void add_sample(Snapshot& snapshot, const Sample& sample, std::size_t more = 0);
 
 private:
     EarlierReadings last_;

@@ -104,10 +104,10 @@ private:
     std::optional<History> open_history() {
         if (!options_.history) return std::nullopt;
         History history =
-            History::open(options_.history->path, {options_.history->since, options_.history->until}).or_throw();
+            History::open(options_.history->paths, {options_.history->since, options_.history->until}).or_throw();
         if (history.samples_of_a_port().or_throw() < 2)
             note_gap({Cause::not_found,
-                      options_.history->path + " has fewer than two samples in that time",
+                      join(options_.history->paths, ", ") + " has fewer than two samples in that time",
                       {"Look further back, and check that samples are being taken", Advice::choose_history_span}});
         return history;
     }

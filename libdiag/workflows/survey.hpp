@@ -14,7 +14,7 @@ struct SurveyOptions {
         host,    // this host, its links, and the ports at their far ends
     };
     struct HistorySpan {
-        std::string path;
+        std::vector<std::string> paths;
         WallTime since;
         WallTime until = WallTime::max();
         bool is_required = false;  // that it covers this time

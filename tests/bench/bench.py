@@ -9,6 +9,7 @@ from pathlib import Path
 
 import ibdiagnet
 import mesh
+import monitor
 import scoreboard
 from lab import BIN, BUILD, STOCK, Fabric, execute, fattree, wait_until
 from monitoring import fetch, free_port, service
@@ -228,11 +229,13 @@ def main():
         if options.only in "ibcollect":
             met.append(measure_dead_agent(fabric))
         if options.only in "service":
-            met += [measure_service(fabric), measure_flatness()]
+            met += [measure_service(fabric), measure_flatness(), monitor.measure_window(fabric)]
         if options.only in "ibcable":
             met.append(measure_cables(fabric))
         if options.only in "harm":
             met.append(measure_harm(fabric))
+        if options.only in "service":
+            met.append(monitor.measure_routes(fabric))
     if options.only in "scale" and options.slow:
         met.append(measure_scale())
     if options.only in "outputs" and options.slow:

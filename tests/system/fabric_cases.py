@@ -2,6 +2,7 @@
 import re
 
 from case import Case, healthy, plants
+from lab import execute
 from shapes import director_tree, managed, rail_tree, xdr_tree
 
 
@@ -214,3 +215,13 @@ def cable_added(chance, directory):
     before, leaf = saved(directory, fabric, "then"), chance.choice(fabric.leaves)
     fabric.cable(leaf, chance.choice(fabric.spines))
     return Case(changed(directory, fabric, before), place=leaf.name, port=max(leaf.cables))
+
+
+@plants("fabric-changed")
+def lid_changed(chance, directory):
+    fabric = any_tree(chance, label=str)
+    execute(f"ibdoctor --load-cache {saved(directory, fabric, 'then')} --bundle {directory}/then.gz")
+
+    adapter = any_adapter(chance, fabric)
+    adapter.lid += 40_000
+    return Case(f"--load-cache {saved(directory, fabric)} --expect {directory}/then.gz", place=adapter.name, note=True)

@@ -6,6 +6,7 @@ import subprocess
 import urllib.parse
 import urllib.request
 from contextlib import contextmanager
+from datetime import datetime, timezone
 
 from lab import BIN, ROOT, wait_until, words
 
@@ -25,7 +26,21 @@ def fetch(port, path):
 
 
 def series(text):
+    """Each value by its name and labels, without that of the fabric."""
+    text = re.sub(r',fabric="[\w-]+"', "", text)
     return {name: float(value) for name, value in re.findall(r"^(\w+\{.*\}) (\S+)$", text, re.M)}
+
+
+def findings(process):
+    """Those of a service that are no notes."""
+    found = json.loads(fetch(process.port, "/findings.json"))["findings"]
+    return [each for each in found if each["severity"] != "note"]
+
+
+def await_sample(process):
+    """Waits until the service has published a sample that began after this call."""
+    now = datetime.now(timezone.utc).strftime("%FT%T.%f")[:-3] + "Z"
+    wait_until(lambda: json.loads(fetch(process.port, "/findings.json") or "{}").get("time", "") > now, "a sample", 60)
 
 
 @contextmanager

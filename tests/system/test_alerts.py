@@ -17,12 +17,16 @@ ACTIVE, DOWN = (f'rdma_port_info{{device="mlx5_0",port="1",state="{state}"}}' fo
 RUN = 'infiniband_exporter_last_execution{collector="%s"}'
 FAILURES = ['infiniband_exporter_%s{collector="local"}' % it for it in ("collect_errors", "collect_timeouts")]
 STORE = 'infiniband_exporter_store_errors{collector="local"}'
+MASTERS, STANDBYS = ('infiniband_subnet_managers{state="%s",fabric="f"}' % it for it in ("master", "standby"))
+MASTER = 'infiniband_subnet_master_info{guid="%s",name="%s",fabric="f"}'
+FAR_END = 'infiniband_switch_uplink_info{guid="0xc",port="9",switch="spine1",uplink="leaf1",uplink_port="3",end="b"}'
 ON, OFF, TICKING = "1x40", "0x40", "0+60x40"  # a value a minute
 HEALTHY = {
     'infiniband_switch_uplink_info{guid="0xa",port="3",switch="leaf1",uplink="gpu7 mlx5_0",uplink_port="1"}': ON,
     'infiniband_hca_uplink_info{guid="0xb",port="1",hca="gpu7 mlx5_0",uplink="leaf1",uplink_port="3"}': ON,
     **dict.fromkeys([STATE, SWITCH, ADAPTER, ACTIVE, 'rdma_device_up{device="mlx5_0"}'], ON),
     **dict.fromkeys([*FAILURES, STORE, 'infiniband_findings{check="link-slow",severity="warning"}'], OFF),
+    **dict.fromkeys([MASTERS, STANDBYS, MASTER % ("0x1", "sm1"), FAR_END], ON),
     RUN % "local": TICKING,
     RUN % "ibnetdiscover": TICKING,
     "infiniband_port_answered" + PORT: ON,
@@ -36,7 +40,15 @@ CASES = [  # an alert, what differs from health, and labels that it must have
     ("RdmaCollectorStale", {RUN % "ibnetdiscover": OFF}, {"collector": "ibnetdiscover"}),
     ("RdmaCollectorGone", {RUN % "ibnetdiscover": "0+60x9 stale"}, {"collector": "ibnetdiscover"}),
     ("RdmaCollectorFailing", {STORE: ON}, {"collector": "local"}),
+    ("InfinibandManagerMissing", {MASTERS: "1x9 0x30"}, {"fabric": "f"}),
+    (
+        "InfinibandManagerFailover",
+        {MASTER % ("0x1", "sm1"): "1x9 stale", MASTER % ("0x2", "sm2"): "_x10 1x30"},
+        {"name": "sm2"},
+    ),
+    ("InfinibandStandbyLost", {STANDBYS: "1x9 0x30"}, {"fabric": "f"}),
     ("InfinibandLinkDown", {STATE: "1x9 0x30"}, BOTH),
+    ("InfinibandLinkDown", {STATE: "1x9 0x30", 'infiniband_switch_port_state{guid="0xc",port="9"}': "1x9 0x30"}, BOTH),
     ("InfinibandSwitchDown", {SWITCH: OFF, STATE: OFF}, {"switch": "leaf1"}),
     ("InfinibandAdapterMissing", {ADAPTER: OFF}, {"hca": "gpu7 mlx5_0", "uplink": "leaf1"}),
     ("InfinibandPortSilent", {"infiniband_port_answered" + PORT: OFF}, BOTH),
@@ -49,6 +61,8 @@ CASES = [  # an alert, what differs from health, and labels that it must have
     ("RdmaAdapterMissing", {'rdma_device_up{device="mlx5_0"}': OFF, DOWN: ON}, {"device": "mlx5_0"}),
     ("RdmaPortWentDown", {ACTIVE: "1x9 stale", DOWN: "_x10 1x30"}, {"device": "mlx5_0"}),
     ("RdmaPortFlapping", {"rdma_link_downed_total" + LOCAL: "0+1x40"}, {"device": "mlx5_0"}),
+    ("RdmaPortFlapping", {"rdma_eth_link_downs_total" + LOCAL: "0+1x40"}, {"device": "mlx5_0"}),
+    ("RdmaPauseStorm", {"rdma_eth_pause_storms_total" + LOCAL: "0x20 1x20"}, {"device": "mlx5_0"}),
     ("RdmaPortErrors", {"rdma_port_faults_total" + LOCAL: TICKING}, {"device": "mlx5_0"}),
     ("RdmaRetransmitting", {"rdma_port_retransmissions_total" + LOCAL: "0+60000x40"}, {"device": "mlx5_0"}),
 ]
@@ -70,6 +84,12 @@ def case(changes, *counts):
     }
 
 
+def check(folder, *tests):
+    (folder / "cases.yml").write_text(json.dumps({"rule_files": [str(RULES)], "tests": tests}))
+    done = subprocess.run(["promtool", "test", "rules", folder / "cases.yml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_every_alert_has_a_case():
     assert set(re.findall(r"alert: (\w+)", RULES.read_text())) == {name for name, *_ in CASES}
 
@@ -77,7 +97,18 @@ def test_every_alert_has_a_case():
 @pytest.mark.parametrize("name, changes, labels", CASES)
 def test_an_alert_fires_alone_and_only_for_its_fault(tmp_path, name, changes, labels):
     selector = ",".join(f'{label}="{value}"' for label, value in {"alertname": name, **labels}.items())
-    tests = [case({}, (f'alertname="{name}"', 0)), case(changes, (selector, 1), ("", 1))]
-    (tmp_path / "cases.yml").write_text(json.dumps({"rule_files": [str(RULES)], "tests": tests}))
-    done = subprocess.run(["promtool", "test", "rules", tmp_path / "cases.yml"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    check(tmp_path, case({}, (f'alertname="{name}"', 0)), case(changes, (selector, 1), ("", 1)))
+
+
+@pytest.mark.parametrize(
+    "acknowledged, changes, alerts",
+    [
+        ("link-lost", {STATE: "1x9 0x30"}, 0),
+        ("link-errors", {STATE: "1x9 0x30"}, 1),
+        ("link-errors", {"infiniband_switch_port_signal_errors_total" + PORT: TICKING}, 0),
+        ("link-flap", {"infiniband_switch_port_link_downed_total" + PORT: "0+1x40"}, 0),
+    ],
+)
+def test_an_acknowledgement_ends_the_alert_of_its_kind(tmp_path, acknowledged, changes, alerts):
+    mark = {f'infiniband_port_acknowledged{{guid="0xa",port="3",check="{acknowledged}"}}': ON}
+    check(tmp_path, case({**changes, **mark}, ("", alerts)))

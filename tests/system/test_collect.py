@@ -17,7 +17,7 @@ COLLECT = "ibcollect --fabric --db h.db --textfile m.prom"
 
 def metric(fabric, name, port, guid=LEAF_GUID, more=""):
     text = (fabric.directory / "m.prom").read_text()
-    found = re.search(rf'^infiniband_{name}{{guid="{guid}",port="{port}"{more}}} (\d+)$', text, re.M)
+    found = re.search(rf'^infiniband_{name}{{guid="{guid}",port="{port}",fabric="[\w-]+"{more}}} (\d+)$', text, re.M)
     return found and int(found[1])
 
 
@@ -241,6 +241,9 @@ def test_prometheus_takes_the_outputs(sysfs):
     assert {name for name in used if "\n" + name + "{" not in served} == {
         "infiniband_port_saturated",
         "infiniband_findings",
+        "infiniband_port_acknowledged",
+        "rdma_eth_link_downs_total",
+        "rdma_eth_pause_storms_total",
     }
 
 

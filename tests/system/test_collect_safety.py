@@ -83,7 +83,7 @@ def test_a_foreign_or_newer_file_is_refused_untouched(collect, tmp_path, kind):
     if kind == "text":
         path.write_text("notes\n")
     else:
-        query(path, "PRAGMA user_version = 3" if kind == "newer" else "CREATE TABLE theirs (x)")
+        query(path, "PRAGMA user_version = 4" if kind == "newer" else "CREATE TABLE theirs (x)")
     before = {file: file.read_bytes() for file in tmp_path.glob("h.db*")}
     for command in (collect, f"ibhistory --db {path}"):
         run = execute(command)

@@ -87,7 +87,7 @@ def test_totals_outlast_a_damaged_history_without_the_textfile(local, sysfs, tmp
 
 def test_damaged_totals_stop_no_run(local, tmp_path):
     local(70)
-    whole = (tmp_path / "m.prom.totals").read_bytes().replace(b"\n\1", b"\n\0", 1)  # as after a failure to store
+    whole = (tmp_path / "m.prom.totals").read_bytes()
     for length in range(len(whole)):
         (tmp_path / "m.prom.totals").write_bytes(whole[:length])
         run, metrics = local(70)
@@ -103,7 +103,7 @@ def test_a_total_does_not_drop_while_the_disk_is_full(guest):
             sample 10; cat /dev/zero >small/filler; sample 90; sample 3; rm small/filler; sample 3; sample 4"""
     )
     stored, totals = zip(*(map(int, line.split()) for line in run.out.splitlines()))
-    assert stored == (0, 1, 1, 0, 0) and list(totals) == sorted(totals) and totals[1] == 90 and totals[4] > totals[3]
+    assert (stored, totals) == ((0, 1, 1, 0, 0), (10, 90, 93, 93, 94))
 
 
 def test_a_history_that_is_moved_away_is_started_anew(sysfs, tmp_path):

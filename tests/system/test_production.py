@@ -28,7 +28,7 @@ def test_a_pause_is_not_answered_with_more_smps(pod, options, most):
 
 def test_each_table_is_asked_for_once_and_awaited(pod):
     run = pod.ours("ibcollect --fabric --json -t 200", WIRE_TABLE_MS=300).ok()
-    assert run.wire["tables"] == run.wire["sa"] == 5 and run.wire["smp"] == 0
+    assert (run.wire["tables"], run.wire["sa"], run.wire["smp"]) == (5, 6, 0)
 
 
 def test_a_busy_sa_means_the_last_topology_and_no_walk(pod):
@@ -77,11 +77,11 @@ def test_every_sweep_uses_the_level_of_the_path(tree, command):
 
 def test_paths_are_kept_from_run_to_run(pod):
     with pod.firmware(LEVELS):
-        first = pod.ours("ibcollect --fabric --db paths.db").ok()
+        first = pod.ours("ibcollect --fabric --db paths.db --skip-routes").ok()
         levels = set((pod.directory / "levels").read_text().splitlines())
         (pod.directory / "levels").write_text("")
-        second = pod.ours("ibcollect --fabric --db paths.db").ok()
-    assert (first.wire["tables"], second.wire["sa"]) == (5, 4)
+        second = pod.ours("ibcollect --fabric --db paths.db --skip-routes").ok()
+    assert (first.wire["tables"], second.wire["tables"]) == (5, 4)
     assert set((pod.directory / "levels").read_text().splitlines()) == levels
 
 

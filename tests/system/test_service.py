@@ -1,23 +1,19 @@
 """ibcollect as a service, with the real Prometheus and a browser."""
 import json
 import re
+import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 
 from lab import ROOT, execute, wait_until
-from monitoring import fetch, free_port, prometheus, running, series, service
+from monitoring import await_sample, fetch, findings, free_port, prometheus, running, series, service
 from shapes import EDR, Host, write
 from test_collect import HOST, LEAF, LEAF_GUID
 from test_doctor import BROWSER
-
-
-def findings(process):
-    return [
-        each for each in json.loads(fetch(process.port, "/findings.json"))["findings"] if each["severity"] != "note"
-    ]
 
 
 def last_run(process):
@@ -77,11 +73,11 @@ def test_a_request_sends_no_mad_and_a_sample_no_second_table(fresh):
 
     (quiet, counters), (asked, counters_too) = mads(0), mads(30)
     assert quiet == asked and abs(counters - counters_too) < 30  # a late answer is asked for again
-    tables = [
-        fresh.ours(f"ibcollect --fabric --interval 1ms --count {count} --listen {free_port()}").ok().wire["sa"]
+    one, four = (
+        fresh.ours(f"ibcollect --fabric --interval 1ms --count {count} --listen {free_port()} --db h{count}").ok().wire
         for count in (1, 4)
-    ]
-    assert tables[0] == tables[1] > 0
+    )
+    assert one["tables"] == four["tables"] > 0 and four["sa"] == one["sa"] + 3  # whether the manager lives
 
 
 def test_it_is_read_only_on_loopback_and_no_client_holds_it_up(sysfs):
@@ -112,7 +108,7 @@ def test_findings_become_metrics_and_acknowledgements_hold(fresh):
         metrics = series(fetch(process.port, "/metrics"))
         return metrics.get(f'infiniband_findings{{check="counter-saturated",severity="{severity}"}}')
 
-    with service("--fabric --interval 100ms --acks acks", fresh) as process:
+    with service("--fabric --interval 100ms --acks acks --since 1s", fresh) as process:
         assert counted("warning") == 0
         fresh.plant(LEAF, 2, SymbolErrorCounter=65535)
         wait_until(lambda: counted("warning") == 1 == len(findings(process)), "the finding")
@@ -135,6 +131,42 @@ def test_the_live_page_reloads_itself(tree, tmp_path):
             wait_until(lambda: log.exists() and log.read_text().count("GET / HTTP/1.1") >= 2, "a reload", 60)
 
 
-def test_the_shipped_unit_has_a_command_that_works(fresh):
+@pytest.mark.parametrize("request_sent", [b"", b"GET /metrics HTT", b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n"])
+def test_slow_clients_keep_no_scrape_out(sysfs, request_sent):
+    sysfs.port("mlx5_0", counters__symbol_error=0)
+    with service(f"--interval 1h --sysfs-root {sysfs.root}") as process, ExitStack() as clients:
+        for _ in range(400):
+            clients.enter_context(socket.create_connection(("127.0.0.1", process.port))).sendall(request_sent)
+
+        # The server drops an idle client after ten seconds.
+        with socket.create_connection(("127.0.0.1", process.port), timeout=8) as scrape:
+            scrape.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+            assert scrape.recv(100).split()[1] == b"200"
+
+
+def test_sighup_reads_the_settings_again_and_a_bad_one_changes_nothing(fresh):
+    def reload(**files):
+        write(fresh.directory, files)
+        process.send_signal(signal.SIGHUP)
+        await_sample(process)
+        return [each["place"][0]["name"] for each in findings(process)], fetch(process.port, "/metrics")
+
+    write(fresh.directory, {"options": "node-name-map=map", "checks": "", "map": ""})
+    fresh.plant(LEAF, 2, SymbolErrorCounter=65535)
+    with service("--fabric --interval 100ms --options options --checks checks", fresh) as process:
+        assert reload(map=f'{LEAF_GUID} "rack7"')[0] == ["rack7"]
+        assert reload(checks="skip=counter-saturated", map="no map\nat all")[0] == ["rack7"]
+        assert reload(map="", options="db=other.db")[0] == ["rack7"]
+
+        names, metrics = reload(options="lean\nfabric-name=compute")
+        assert names == [] and "transmit_packets" not in metrics and 'fabric="compute"' in metrics
+
+
+def test_the_shipped_unit_has_a_command_that_works_and_yields_to_the_options_file(fresh):
     command = re.search(r"ExecStart=\S+ (.*)", (ROOT / "etc/ibcollect-listen.service").read_text())[1]
-    fresh.ours(command.replace("/var/lib/fabric-diags/", "").replace("9315", str(free_port())) + " --count 1").ok()
+    write(fresh.directory, {"options": f"listen={free_port()}\ndb=h.db\ntextfile=m.prom\ninterval=10ms"})
+    fresh.ours(command + " --options options --count 5").ok()
+
+    assert execute("ibhistory --db h.db --json", cwd=fresh.directory).json["samples"] == 5
+    metrics = (fresh.directory / "m.prom").read_text()
+    assert "rdma_port_info" in metrics and "infiniband_switch_up" in metrics

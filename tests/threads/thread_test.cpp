@@ -65,7 +65,7 @@ void use_engine_and_history(const std::string& root, const std::string& file) {
     require(html_page(snapshot, diagnose(snapshot), "").find("switch") != std::string::npos, "the page is made");
 
     const NameMap names;
-    Sampler sampler(access, names, {.local = {{"host"}}, .fabric = true});
+    Sampler sampler(access, names, {.local = {{"host"}}, .subnets = {WatchOptions()}});
     Recorder::open(file, Recorder::Keep::history).or_throw().record(sampler.take()).or_throw().stored.or_throw();
     require(History::open(file, {}).or_throw().ports().size() == 4, "the sample is stored");
 }

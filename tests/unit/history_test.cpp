@@ -23,7 +23,7 @@ struct Collection : Tree {
     Recorder recorder = must(Recorder::open(path, Recorder::Keep::history));
     Sample sample{.time = WallTime(days(20000)),
                   .boot_id = "first",
-                  .fabric_source = "here",
+                  .subnets = {{"here"}},
                   .ports = {{.id = {.guid = {0xA}, .number = 1},
                              .facts = {.guid = {0xA}, .name = "leaf", .rate_gbps = 8},
                              .outcome = PortSample::Outcome::read}}};
@@ -248,8 +248,13 @@ TEST_CASE("times and durations read as people type them") {
     for (const char* text : {"22:00", "yesterday 22:00", "8.5h", "8h30m ago", "2026-02-28T22:00:00"})
         CHECK(local(text) == "2026-02-28 22:00:00");
     CHECK(local("today") == "2026-03-01 00:00:00");
+    for (const char* text : {"Tuesday", "tue", "last TUESDAY", "Tues 0:00"})
+        CHECK(local(text) == "2026-02-24 00:00:00");
+    CHECK(local("sunday") == "2026-03-01 00:00:00");
+    CHECK(local("last Sunday, 22:00") == "2026-02-22 22:00:00");
     CHECK(to_iso_string(must(parse_moment("2026-02-28 22:00+01:00", now))) == "2026-02-28T21:00:00.000Z");
-    for (const char* text : {"", "2026", "01/02/2026", "2026-02-30", "25:00", "2026-02-28 22"})
+    for (const char* text :
+         {"", "2026", "01/02/2026", "2026-02-30", "25:00", "2026-02-28 22", "tu", "last", "tuesdays", "tue 25:00"})
         CHECK_FALSE(parse_moment(text, now));
     Random random;
     for (int round = 0; round < 500; ++round) {

@@ -39,18 +39,28 @@ Result<std::vector<Acknowledgement>> load_acknowledgements(const std::string& pa
     return parse_acknowledgements(content ? *content : "", path);
 }
 
-Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log) {
-    Diagnosis diagnosis = diagnose(snapshot, settings);
-    for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
+std::vector<Acknowledgement> acknowledgements_in_force(const CommandLine& args, const Log& log) {
+    std::vector<Acknowledgement> in_force;
 
     // What the administrator has set aside holds for every user.
     for (const std::string& path :
          std::set{acknowledgements_path(args), args.value("acks").value_or(system_state_path(acknowledgements_name))}) {
         if (!args.has("acks") && access(path.c_str(), R_OK) != 0) continue;
+
         const auto all = load_acknowledgements(path);
-        if (all) acknowledge(diagnosis, *all, wall_now());
+        if (all)
+            std::ranges::copy_if(*all, std::back_inserter(in_force),
+                                 [](const Acknowledgement& each) { return wall_now() < each.set_aside.until; });
         if (!all) log.notice(all.error().message + "; no finding is set aside");
     }
+    return in_force;
+}
+
+Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log) {
+    Diagnosis diagnosis = diagnose(snapshot, settings);
+    for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
+
+    acknowledge(diagnosis, snapshot, acknowledgements_in_force(args, log));
     return diagnosis;
 }
 
@@ -73,9 +83,13 @@ std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis) {
 
     const FabricSnapshot& fabric = snapshot.fabrics[0];
     if (!fabric.job.empty()) return join(counts, ", ") + " among " + counted(fabric.job.size(), "host");
-    const auto switches = static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_switch));
-    const auto adapters =
-        static_cast<std::uint64_t>(std::ranges::count_if(fabric.topology.nodes, &Node::is_host_adapter));
+
+    std::uint64_t switches = 0;
+    std::uint64_t adapters = 0;
+    for (const FabricSnapshot& each : snapshot.fabrics) {
+        switches += count_of(each.topology.nodes, &Node::is_switch);
+        adapters += count_of(each.topology.nodes, &Node::is_host_adapter);
+    }
     return fmt::format("{} in {}, {}{}", join(counts, ", "), counted(switches, "switch", "es"),
                        counted(adapters, "adapter"),
                        fabric.routes ? ", " + counted(fabric.routes->pairs, "route") : "");

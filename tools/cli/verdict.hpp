@@ -9,6 +9,9 @@ namespace diag::cli {
 std::string acknowledgements_path(const CommandLine& args);
 Result<std::vector<Acknowledgement>> load_acknowledgements(const std::string& path);  // a missing file has none
 
+// Those that `args` lead to, and whose time is not up. A file that cannot be read gets a notice.
+std::vector<Acknowledgement> acknowledgements_in_force(const CommandLine& args, const Log& log);
+
 // The diagnosis in the tools' words, with the acknowledgements that `args` lead to.
 Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log);
 

@@ -8,6 +8,7 @@
 #include "ibcable/views.hpp"
 #include "query/discover/by_name.hpp"
 #include "query/discover/discovery.hpp"
+#include "query/discover/lid_holders.hpp"
 #include "render/finding_records.hpp"
 #include "workflows/host_survey.hpp"
 
@@ -151,7 +152,8 @@ Snapshot read_cables(Tool& tool) {
     session.check_routable().or_throw();
     snapshot.fabrics.push_back(
         {saved != nullptr ? saved->fabric().or_throw()->topology : session.run(discover_quickly(session)).or_throw()});
-    const Topology& topology = snapshot.fabrics[0].topology;
+    Topology& topology = snapshot.fabrics[0].topology;
+    if (saved != nullptr) session.run(refresh_lids(session, topology));
 
     Paths paths;
     const SubnetScope scope{.only = chosen_ports(tool, topology, job), .paths = &paths};

@@ -20,14 +20,15 @@ CableLog::CableLog(Tool& tool, std::string path)
 bool CableLog::refresh(Sample& sample, Sampler& sampler, const PortSelector* local, Instant deadline) {
     if (std::chrono::abs(sample.time - survey_.time) < interval_) return false;
     survey_ = {};
-    const bool has_fabric = !sample.fabric_source.empty();
-    if (has_fabric) sampler.read_cables(survey_, keys_, deadline);
     if (local != nullptr) {
-        if (const auto host = survey_host(tool_.sysfs(), *local)) add_local_cables(survey_, tool_.sysfs(), *host);
+        if (const auto host = survey_host(tool_.sysfs(), *local, sampler.ports_in_use()))
+            add_local_cables(survey_, tool_.sysfs(), *host);
+        std::ranges::move(problems_of(survey_, nullptr, {}), std::back_inserter(sample.problems));
     }
-    std::ranges::move(
-        problems_of(survey_, has_fabric ? &sampler.topology() : nullptr, has_fabric ? tool_.names() : NameMap()),
-        std::back_inserter(sample.problems));
+    for (SubnetWatch& watch : sampler.watches()) {
+        if (watch.is_in(sample)) watch.read_cables(sample, survey_, keys_, deadline);
+    }
+
     if (const auto kept =
             path_.empty() ? Result<void>() : replace_file(path_, to_json(pack(survey_), JsonLayout::one_line));
         !kept)
@@ -41,8 +42,9 @@ std::vector<CableGauges> CableLog::gauges_for(const Sample& sample) const {
         const CableEnd* told =
             survey_.find(port.id.is_local() ? Guid{} : port.facts.node_guid, port.id.device, port.id.number);
         if (told != nullptr)
-            gauges.push_back(
-                {port.id, told, limits_for(limits_, port.rate.speed, *told, survey_.asic_of(told->node_guid)).raw});
+            gauges.push_back({port.id, told,
+                              limits_for(limits_, port.rate.speed, *told, survey_.asic_of(told->node_guid)).raw,
+                              port.subnet});
     }
     return gauges;
 }

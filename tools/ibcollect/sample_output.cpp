@@ -34,11 +34,17 @@ void write_sample_json(Tool& tool, const Sample& sample, const Recorder::Booked&
     tool.add("time", sample.time);
     tool.add("topology_time", sample.topology_time);
     tool.add("duration_seconds", static_cast<double>(sample.duration.count()) / 1000);
+    tool.add("fabrics", booked.fabric_names.empty() ? Value() : Value::list_of(booked.fabric_names));
     tool.add("vanished", Value::list_of(booked.vanished, [](const Vanished& port) {
                  return diag::record_of(port.id, port.facts) + Record{{"since", port.since}};
              }));
-    tool.flush_json(one_line, LongList{"ports", sample.ports.size(),
-                                       [&](std::size_t at) { return record_of(sample.ports[at], booked.totals[at]); }});
+    tool.flush_json(one_line, LongList{"ports", sample.ports.size(), [&](std::size_t at) {
+                                           const PortSample& port = sample.ports[at];
+                                           return record_of(port, booked.totals[at]) +
+                                                  Record{{"fabric", port.id.is_local()
+                                                                        ? Value()
+                                                                        : Value(booked.fabric_names.at(port.subnet))}};
+                                       }});
 }
 
 std::string sample_csv_heading() {

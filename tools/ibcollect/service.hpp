@@ -2,8 +2,11 @@
 #pragma once
 
 #include "cli/tool.hpp"
+#include "ibcollect/storage.hpp"
 #include "ibcollect/web_server.hpp"
 #include "render/metrics.hpp"
+#include "workflows/history_import.hpp"
+#include "workflows/sampler.hpp"
 #include "workflows/snapshot_builder.hpp"
 
 namespace diag::cli {
@@ -12,17 +15,36 @@ class Service {
 public:
     explicit Service(Tool& tool);
 
-    // Runs the checks. `topology` is null if the sample has none, and `ports` if it has no local ones.
-    const Diagnosis& examine(const Sample& sample, const std::vector<Vanished>& vanished, const Topology* topology,
-                             const PortSelector* ports, const CableSurvey* cables);
+    // Reads the checks' settings. If one is bad it throws ThrownError, and changes nothing.
+    void configure();
+    [[nodiscard]] const CommandLine& checks() const { return checks_; }
+    // What it needs of the past, where no history is kept.
+    [[nodiscard]] Retention retention() const;
+
+    struct Input {
+        const Sample& sample;
+        const Recorder::Booked& booked;
+        Storage& storage;
+        Sampler& sampler;
+        const NameMap& names;
+        const PortSelector* local_ports;  // null if the sample has none
+        const CableSurvey* cables;
+    };
+    // Runs the checks on the sample, and on what was stored of the time before it.
+    const Diagnosis& examine(const Input& input);
     void publish_metrics(const MetricsInput& input);
     void publish_findings();  // of the last `examine`
 
 private:
+    [[nodiscard]] WallTime window_start() const;
+    Result<void> look_back(const Input& input);
+
     Tool& tool_;
     CommandLine checks_;  // ibdoctor's options
     CheckSettings settings_;
-    seconds reload_every_;
+    seconds reload_every_{};
+    Past past_;
+    Instant past_good_until_{};
     SnapshotBuilder builder_;
     Snapshot snapshot_;
     Diagnosis diagnosis_;

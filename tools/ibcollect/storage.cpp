@@ -1,5 +1,7 @@
 #include "ibcollect/storage.hpp"
 
+#include <unistd.h>
+
 #include "core/output_file.hpp"
 
 namespace diag::cli {
@@ -7,14 +9,13 @@ namespace diag::cli {
 // Without a history, a textfile's totals are kept beside it.
 Storage::Storage(Files files)
     : files_(std::move(files)), path_(files_.history.value_or(files_.textfile ? *files_.textfile + ".state" : "")) {
-    if (files_.textfile) {
-        textfile_lock_ = lock_beside(*files_.textfile).or_throw();
-        last_totals_ = SavedTotals::load(totals_path());
-        is_behind_ = !last_totals_.were_stored();
-    }
+    if (files_.textfile) textfile_lock_ = lock_beside(*files_.textfile).or_throw();
 
     const Result<void> opened = open();
     if (!opened && (!files_.history_is_optional || opened.error().cause == Cause::busy)) fail(opened.error());
+
+    if (!path_.empty()) books_ = Books::load(books_path());
+    is_behind_ = has_books_file_ = !books_.were_stored();
 }
 
 Result<void> Storage::open() {
@@ -24,9 +25,11 @@ Result<void> Storage::open() {
             lock_ = FileDescriptor();  // first, since closing any descriptor of a file drops the lock on it
             lock_ = lock_beside(path_).or_throw();
         }
-        const auto unless_history =
-            path_.empty() && !files_.samples_again ? Recorder::Keep::nothing : Recorder::Keep::accounts_only;
-        recorder_ = Recorder::open(path_, files_.history ? Recorder::Keep::history : unless_history).or_throw();
+
+        using enum Recorder::Keep;
+        Recorder::Keep keep = path_.empty() && !files_.samples_again ? nothing : accounts_only;
+        if (files_.looks_back) keep = window;
+        recorder_ = Recorder::open(path_, files_.history ? history : keep).or_throw();
     });
 }
 
@@ -43,27 +46,43 @@ void Storage::follow_if_moved() {
 Recorder::Booked Storage::record(const Sample& sample, milliseconds remember) {
     Recorder::Booked booked = record_anywhere(sample, remember);
     is_behind_ = !booked.stored;
-    if (files_.history_is_optional) last_totals_ = SavedTotals(sample, booked);
+    books_ = std::exchange(booked.books, {});
     return booked;
+}
+
+Result<void> Storage::save_books() {
+    if (files_.textfile) return books_.save(books_path());
+    if (path_.empty()) return {};
+
+    // A disk that is full has been reported, and these wait in memory too.
+    if (is_behind_) has_books_file_ = books_.save(books_path()) || has_books_file_;
+    if (!is_behind_ && std::exchange(has_books_file_, false)) unlink(books_path().c_str());
+    return {};
 }
 
 // In the history, or else in the state file, or else in memory.
 Recorder::Booked Storage::record_anywhere(const Sample& sample, milliseconds remember) {
     follow_if_moved();
     const Result<void> opened = recorder_ ? Result<void>() : open();
+    const bool wants_books = files_.history_is_optional;
     auto booked =
-        opened ? recorder_->record(sample, is_behind_ ? last_totals_.as_floor() : nullptr, remember) : opened.error();
+        opened ? recorder_->record(sample, {is_behind_ ? &books_ : nullptr, remember, wants_books}) : opened.error();
     if (booked) return std::move(*booked);
 
     recorder_.reset();
     if (!files_.history_is_optional) fail(booked.error());
+
     for (const std::string& path :
          {files_.history && files_.textfile ? *files_.textfile + ".state" : "", std::string()}) {
         if (!spare_) {
             if (auto spare = Recorder::open(path, Recorder::Keep::accounts_only)) spare_ = std::move(*spare);
         }
-        auto instead = spare_ ? spare_->record(sample, last_totals_.as_floor(), remember) : booked.error();
-        if (instead) return {std::move(instead->totals), booked.error(), std::move(instead->vanished)};
+
+        if (auto instead = spare_ ? spare_->record(sample, {&books_, remember, true}) : booked.error()) {
+            instead->stored = booked.error();
+            instead->books.note_unstored();
+            return std::move(*instead);
+        }
         spare_.reset();
     }
     fail(booked.error());

@@ -3,7 +3,6 @@
 
 #include "core/files.hpp"
 #include "store/recorder.hpp"
-#include "store/saved_totals.hpp"
 
 namespace diag::cli {
 
@@ -13,19 +12,24 @@ public:
         std::optional<std::string> history, textfile;
         bool history_is_optional = false;  // for the metrics, so that a broken history must not stop the run
         bool samples_again = false;
+        bool looks_back = false;  // it needs the last day's events, even without a history
     };
     // Throws ThrownError if another run holds one of them.
     explicit Storage(Files files);
 
-    // Where there are metrics, no total is below the last one, whatever has become of the history.
+    // The totals go on from the last ones, whatever has become of the history. What it misses, it gets later.
     Recorder::Booked record(const Sample& sample, milliseconds remember);
-    // Keeps the last totals beside the textfile, for the next run.
-    [[nodiscard]] Result<void> save_totals() const { return last_totals_.save(totals_path()); }
+    // Keeps the accounts for the next run: beside the textfile, or beside a history that is behind them.
+    [[nodiscard]] Result<void> save_books();
 
     // Only while the last sample was stored.
     Recorder& recorder() { return *recorder_; }
     [[nodiscard]] bool is_open() const { return recorder_.has_value(); }
-    [[nodiscard]] const std::string& path() const { return path_; }
+    [[nodiscard]] bool has_history() const { return files_.history.has_value(); }
+    // Empty if there is no place for such a file.
+    [[nodiscard]] std::string path_beside(const std::string& ending) const {
+        return is_open() && !path_.empty() ? path_ + ending : "";
+    }
 
     std::optional<Error> moved;  // for the caller to report
 
@@ -33,14 +37,15 @@ private:
     Result<void> open();
     void follow_if_moved();
     Recorder::Booked record_anywhere(const Sample& sample, milliseconds remember);
-    [[nodiscard]] std::string totals_path() const { return *files_.textfile + ".totals"; }
+    [[nodiscard]] std::string books_path() const { return files_.textfile.value_or(path_) + ".totals"; }
 
     Files files_;
     std::string path_;
     FileDescriptor lock_, textfile_lock_;
     std::optional<Recorder> recorder_, spare_;
-    SavedTotals last_totals_;
-    bool is_behind_ = false;  // what is stored may be less than `last_totals_`
+    Books books_;
+    bool is_behind_ = false;  // what is stored may be less than `books_`
+    bool has_books_file_ = false;
 };
 
 }  // namespace diag::cli

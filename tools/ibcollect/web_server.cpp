@@ -39,6 +39,20 @@ FileDescriptor listen_at(const std::string& where) {
     return listener;
 }
 
+// Slow clients must not keep a scrape out, so a new one takes the place of the oldest.
+void note_client(void* all, MHD_Connection* connection, void** /*state*/,
+                 MHD_ConnectionNotificationCode event) noexcept {
+    WebServer::Clients& clients = *static_cast<WebServer::Clients*>(all);
+    const int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) return static_cast<void>(std::erase(clients, socket));
+
+    if (clients.size() == most_connections) {
+        shutdown(clients.front(), SHUT_RDWR);
+        clients.pop_front();
+    }
+    clients.push_back(socket);
+}
+
 ssize_t read_more(void* reader, std::uint64_t /*position*/, char* buffer, std::size_t size) {
     // An exception must not pass through the server's C code.
     try {
@@ -84,9 +98,9 @@ WebServer::WebServer(const std::string& where, std::map<std::string, Document> b
     const FileDescriptor listener = listen_at(where);
     MHD_Daemon* daemon =
         MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, nullptr, nullptr, answer, this, MHD_OPTION_LISTEN_SOCKET,
-                         fcntl(listener.get(), F_DUPFD_CLOEXEC, 0), MHD_OPTION_CONNECTION_LIMIT, most_connections,
-                         MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-                         most_request_bytes, MHD_OPTION_END);
+                         fcntl(listener.get(), F_DUPFD_CLOEXEC, 0), MHD_OPTION_CONNECTION_LIMIT, 2 * most_connections,
+                         MHD_OPTION_NOTIFY_CONNECTION, note_client, &clients_, MHD_OPTION_CONNECTION_TIMEOUT,
+                         idle_seconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT, most_request_bytes, MHD_OPTION_END);
     if (daemon == nullptr) fail(system_error("starting the web server", errno));
     daemon_.reset(daemon, MHD_stop_daemon);
 }

@@ -1,6 +1,7 @@
 // Serves finished documents over HTTP, on a thread of its own. A request can reach nothing else.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -23,7 +24,10 @@ public:
     void publish(const std::string& path, std::shared_ptr<const Spool> content);
     [[nodiscard]] Document find(const std::string& path) const;  // without a type if there is none
 
+    using Clients = std::deque<int>;  // their sockets, the oldest first
+
 private:
+    Clients clients_;  // only the server's thread uses it
     mutable std::mutex mutex_;
     std::map<std::string, Document> documents_;
     std::shared_ptr<MHD_Daemon> daemon_;  // last, so that its thread ends first

@@ -43,6 +43,16 @@ Record record_of(const Acknowledgement& each) {
             {"evidence", each.evidence}};
 }
 
+const Finding& finding_with(const Diagnosis& diagnosis, std::string_view id) {
+    const auto finding = std::ranges::find(diagnosis.findings, lower_case(trim(id)), &Finding::id);
+    if (finding != diagnosis.findings.end()) return *finding;
+
+    std::vector<std::string> known;
+    for (const Finding& each : diagnosis.findings) known.push_back(each.id);
+    fail({Cause::not_found, "no finding has the ID " + quote(id) + " now" + did_you_mean(id, known),
+          "Add --ack to the options of the run that showed it"});
+}
+
 bool was_judged_again(const EarlierFinding& finding, const Diagnosis& diagnosis) {
     const Coverage* coverage = diagnosis.coverage_of(finding.check);
     if (coverage == nullptr || coverage->judged == 0 || !diagnosis.unknowns.empty()) return false;
@@ -62,29 +72,35 @@ bool was_judged_again(const EarlierFinding& finding, const Diagnosis& diagnosis)
 
 }  // namespace
 
-void add_acknowledgement(Tool& tool, const Diagnosis& diagnosis, std::string_view id) {
-    const auto finding = std::ranges::find(diagnosis.findings, lower_case(trim(id)), &Finding::id);
-    if (finding == diagnosis.findings.end()) {
-        std::vector<std::string> known;
-        for (const Finding& each : diagnosis.findings) known.push_back(each.id);
-        fail({Cause::not_found, "no finding has the ID " + quote(id) + " now" + did_you_mean(id, known),
-              "Add --ack to the options of the run that showed it"});
+void add_acknowledgements(Tool& tool, const Diagnosis& diagnosis, const std::vector<std::string>& ids) {
+    const SetAside set_aside{wall_now() + *tool.args.duration("for"), *tool.args.value("reason")};
+    Acknowledgements made;
+    for (const std::string& id : ids) {
+        const Finding& finding = finding_with(diagnosis, id);
+        if (std::ranges::count(made, finding.id, &Acknowledgement::id) == 0)
+            made.push_back(Acknowledgement::of(finding, set_aside, diagnosis.findings));
     }
-    const auto made =
-        Acknowledgement::of(*finding, {wall_now() + *tool.args.duration("for"), *tool.args.value("reason")});
+
     change_acknowledgements(tool, [&](Acknowledgements& all) {
-        std::erase_if(
-            all, [&](const Acknowledgement& old) { return old.id == made.id || old.set_aside.until < wall_now(); });
-        all.push_back(made);
+        std::erase_if(all, [&](const Acknowledgement& old) {
+            return std::ranges::count(made, old.id, &Acknowledgement::id) != 0 || old.set_aside.until < wall_now();
+        });
+        all.insert(all.end(), made.begin(), made.end());
     });
-    tool.print("{} is set aside until {}, or until it gets worse.\n", made.id, to_local_string(made.set_aside.until));
-    tool.add("acknowledgements", Value::List{Value(record_of(made))});
+
+    for (const Acknowledgement& each : made)
+        tool.print("{} is set aside until {}, or until it gets worse.\n", each.id, to_local_string(set_aside.until));
+    tool.add("acknowledgements", Value::list_of(made, [](const Acknowledgement& each) { return record_of(each); }));
 }
 
-void remove_acknowledgement(Tool& tool, std::string_view id) {
+void remove_acknowledgements(Tool& tool, const std::vector<std::string>& ids) {
     change_acknowledgements(tool, [&](Acknowledgements& all) {
-        if (std::erase_if(all, [&](const Acknowledgement& each) { return equals_any_case(each.id, trim(id)); }) == 0)
-            fail({Cause::not_found, quote(id) + " is not acknowledged", "ibdoctor --list-acks lists those that are"});
+        for (const std::string& id : std::set(ids.begin(), ids.end())) {
+            if (std::erase_if(all, [&](const Acknowledgement& each) { return equals_any_case(each.id, trim(id)); }) ==
+                0)
+                fail({Cause::not_found, quote(id) + " is not acknowledged",
+                      "ibdoctor --list-acks lists those that are"});
+        }
     });
 }
 

@@ -5,8 +5,8 @@
 
 namespace diag::cli {
 
-void add_acknowledgement(Tool& tool, const Diagnosis& diagnosis, std::string_view id);
-void remove_acknowledgement(Tool& tool, std::string_view id);
+void add_acknowledgements(Tool& tool, const Diagnosis& diagnosis, const std::vector<std::string>& ids);
+void remove_acknowledgements(Tool& tool, const std::vector<std::string>& ids);
 void list_acknowledgements(Tool& tool);
 
 struct EarlierEnd {

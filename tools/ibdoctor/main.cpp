@@ -31,12 +31,13 @@ ToolSpec spec() {
         {Option::ours, "expect", "FILE", "compare the cabling with this plan or saved fabric; may be repeated"},
         {Option::ours, "plan-columns", "LIST",
          "say which columns of a CSV plan hold the cables' ends, as in from=Leaf,from-port=B,to=Host,to-port=D"},
-        {Option::ours, "db", "FILE", "also look for errors in this ibcollect history"},
+        {Option::ours, "db", "FILE", "also look for errors in this ibcollect history; may be repeated"},
         {Option::ours, "until", "TIME", "look in the history only up to this time"},
         {Option::ours, "new-since", "FILE",
          "compare with the saved --json output of an earlier run, and show only the findings that are new or gone"},
         {Option::ours, "ack", "ID",
-         "acknowledge the finding with this ID, so that it does not count for a while; needs --for and --reason"},
+         "acknowledge the finding with this ID, so that it does not count for a while; needs --for and --reason, and "
+         "may be repeated"},
         {Option::ours, "for", "TIME", "with --ack, set the finding aside for this long, or until it gets worse"},
         {Option::ours, "reason", "TEXT", "with --ack, record why the finding is set aside"},
         {Option::ours, "unack", "ID", "withdraw an acknowledgement, so that the finding counts again"},
@@ -113,7 +114,7 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
             .or_throw();
     if (since > until) fail({Cause::usage, "--since is after --until"});
     if (args.has("cables")) options.cables = vendor_keys(args);
-    if (const auto path = args.value("db")) options.history = {*path, since, until, args.has("since")};
+    if (args.has("db")) options.history = {args.values("db"), since, until, args.has("since")};
     if (Saved* saved = tool.saved()) options.saved = std::move(saved->snapshot);
     const auto columns = args.value("plan-columns");
     options.expected =
@@ -140,7 +141,7 @@ void run(Tool& tool) {
     if (has_bundle) add_bundled_settings(args, *tool.saved()->settings);
 
     if (args.has("list-acks")) return list_acknowledgements(tool);
-    if (const auto id = args.value("unack")) return remove_acknowledgement(tool, *id);
+    if (args.has("unack")) return remove_acknowledgements(tool, args.values("unack"));
 
     // A bad value must not wait for the sweep.
     CheckSettings settings = check_settings(args);
@@ -152,7 +153,7 @@ void run(Tool& tool) {
     const auto history = options.history;
     Snapshot snapshot = survey(tool.access(), std::move(options)).or_throw();
     Diagnosis diagnosis = judge(snapshot, settings, args, tool.log);
-    if (const auto id = args.value("ack")) return add_acknowledgement(tool, diagnosis, *id);
+    if (args.has("ack")) return add_acknowledgements(tool, diagnosis, args.values("ack"));
 
     for (const Problem& unknown : diagnosis.unknowns) tool.report(unknown);
     const auto cleared = earlier ? keep_only_new(diagnosis, *earlier) : std::vector<EarlierFinding>();

@@ -32,7 +32,7 @@ void write_bundle_file(const Tool& tool, const std::string& path, Snapshot snaps
 void write_files(Tool& tool, Snapshot snapshot, const Diagnosis& diagnosis,
                  const std::optional<SurveyOptions::HistorySpan>& span) {
     if (span && (tool.args.has("html") || tool.args.has("bundle"))) {
-        History history = History::open(span->path, {span->since, span->until}).or_throw();
+        History history = History::open(span->paths, {span->since, span->until}).or_throw();
         std::vector<PortId> ports;
         for (const auto& [id, end] : ports_to_look_at(snapshot, diagnosis)) ports.push_back(id);
         add_timelines(snapshot, history, ports).or_throw();

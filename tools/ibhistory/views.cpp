@@ -226,7 +226,7 @@ View errors_view(History& history, std::size_t most) {
 }
 
 View pauses_view(History& history, std::size_t most) {
-    return growth_view(history.errors(History::Kind::flow_control).or_throw(), most,
+    return growth_view(history.errors(Trouble::flow_control).or_throw(), most,
                        "No RoCE port that counts pauses or discards had any.");
 }
 

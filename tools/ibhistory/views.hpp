@@ -20,6 +20,7 @@ View errors_view(History& history, std::size_t most);
 View pauses_view(History& history, std::size_t most);
 View cables_view(History& history, std::size_t most);
 View events_view(History& history, std::size_t most);
+View changes_view(History& history, std::size_t most);
 
 // The history must have been narrowed to one port.
 View port_view(History& history, std::size_t most);

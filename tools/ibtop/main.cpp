@@ -41,7 +41,7 @@ public:
         rediscover();
     }
 
-    Session& session() { return *sampler_.session().or_throw(); }
+    Session& session() { return *watch().session().or_throw(); }
 
     Sample take() {
         Sample sample = sampler_.take();
@@ -61,15 +61,17 @@ public:
     std::string notice;
 
 private:
+    SubnetWatch& watch() { return sampler_.watches().front(); }
+
     Sampler make_sampler() {
-        if (fabric_) return {tool_.access(), tool_.names(), {.fabric = true}};
+        if (fabric_) return {tool_.access(), tool_.names(), {.subnets = {{.follows_sweeps = false}}}};
         return {
             {tool_.sysfs()}, no_names_, {.local = {{host_name(), tool_.port_selector(Tool::Defaults::none), true}}}};
     }
 
     void rediscover() {
-        sampler_.discover().or_throw();
-        const Topology& topology = sampler_.topology();
+        watch().discover().or_throw();
+        const Topology& topology = watch().topology();
         discovered_ = Clock::now();
         if (hosts_.empty()) return;
 
@@ -93,14 +95,14 @@ private:
 
         std::set<PortRef> ends;
         for (const PortRef at : ports_on_routes(chosen)) ends.insert({at, topology.port(at).peer.value_or(at)});
-        sampler_.narrow_to(std::move(ends));
+        watch().narrow_to(ends);
     }
 
     // Without SMI the tables cannot be read, and every shortest path counts.
     std::set<PortRef> ports_on_routes(const std::vector<PortRef>& ports) {
         Snapshot snapshot{.names = tool_.names(),
                           .host_pattern = host_pattern(tool_),
-                          .fabrics = {{.topology = sampler_.topology(), .job = hosts_}}};
+                          .fabrics = {{.topology = watch().topology(), .job = hosts_}}};
         const FabricSnapshot& fabric = snapshot.fabrics[0];
         const bool is_known =
             session().run(session().check_smi()) && survey_routes(session(), snapshot) &&

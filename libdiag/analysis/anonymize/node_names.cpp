@@ -86,6 +86,7 @@ void NameStandIns::add_other_nodes(const Topology& topology, const NameMap& name
     for (const LostLink& link : topology.lost_links) {
         for (const std::string& name : {link.peer_description, names.find(link.peer_guid).value_or("")})
             node(name, link.peer_is_switch ? NodeType::switch_node : NodeType::adapter);
+        for (const std::string& name : link.behind) node(name, NodeType::adapter);
     }
 }
 

@@ -24,6 +24,7 @@ extern const Check cable_missing{
     .title = "missing cables",
     .subjects = Subject::cables,
     .action = Action::connect,
+    .places_lack_links = true,
     .finds = "an expected cable is gone",
     .trigger = "Both nodes are there, and the expected cable between them has no link.",
     .causes = "It is unplugged or broken, or a port is disabled.",

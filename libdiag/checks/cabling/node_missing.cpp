@@ -105,6 +105,7 @@ extern const Check node_missing{
     .title = "expected nodes",
     .subjects = Subject::nodes,
     .action = Action::connect,
+    .places_lack_links = true,
     .finds = "an expected node is not on the fabric",
     .trigger =
         "A node of the expected fabric is not on the fabric, or a node with another name is in its place. It is "

@@ -201,6 +201,7 @@ void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Up
         const Place place = fabric.node(each.node).place();
         if (each.cables + unplaced < usual.cables) {
             lacking.push_back(each);
+            fewer.shortages.push_back({place[0], usual.cables - each.cables});
             fewer.places.push_back(with_figure(place, fmt::format("{} of {} uplinks", each.cables, usual.cables)));
         }
         if (each.cables != usual.cables || each.switches >= usual.switches) continue;

@@ -23,10 +23,12 @@ std::optional<Missing> missing_growth(const Activity& each, CounterRole role);
 bool grows(const Evidence& evidence, const WatchedCable& cable, CounterRole role);
 bool has_new_errors(const Evidence& evidence, const WatchedCable& cable);
 
-// Whether `check` reports that growth. One that is skipped must not hide another's finding.
+// Whether `check` reports that growth. One that is skipped, or played down, must not hide another's finding.
 extern const Check link_flap, link_errors;
 inline bool explains(const Evidence& evidence, const Check& check, const WatchedCable& cable, CounterRole role) {
-    return !evidence.settings.skipped.contains(check.name) && grows(evidence, cable, role);
+    const auto chosen = evidence.settings.severities.find(check.name);
+    const bool is_played_down = chosen != evidence.settings.severities.end() && chosen->second != Severity::critical;
+    return !evidence.settings.skipped.contains(check.name) && !is_played_down && grows(evidence, cable, role);
 }
 
 // A finding about that growth, without a next step. The end that counted most comes first.

@@ -25,6 +25,7 @@ void judge_link_errors(const Evidence& evidence, Report& report) {
             continue;
 
         Finding finding = growth_finding(evidence, cable, CounterRole::signal_error, evidence.limit(critical_errors));
+        if (grows(evidence, cable, CounterRole::discard)) add_growth(finding, cable, CounterRole::discard);
         finding.next_step = "Clean and reseat this cable at both ends; if the errors go on, replace it";
         report.add(std::move(finding));
     }

@@ -23,6 +23,14 @@ void judge_link_flap(const Evidence& evidence, Report& report) {
 
         Finding finding = growth_finding(evidence, cable, CounterRole::flap, evidence.limit(critical_flaps));
         add_growth(finding, cable, CounterRole::signal_error);
+        if (grows(evidence, cable, CounterRole::discard)) add_growth(finding, cable, CounterRole::discard);
+
+        // It stands for the errors' finding too, and more bad news must not lower the verdict.
+        const Finding errors =
+            growth_finding(evidence, cable, CounterRole::signal_error, evidence.limit(critical_errors));
+        if (errors.severity > finding.severity && explains(evidence, link_errors, cable, CounterRole::signal_error))
+            finding.severity = errors.severity;
+
         finding.next_step = "Unless a node there was restarted, reseat or replace this cable";
         report.add(std::move(finding));
     }
@@ -39,7 +47,7 @@ extern const Check link_flap{
     .finds = "a link went down and came back",
     .trigger =
         "LinkDownedCounter grew, a RoCE port lost its carrier, or the history saw the link down and then up. It is "
-        "critical once the number of flaps reaches the threshold critical-flaps.",
+        "critical once the number of flaps reaches the threshold critical-flaps, or the link's errors alone would be.",
     .causes = "A loose or failing cable or transceiver, or a node that was restarted.",
     .remedy = "Unless a node there was restarted, reseat or replace the cable.",
     .judge = judge_link_flap,

@@ -49,7 +49,8 @@ void judge_siblings(const SubnetEvidence& fabric, const std::vector<const Host*>
                                      counted(host->port_count, "port"), alike, usual, unidentified_text(hosts)),
              .next_step = {"Check that host's own ports", Advice::check_on_that_host},
              .facts = compared(usual, host->port_count, "ports"),
-             .lacks_adapters = true});
+             .lacks_adapters = true,
+             .shortages = {{{.name = host->name}, usual - host->port_count}}});
     }
 
     // A rail's leaf takes one adapter from each of its hosts.

@@ -6,7 +6,9 @@ namespace {
 void judge_sm_missing(const SubnetEvidence& fabric, Report& report) {
     if (!report.judged_unless(fabric, missing_managers(fabric)) || !fabric.seen.lacks_master()) return;
 
-    std::string evidence = "no subnet manager is master, so no new link comes up and no route is repaired";
+    const std::string& name = fabric.seen.name;
+    std::string evidence = name.empty() ? "" : "on fabric " + quote(name) + ", ";
+    evidence += "no subnet manager is master, so no new link comes up and no route is repaired";
     for (const SubnetManager& manager : *fabric.seen.managers)
         evidence += fmt::format("; the one at {} {}", to_string(fabric.port(manager.at).place()[0]),
                                 manager.info ? "is not master" : "does not answer");
@@ -14,7 +16,8 @@ void judge_sm_missing(const SubnetEvidence& fabric, Report& report) {
     report.add({.severity = Severity::critical,
                 .evidence = evidence,
                 .next_step = "Start OpenSM, or a switch's manager",
-                .facts = compared(1, 0, "masters")});
+                .facts = compared(1, 0, "masters"),
+                .subject = name});
 }
 
 }  // namespace

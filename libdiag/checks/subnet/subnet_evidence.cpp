@@ -51,7 +51,8 @@ std::map<std::uint64_t, std::vector<Place>> shared_addresses(const SubnetEvidenc
 
 bool has_a_known_loss(const SubnetEvidence& fabric, const std::string& host) {
     const auto led_to_it = [&](const LostLink& link) {
-        return name_matches(host, fabric.names().find(link.peer_guid).value_or(link.peer_description));
+        return name_matches(host, fabric.names().find(link.peer_guid).value_or(link.peer_description)) ||
+               std::ranges::any_of(link.behind, [&](const std::string& name) { return name_matches(host, name); });
     };
     const auto plans_it = [&](const Plan& plan) { return is_planned_and_absent(plan, host); };
     const auto had_it = [&](const Reference* reference) {

@@ -184,12 +184,14 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
         cut_short = cut_short || gap.error.cause == Cause::deadline || gap.error.cause == Cause::busy;
         sample.problems.push_back({Part::discovery, gap.error, node.guid(), names.name_of(node), gap.port});
     }
-    if (!cut_short) sample.fabric_source = fmt::format("{} {}/{}", session.port().label(), shard.index, shard.count);
+
+    SampledSubnet& subnet = sample.subnets.emplace_back();
+    if (!cut_short) subnet.source = fmt::format("{} {}/{}", session.port().label(), shard.index, shard.count);
 
     std::map<PortRef, std::size_t> slots;
     const std::function<bool(PortRef)> wanted = [&](PortRef at) {
         const Port& port = topology.port(at);
-        if (at.port != 0 && port.info && !port.is_linked()) sample.down.insert(id_of(topology, at));
+        if (at.port != 0 && port.info && !port.is_linked()) subnet.down.insert(id_of(topology, at));
         if (!is_swept(topology, at) || !shard.holds(topology.nodes[at.node].guid()) ||
             (scope.only && !scope.only->contains(at)))
             return false;
@@ -205,7 +207,8 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     }
 
     sample.ports.reserve(sample.ports.size() + slots.size());
-    for (const auto& [at, slot] : slots) sample.ports.push_back(describe_fabric_port(topology, at, names));
+    for (const auto& [at, slot] : slots)
+        sample.ports.emplace_back(describe_fabric_port(topology, at, names)).subnet = sample.subnets.size() - 1;
 
     std::map<PortRef, Error> failures;
     const CounterSink deliver = [&](PortRef at, const Result<CounterSet>& counters) {
@@ -223,11 +226,13 @@ Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topolo
     note_failures(sample, topology, names, std::move(failures));
 }
 
-Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session, const Paths& paths) {
+Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, std::size_t subnet, Session& session,
+                                              const Paths& paths) {
     std::vector<const PortSample*> ports;
     for (const PortSample& port : sample.ports) {
         const auto nearly_full = [&](const CounterSpec& spec) { return is_nearly_full(port.counters[spec.id]); };
-        if (!port.id.is_local() && std::ranges::any_of(all_counters(), nearly_full)) ports.push_back(&port);
+        if (!port.id.is_local() && port.subnet == subnet && std::ranges::any_of(all_counters(), nearly_full))
+            ports.push_back(&port);
     }
     std::vector<Clearing> cleared;
     const auto clear = [&](std::size_t at) {

@@ -32,12 +32,12 @@ struct SubnetScope {
     AgentCapabilities* capabilities = nullptr;  // likewise; without it each agent is asked
 };
 
-// Every linked port in the scope. `topology` says what there is.
+// Adds a subnet, with every linked port in the scope. `topology` says what there is.
 Task<> add_fabric_ports(Sample& sample, Session& session, const Topology& topology, const NameMap& names,
                         const SubnetScope& scope);
 
-// Clears the narrow counters of fabric ports that are three quarters full, and only those.
-Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, Session& session, const Paths& paths);
+// Clears the narrow counters of that subnet's ports that are three quarters full, and only those.
+Task<std::vector<Clearing>> clear_nearly_full(Sample& sample, std::size_t subnet, Session& session, const Paths& paths);
 
 // The local ports that are up, and have counters neither in sysfs nor from the fabric.
 std::vector<const PortSample*> ports_without_counters(const Sample& sample);

@@ -58,7 +58,7 @@ std::vector<AgentPorts> group_by_agent(const Topology& topology, const LocalPort
     }
     const auto address_of = [&](const Port& end) -> Result<Address> {
         if (!end.lid || !end.lid->is_unicast())
-            return Error{Cause::port_down, "it has no LID", "Check the subnet manager"};
+            return Error{Cause::port_down, "it has no LID that is known to be its own", "Check the subnet manager"};
         // The answer could come from either port.
         if (holders[end.lid->value] > 1)
             return Error{Cause::inconsistent, fmt::format("another port also has LID {}", end.lid->value)};

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "mad/sa.hpp"
 #include "mad/smp.hpp"
 
 namespace diag {
@@ -60,6 +61,20 @@ Task<Result<UnicastTable>> read_unicast_table(Engine& engine, Address address, P
     if (!read) co_return read.error();
     UnicastTable table(last + 1, ForwardingBlock::no_route);
     for (unsigned lid = first; lid <= last; ++lid) table[lid] = (*read)[(lid / 64) - (first / 64)].bytes.at(lid % 64);
+    co_return table;
+}
+
+Task<Result<UnicastTable>> ask_for_unicast_table(Engine& engine, Address sa, Lid lid) {
+    using Block = LinearForwardingTableRecord;
+    const auto blocks = co_await sa_table<Block>(engine, sa, Selection().where(Block::by_lid, lid.value));
+    if (!blocks) co_return blocks.error();
+
+    UnicastTable table;
+    for (const Block& block : *blocks) {
+        const std::size_t first = std::size_t{64} * block.block();
+        table.resize(std::max(table.size(), first + 64), ForwardingBlock::no_route);
+        std::ranges::copy(block.ports(), std::span(table).subspan(first).begin());
+    }
     co_return table;
 }
 

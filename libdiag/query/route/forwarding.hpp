@@ -12,6 +12,9 @@ Task<Result<UnicastTable>> read_unicast_table(Engine& engine, Address address, P
 Task<Result<WireBytes<64>>> read_forwarding_block(Engine& engine, Address address, PortNumber port_count,
                                                   unsigned block);
 
+// The table of the switch with this LID, as the subnet manager has set it.
+Task<Result<UnicastTable>> ask_for_unicast_table(Engine& engine, Address sa, Lid lid);
+
 // The ports to copy to, for each multicast LID from `first` to `last`.
 Task<Result<std::vector<PortSet>>> read_multicast_table(Engine& engine, Address address, PortNumber port_count,
                                                         unsigned first, unsigned last);

@@ -58,7 +58,8 @@ def port_register(request: Request, number: int, options: dict[str, Any]) -> Opt
         return None
     else:
         in_microwatts = bool(index[4] & 0x20) and options.get("microwatts") != "ignored"
-        page = module_page(port.get("serial", f"SN{request.lid}-{number}"), port, in_microwatts)
+        serial = port.get("serial", options.get("serial", f"SN{request.lid}-{number}"))
+        page = module_page(serial, port, in_microwatts)
     return index + page
 
 
