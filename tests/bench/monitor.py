@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from lab import wait_until
-from monitoring import await_sample, service
+from monitoring import await_sample, findings, service
 
 SAMPLES_A_DAY = 2880
 READINGS_A_WEEK = 6 * 24 * 7  # the most that the collector allows itself
@@ -32,10 +32,11 @@ def age_by_a_day(path):
 
 
 def measure_window(fabric):
-    def peak_megabytes(path):
+    def peak_megabytes(path, least_findings):
         with service(f"--fabric --interval 1ms --db {path}", fabric) as process:
             for _ in range(3):
                 await_sample(process)
+            assert len(findings(process)) >= least_findings
             return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
     new, day = (fabric.directory / name for name in ("new.db", "day.db"))
@@ -43,7 +44,7 @@ def measure_window(fabric):
     shutil.copy(new, day)
     age_by_a_day(day)
 
-    without, with_window = peak_megabytes(new), peak_megabytes(day)
+    without, with_window = peak_megabytes(new, 0), peak_megabytes(day, 100)
     print(f"\nThe service's peak memory: {without:.1f} MB on a new history, and {with_window:.1f} MB on a day's")
     return with_window < 1.1 * without
 

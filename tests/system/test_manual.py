@@ -53,8 +53,8 @@ NOT_RUN = {
     "scripts/demo roce": "it installs packages and builds; test_mesh.py plants the same fault in the same fabric",
     "scripts/test": "it is what runs this test",
     "apt install prometheus": "it changes this machine; test_service.py runs that Prometheus on a pulled cable",
-    "systemctl enable --now /usr/local/share/fabric-diags/ibcollect-listen.service": "the lab has no systemd",
-    "systemctl restart prometheus": "the lab has no systemd",
+    "systemctl enable --now /usr/local/share/fabric-diags/ibcollect-listen.service": "test_units.py runs that unit",
+    "systemctl restart prometheus": "it changes this machine",
 }
 COVERED_ELSEWHERE = {"Install"}  # by test_install.py and test_packages.py
 
@@ -228,6 +228,7 @@ SECTIONS = {
         bad_cable,
         Step("ibcollect --fabric --interval 30s --listen 9315", 0, r"symbol_error_total\S+ 500\n", endless=True),
         Step("ibhistory --since 22:00", 0, r"leaf00[^\n]*500"),
+        Step("ibhistory changes --since Tuesday", 0, "Nothing has changed"),
         write_a_bundle,
         Step("ibdoctor --load-cache FILE", 1, BAD_CABLE),
         Step("ibreach 10.1.0.7", 0, r'connected.*"leaf01" \S+ port 4'),
@@ -315,6 +316,7 @@ SECTIONS = {
         pull_gpu07,
         Step("ibhistory --since 22:00", 0, r"leaf00[^\n]*500"),
         Step("ibdoctor --since 22:00", 1, BAD_CABLE),
+        Step("ibhistory changes --since Tuesday", 0, r"gpu07[^\n]* went down"),
         Step("ibreach 10.1.0.7", 1, r"last seen .* on leaf01 port 4, and that port is now down"),
     ],
     "An alert when a cable is pulled": [

@@ -377,8 +377,8 @@ def test_an_acknowledgement_ends_when_anything_on_its_cable_gets_worse(fresh, no
 
 def test_each_cable_has_one_alert_across_shards(fresh, tmp_path):
     def link_alerts():
-        alerts = ask("alerts")["alerts"]
-        return sorted(it["annotations"]["summary"] for it in alerts if it["labels"]["alertname"] == "InfinibandLinkDown")
+        alerts = [each for each in ask("alerts")["alerts"] if each["labels"]["alertname"] == "InfinibandLinkDown"]
+        return sorted(each["annotations"]["summary"] for each in alerts)
 
     with (
         service(SERVE + "--shard 1/2 --lean", fresh) as one,

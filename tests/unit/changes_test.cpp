@@ -2,8 +2,11 @@
 #include "analysis/story.hpp"
 #include "core/files.hpp"
 #include "model/counter_marks.hpp"
+#include "render/metrics.hpp"
+#include "scripted.hpp"
 #include "store/recorder.hpp"
 #include "support.hpp"
+#include "workflows/sampler.hpp"
 
 namespace diag::test {
 namespace {
@@ -96,6 +99,50 @@ TEST_CASE("a sample of two fabrics keeps them apart, in whichever order they com
     const auto third = record({{"there", "b"}}, {switch_port(3, 1)});
     CHECK(third.fabric_names == Names{"b-3"});
     CHECK(third.vanished.empty());
+}
+
+TEST_CASE("one sampler reads two fabrics, each under its own name") {
+    const Tree tree;
+    std::map<std::string, FakeFabric> fabrics;
+    for (const char* device : {"mlx5_0", "mlx5_1"}) {
+        const auto number = static_cast<int>(fabrics.size());
+        tree.add_port(device, 1, {{"gids/0", fmt::format("fe80:0000:0000:0000:0000:0000:000{}:0101", number)}});
+        tree.add_umad(number, device, 1);
+
+        FakeFabric& fabric = fabrics[device];
+        fabric.guid_base = 0x10000 * (fabrics.size() - 1);
+        fabric.add(NodeType::adapter, 1, "here");
+        fabric.link({0, 1}, {fabric.add(NodeType::switch_node, 4, device), 1});
+    }
+
+    Sysfs sysfs({.root = tree.root()});
+    PortAccess access{sysfs};
+    access.transport = [&](const LocalPort& port) {
+        auto wire = std::make_unique<ScriptedTransport>();
+        wire->script = [&fabric = fabrics[port.device]](const Sent& sent) {
+            return is_smp(sent.mad_class()) ? fabric(sent) : answer(sent);
+        };
+        return wire;
+    };
+
+    const NameMap names;
+    Sampler sampler(access, names,
+                    {.subnets = {{"compute", PortSelector{"mlx5_0"}}, {"storage", PortSelector{"mlx5_1"}}}});
+    const Sample sample = sampler.take();
+    const Recorder::Booked booked = must(must(Recorder::open("", Recorder::Keep::history)).record(sample));
+    REQUIRE(sample.ports.size() == 4);
+
+    std::string text;
+    MetricWriter writer([&](std::string_view part) { text += part; });
+    write_metrics(writer, {.sample = sample,
+                           .totals = booked.totals,
+                           .vanished = booked.vanished,
+                           .scope = {false, true},
+                           .stored = true,
+                           .fabric_names = booked.fabric_names});
+    CHECK(contains(text, R"(switch="mlx5_0",fabric="compute"} 1)"));
+    CHECK(contains(text, R"(switch="mlx5_1",fabric="storage"} 1)"));
+    CHECK(contains(text, R"(infiniband_subnet_managers{state="master",fabric="storage"} 0)"));
 }
 
 TEST_CASE("a drop, new errors and more traffic than the links can carry are surprises") {

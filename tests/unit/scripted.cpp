@@ -91,7 +91,7 @@ NodeIndex FakeFabric::add(NodeType type, PortNumber ports, const std::string& de
     info.write({0, 16}, 0x0101);
     info.write(NodeInfo::type_field, static_cast<unsigned>(type));
     info.write(NodeInfo::port_count_field, ports);
-    info.write(NodeInfo::guid_field, 0x100 * (truth.nodes.size() + 1));
+    info.write(NodeInfo::guid_field, guid_base + (0x100 * (truth.nodes.size() + 1)));
     info.write(NodeInfo::vendor_id_field, 0x2C9);
     const NodeIndex index = truth.add_node(info).first;
     Node& node = truth.nodes[index];

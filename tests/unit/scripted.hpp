@@ -75,6 +75,7 @@ struct FakeFabric {
     Topology truth;
     std::set<NodeIndex> silent;
     std::set<NodeIndex> stopped;  // they do not forward either
+    std::uint64_t guid_base = 0;  // sets two fabrics apart
 
     NodeIndex add(NodeType type, PortNumber ports, const std::string& description);
     void link(PortRef one, PortRef other);  // active, at 4X HDR
