@@ -1,5 +1,7 @@
 #include "host/ethernet.hpp"
 
+#include <fmt/format.h>
+
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "host/device_reader.hpp"
@@ -74,7 +76,7 @@ std::vector<Result<EthernetDevice>> EthernetDevice::record(const Sysfs& sysfs, c
     silence_lldpd_library();
     std::vector<DeviceRead> reads;
     for (const std::string& netdev : netdevs)
-        reads.push_back({netdev, lock.empty() ? netdev : netdev + "/" + lock,
+        reads.push_back({netdev, lock.empty() ? netdev : fmt::format("{}/{}", netdev, lock),
                          [&](const Directory& answers) { reader(EthernetDevice(answers)); }, fetch_netdev_answer});
 
     for (Result<Directory>& answers : read_on_threads(reads, {options.time_limit, options.deadline})) {

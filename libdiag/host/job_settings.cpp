@@ -166,7 +166,8 @@ bool JobSettings::is_in_nccl_range(const Gid& gid) const {
     const auto length = parse_decimal(parts.back());
     if (!prefix || !length || prefix->is_ipv4() != gid.is_ipv4() || *length > (gid.is_ipv4() ? 32U : 128U)) return true;
 
-    for (std::uint16_t bit = 0; bit < *length + (gid.is_ipv4() ? 96U : 0U); ++bit) {
+    const auto bit_count = static_cast<std::uint16_t>(*length + (gid.is_ipv4() ? 96U : 0U));
+    for (std::uint16_t bit = 0; bit < bit_count; ++bit) {
         if (get(gid.bytes, {bit, 1}) != get(prefix->bytes, {bit, 1})) return false;
     }
     return true;

@@ -13,10 +13,10 @@
 namespace diag {
 namespace {
 
-Task<> ask_manager(Session& session, const Topology& topology, std::optional<DirectedRoute> route,
+Task<> ask_manager(Session& session, const Topology& topology, std::optional<DirectedRoute> route, bool is_direct,
                    SubnetManager& manager) {
     Engine& engine = session.engine();
-    if (topology.source == Topology::Source::walk) {
+    if (is_direct) {
         const Address address{.route = route};
         auto info = co_await smp_get<SMInfo>(engine, address);
         // Much hangs on its state, and a garbled answer can have any.
@@ -105,7 +105,8 @@ Task<> look_around_own_link(Session& session, Topology& topology, FabricSnapshot
 
 }  // namespace
 
-Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology) {
+Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology, bool always_direct) {
+    const bool is_direct = always_direct || topology.source == Topology::Source::walk;
     const auto routes = routes_to_nodes(topology);
     std::vector<SubnetManager> managers;
     std::vector<std::optional<DirectedRoute>> ways;
@@ -123,8 +124,9 @@ Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology&
         }
     }
 
-    co_await for_each_index(managers.size(), 64,
-                            [&](std::size_t at) { return ask_manager(session, topology, ways[at], managers[at]); });
+    co_await for_each_index(managers.size(), 64, [&](std::size_t at) {
+        return ask_manager(session, topology, ways[at], is_direct, managers[at]);
+    });
     co_return managers;
 }
 

@@ -6,8 +6,9 @@
 
 namespace diag {
 
-// Asks each port that says it has a subnet manager: through the subnet administrator, if the topology is from there.
-Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology);
+// Asks each port that says it has a subnet manager: directly after a walk, and otherwise through the subnet
+// administrator.
+Task<std::vector<SubnetManager>> find_managers(Session& session, const Topology& topology, bool always_direct = false);
 
 // The whole subnet, without counters and routes.
 Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);

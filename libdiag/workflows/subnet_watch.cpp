@@ -48,8 +48,8 @@ Task<bool> has_hidden_master(Session& session, const Topology& topology) {
     co_return static_cast<bool>(record);
 }
 
-// Whether one has started where the last one was.
-Task<bool> has_manager_again(Session& session) {
+// Whether the port of the last known master says that it has one.
+Task<bool> claims_a_manager(Session& session) {
     const auto sa = session.sa_address();
     if (!sa) co_return false;
 
@@ -78,8 +78,9 @@ Result<void> SubnetWatch::read(Sample& sample, std::optional<Instant> deadline) 
     // If a LID has passed to another port, nothing that was read by the old ones counts.
     for (bool is_last_try = false;; is_last_try = true) {
         const Result<void> found = refresh();
-        if (!found && !(is_busy(found.error()) && remembers_this_subnet())) return found;
+        if (!found && !(is_busy(found.error()) && remembers_this_subnet())) return found.error();
 
+        if (!found) ask_managers_directly();
         read_counters(sample, found);
         const std::set<Guid> doubtful = doubtful_agents(sample, found);
         if (doubtful.empty() || is_last_try || !found) {
@@ -135,7 +136,21 @@ bool SubnetWatch::look_at_managers() {
     if (is_after_a_sweep) memory_.routes.sign = 0;
 
     return has_restarted || (is_after_a_sweep && options_.follows_sweeps) || now.roles != before.roles ||
-           (!now.master && !is_fresh_ && managers_->empty() && session_->run(has_manager_again(*session_)));
+           (!now.master && !is_fresh_ && managers_->empty() && session_->run(claims_a_manager(*session_)));
+}
+
+// One that is only busy still answers. Silence counts if its port answers other SMPs, and so has no M_Key in the way.
+void SubnetWatch::ask_managers_directly() {
+    const auto sa = session_->sa_address();
+    if (!sa || !session_->run(session_->check_smi())) return;
+
+    std::vector<SubnetManager> managers = session_->run(find_managers(*session_, topology(), true));
+    const auto is_the_last_master = [&](const SubnetManager& each) {
+        return !each.info && topology().end_port(each.at).lid == sa->lid;
+    };
+    if (mark_of(managers, topology()).master ||
+        (std::ranges::any_of(managers, is_the_last_master) && session_->run(claims_a_manager(*session_))))
+        managers_ = std::move(managers);
 }
 
 SubnetScope SubnetWatch::scope() {
@@ -225,9 +240,9 @@ void SubnetWatch::describe_subnet(Sample& sample, bool is_current) {
     if (name_.empty()) name_ = default_name_of(topology());
     subnet.name = name_;
     subnet.is_named = !options_.name.empty();
+    if (managers_) add_managers(subnet.traits, topology(), *managers_, names_);
     if (!is_current || subnet.source.empty()) return;
 
-    if (managers_) add_managers(subnet.traits, topology(), *managers_, names_);
     add_disabled_ports(subnet.traits, topology(), names_, [&](Guid guid) { return options_.shard.holds(guid); });
     subnet.has_restarted_manager = has_restarted_manager_;
 
@@ -332,7 +347,7 @@ void SubnetWatch::read_cables(Sample& sample, CableSurvey& survey, const VendorK
 }
 
 void SubnetWatch::keep_unless_changed(const Sample& sample) {
-    if (!is_current_ || !index_) return close();
+    if (!index_) return close();
 
     std::uint64_t signs = 0;
     bool has_silence = false;
@@ -347,7 +362,7 @@ void SubnetWatch::keep_unless_changed(const Sample& sample) {
 
     // Silence that comes with a fresh topology may be a change that the subnet manager has yet to see.
     if (has_silence) good_until_ = std::min(good_until_, Clock::now() + seconds(10));
-    is_current_ = signs_.value_or(signs) == signs;
+    is_current_ = is_current_ && signs_.value_or(signs) == signs;
     signs_ = signs;
     session_->engine().forget_silent_agents();
 }

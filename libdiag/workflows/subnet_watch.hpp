@@ -60,6 +60,7 @@ private:
 
     Result<void> refresh();
     bool look_at_managers();
+    void ask_managers_directly();
     void read_counters(Sample& sample, const Result<void>& found);
     std::set<Guid> doubtful_agents(const Sample& sample, const Result<void>& found);
     void leave_unread(Sample& sample, const std::set<Guid>& agents);

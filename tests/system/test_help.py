@@ -78,7 +78,7 @@ def completions(line):
         ("ibtopo --load-cache ", ""),
         ("ibtopo --load-cache saved dr", "drain"),
         ("ibtopo drain ", ""),
-        ("ibhistory --since 2h c", "congested cables"),
+        ("ibhistory --since 2h c", "congested cables changes"),
         ("ibres c", "cm_id cq ctx"),
         ("smpquery -D nodei", "NodeInfo"),
         ("smpquery -t 100 P", "PortInfo PI PortInfoExtended PIE PKeyTable PKeys"),

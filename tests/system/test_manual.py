@@ -314,6 +314,7 @@ SECTIONS = {
         Step("/usr/local/bin/ibreach --learn", 0, r"\A\Z"),
         bad_cable,
         pull_gpu07,
+        sample,
         Step("ibhistory --since 22:00", 0, r"leaf00[^\n]*500"),
         Step("ibdoctor --since 22:00", 1, BAD_CABLE),
         Step("ibhistory changes --since Tuesday", 0, r"gpu07[^\n]* went down"),

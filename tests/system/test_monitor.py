@@ -59,6 +59,15 @@ def test_a_dead_manager_is_seen_and_so_is_its_return(own):
     assert [kind for kind, _ in story(own)] == ["master_lost", "master_found"]
 
 
+def test_a_manager_that_hangs_is_missing_too(own):
+    with service(SERVE, own) as process:
+        with stopped(own.manager.process):
+            await_sample(process)
+            assert checks(process) == ["sm-missing"] and managers(process) == (0, 0)
+
+        wait_until(lambda: checks(process) == [] and managers(process) == (1, 0), "its return")
+
+
 def test_a_failover_and_a_lost_standby(own):
     second, third = (Manager(own, host(number), priority) for number, priority in ((9, 3), (20, 1)))
     own.managers += [second, third]
@@ -210,16 +219,34 @@ def test_a_host_that_loses_its_rails_and_a_switch_that_is_lost_are_one_finding_e
         fabric.console(*(f"Unlink {node.key}" for node in cabling.nodes if node.name.startswith("gpu2 ")))
         await_links(fabric, ends - 16)
         fabric.ours(COLLECT).ok()
-        (finding,) = doctor(fabric, "--db h.db --skip host,counters").json["findings"]
+        (finding,) = doctor(fabric, "--db h.db --skip host").json["findings"]
         assert finding["evidence"].startswith("all 8 links of host gpu2 went down")
 
         fabric.console(f"Unlink {cabling.leaves[11].key}")
         await_links(fabric, ends - 16 - 10)
         fabric.ours(COLLECT).ok()
-        found = doctor(fabric, "--db h.db --skip host,counters").json["findings"]
+        found = doctor(fabric, "--db h.db --skip host").json["findings"]
         switch, _ = (each for each in found if each["severity"] != "note")
         assert switch["severity"] == "critical" and switch["evidence"].startswith('switch "leaf23" has gone')
         assert switch["evidence"].endswith("behind it were gpu[4-6]")
+
+
+def test_links_that_flap_together_blame_their_node_and_a_worse_one_itself():
+    cabling = rail_tree(2, 8, 3, 2)
+    with Fabric(cabling.text()) as fabric:
+        fabric.ours(COLLECT).ok()
+        for node in (node for node in cabling.nodes if node.name.startswith("gpu2 ")):
+            fabric.plant(node.key.strip('"'), 1, LinkDownedCounter=5 if node.name.endswith("_3") else 1)
+        for port in cabling.leaves[11].cables:
+            fabric.plant(cabling.leaves[11].key.strip('"'), port, LinkDownedCounter=2)
+        fabric.ours(COLLECT).ok()
+        worst, *others = (each["evidence"] for each in doctor(fabric, "--db h.db --skip host").json["findings"])
+
+    assert worst.startswith("LinkDownedCounter +5") and "gpu2 mlx5_3" in worst
+    assert others == [
+        '5 of the 5 links of switch "leaf23" went down 2 times',
+        "7 of the 8 links of host gpu2 went down 1 time",
+    ]
 
 
 @pytest.mark.parametrize("output", ["--json", "--db h.db", "--textfile m.prom"])
