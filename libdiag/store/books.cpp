@@ -86,7 +86,6 @@ void Books::close(const CounterIds& ids, bool were_stored) {
         append_varint(names_, id);
         append_bytes(names_, name);
     }
-    ports_.shrink_to_fit();
 }
 
 std::map<PortId, Books::Page> Books::pages(CounterIds& ids) const {

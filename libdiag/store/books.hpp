@@ -16,6 +16,8 @@ public:
         std::vector<Entry> entries;  // about counters, and not in the history
     };
 
+    // Growing step by step would need their memory three times over.
+    void reserve(std::size_t ports, std::size_t account_bytes) { ports_.reserve((16 * ports) + account_bytes); }
     void add(const PortId& port, Bytes account, const std::vector<Entry>& entries);
     void close(const CounterIds& ids, bool were_stored);
     void note_unstored() { were_stored_ = false; }

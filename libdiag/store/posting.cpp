@@ -97,7 +97,11 @@ public:
     }
 
     [[nodiscard]] Books books(bool were_stored) const {
+        std::size_t account_bytes = 0;
+        for (const Update& update : updates_) account_bytes += update.known->account.size();
+
         Books books;
+        books.reserve(updates_.size(), account_bytes);
         for (const Update& update : updates_) books.add(*update.id, update.known->account, update.entries);
         books.close(ids_, were_stored);
         return books;

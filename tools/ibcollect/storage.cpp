@@ -51,7 +51,11 @@ Recorder::Booked Storage::record(const Sample& sample, milliseconds remember) {
 }
 
 Result<void> Storage::save_books() {
-    if (files_.textfile) return books_.save(books_path());
+    if (files_.textfile) {
+        Result<void> saved = books_.save(books_path());
+        if (!files_.samples_again) books_ = {};  // the metrics can use their memory
+        return saved;
+    }
     if (path_.empty()) return {};
 
     // A disk that is full has been reported, and these wait in memory too.
