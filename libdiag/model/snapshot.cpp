@@ -14,8 +14,8 @@ bool FabricSnapshot::hides_nodes() const { return !std::ranges::all_of(topology.
 
 std::vector<PortRef> FabricSnapshot::ports_of_job() const {
     std::set<PortRef> ports;
-    for (const std::string& name : job) {
-        if (const Host* host = hosts.find(name)) ports.insert(host->ports.begin(), host->ports.end());
+    for (const std::string& member : job) {
+        if (const Host* host = hosts.find(member)) ports.insert(host->ports.begin(), host->ports.end());
     }
     return {ports.begin(), ports.end()};
 }
