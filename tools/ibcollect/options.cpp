@@ -72,6 +72,9 @@ void apply_options_file(Tool& tool) {
     const bool has_scope = args.has("local") || args.has("fabric");
     const bool local_only = has_scope && !args.has("fabric");
     const bool names_fabrics = args.has("fabric-name");
+    // With the service's interval, each run from cron would go on for ever.
+    const bool is_one_sample =
+        has_output && !args.has("options") && !args.has("service") && !args.has("listen") && !args.has("interval");
 
     auto given = read_options_file(tool, default_options_path, allowed);
     for (auto next = given.rbegin(); next != given.rend(); ++next) {
@@ -79,6 +82,7 @@ void apply_options_file(Tool& tool) {
         if (has_output && (name == "db" || name == "listen" || name == "textfile" ||
                            (name == "clear-saturating" && !args.has("options"))))
             continue;
+        if (is_one_sample && (name == "interval" || name == "count")) continue;
         if ((has_scope && (name == "local" || name == "fabric")) ||
             ((local_only || names_fabrics) && name == "fabric-name") ||
             (local_only && (name == "shard" || name == "clear-saturating")))
