@@ -37,6 +37,7 @@ enum class Missing : std::uint8_t {
     plan,
     pattern,
     job,
+    mlx5_log,
 
     // Nobody asked for it.
     chosen,
@@ -87,6 +88,7 @@ enum class Missing : std::uint8_t {
     neighbour,
     ip_settings,
     health,
+    kernel_log,
     module,
     light,
     error_rate,

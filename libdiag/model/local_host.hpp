@@ -1,8 +1,10 @@
 // This host's ports, and what lies around them: PCI Express, GPUs, bonds and GIDs.
 #pragma once
 
+#include "core/time_text.hpp"
 #include "model/ethernet.hpp"
 #include "model/local_port.hpp"
+#include "model/symptoms.hpp"
 
 namespace diag {
 
@@ -199,6 +201,22 @@ constexpr void describe(auto& field, Type<HostPort> /*type*/) {
     field("given_role", &HostPort::given_role);
 }
 
+// What an adapter's driver has written to the kernel's log, once for each kind.
+struct KernelEvent {
+    Symptom symptom = Symptom::none;
+    std::string address{};  // of the PCI function
+    WallTime first{}, last{};
+    std::uint64_t count = 0;
+};
+
+constexpr void describe(auto& field, Type<KernelEvent> /*type*/) {
+    field("event", &KernelEvent::symptom);
+    field("address", &KernelEvent::address, Text::pci_address);
+    field("first", &KernelEvent::first);
+    field("last", &KernelEvent::last);
+    field("count", &KernelEvent::count);
+}
+
 struct HostSnapshot {
     std::vector<HostPort> ports{};
     std::vector<DeviceError> unreadable{};
@@ -209,6 +227,8 @@ struct HostSnapshot {
     bool is_virtual_machine = false;
     bool nccl_is_configured = false;
     bool nccl_wants_ipv6 = false;
+    std::optional<std::vector<KernelEvent>> kernel_events{};  // none if the log was not read
+    bool is_kernel_log_closed = false;                        // to this process
 
     [[nodiscard]] bool has_gpus() const;
 
@@ -229,6 +249,8 @@ constexpr void describe(auto& field, Type<HostSnapshot> /*type*/) {
     field("is_virtual_machine", &HostSnapshot::is_virtual_machine);
     field("nccl_is_configured", &HostSnapshot::nccl_is_configured);
     field("nccl_wants_ipv6", &HostSnapshot::nccl_wants_ipv6);
+    field("kernel_events", &HostSnapshot::kernel_events);
+    field("is_kernel_log_closed", &HostSnapshot::is_kernel_log_closed);
 }
 
 }  // namespace diag

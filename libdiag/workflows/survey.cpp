@@ -8,6 +8,7 @@
 #include "core/host_list.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
+#include "host/kernel_log.hpp"
 #include "host/machine.hpp"
 #include "mad/sa.hpp"
 #include "workflows/fabric_survey.hpp"
@@ -154,6 +155,7 @@ private:
     void look_at_host() {
         snapshot_.host = survey_host(sysfs_, options_.host_ports).or_throw();
         HostSnapshot& host = *snapshot_.host;
+        add_kernel_events(host, sysfs_);
         if (host.ports.empty() && host.unreadable.empty() && options_.needs_a_device) device_names(sysfs_).or_throw();
 
         const bool has_subnet = std::ranges::any_of(host.ports, [](const HostPort& each) {

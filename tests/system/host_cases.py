@@ -155,3 +155,33 @@ def no_umad_device(chance, directory):
     number = site.host.adapters.index(site.victim) + 1
     shutil.rmtree(site.host.root / f"class/infiniband_mad/umad{number}")
     return Case(site.options, place=site.victim.name)
+
+
+def kernel_says(site, *messages):
+    records = (f"3,{number},3600000000,-;mlx5_core {site.victim.pci.name}: {text}" for number, text in enumerate(messages))
+    write(site.host.root, {"kmsg": "\n".join(records)})
+    return site.options + " --kernel-event-hours 1000000"
+
+
+@plants("kernel-events")
+def kernel_reports_a_fault(chance, directory):
+    site = Site(chance, directory)
+    message = chance.choice(
+        [
+            "Port module event: module 0, Cable unplugged",
+            "Port module event[error]: module 0, Cable error, High Temperature",
+            "mlx5_pcie_event:301:(pid 9): Detected insufficient power on the PCIe slot (27W).",
+            "poll_health:801:(pid 0): device's health compromised - reached miss count",
+        ]
+    )
+    return Case(kernel_says(site, message, message), place=site.victim.name)
+
+
+@healthy()
+def kernel_chatters(chance, directory):
+    harmless = [
+        "Port module event: module 0, Cable plugged",
+        "mlx5_pcie_event:294:(pid 9): PCIe slot advertised sufficient power (75W).",
+        "mlx5_cmd_out_err:816:(pid 9): ACCESS_REG(0x805) op_mod(0x1) failed, status bad parameter(0x3)",
+    ]
+    return Case(kernel_says(Site(chance, directory), *harmless))

@@ -31,6 +31,21 @@ def local(host, options="--json"):
     return execute(f"ibdoctor --local --window 1ms --sysfs-root {host.root} --state {host.root}/state {options}")
 
 
+def test_the_kernels_log_tells_why_a_rail_is_down_and_a_closed_one_is_not_judged(host):
+    host.adapter("mlx5_0", HDR)
+    rail = host.adapter("mlx5_1", HDR)
+    rail.unplug()
+    event = f"6,1,500000000,-;mlx5_core {rail.pci.name}: Port module event: module 0, Cable unplugged"
+    write(host.root, {"kmsg": event})
+
+    (finding,) = (each for each in local(host).json["findings"] if each["severity"] != "note")
+    assert finding["check"] == "port-down" and "the module was unplugged, at 20" in finding["evidence"]
+
+    (host.root / "kmsg").unlink()
+    (host.root / "kmsg").mkdir()
+    assert coverage(local(host), "kernel-events") == (0, 2, {"kernel_log_closed": 2})
+
+
 @pytest.mark.parametrize("part", range(2))
 def test_a_fault_is_found_or_not_judged_whichever_evidence_is_missing(part):
     """EVIDENCE_REMOVALS=1000 tries nearly all, which takes minutes."""

@@ -1,4 +1,4 @@
-#include "checks/check.hpp"
+#include "checks/host/own_ports.hpp"
 
 namespace diag::checks {
 namespace {
@@ -14,7 +14,7 @@ void judge_device_unreadable(const HostEvidence& host, Report& report) {
         report.add({.severity = Severity::critical,
                     .places = {host.place()},
                     .evidence = error.message,
-                    .next_step = "Look at dmesg; the adapter may need a reset",
+                    .next_step = look_at_kernel_log(host) + "; the adapter may need a reset",
                     .subject = host.snapshot.host_name + " " + error.message});
     }
 }

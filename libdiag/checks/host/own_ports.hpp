@@ -30,6 +30,12 @@ bool knows_its_gids(const HostPort& port);
 // The indexes of its RoCE v2 GIDs that a router passes.
 std::set<unsigned> routable_gids(const HostPort& port);
 
+// What the kernel has logged about a port's card. Its module's events are the port's own.
+std::vector<const KernelEvent*> kernel_events_at(const HostSnapshot& host, const HostPort& port);
+std::string event_text(const KernelEvent& event);  // "the module was unplugged, at 2026-12-24 22:00:05"
+// Where to learn more about a sick adapter, as the start of a sentence.
+std::string look_at_kernel_log(const HostEvidence& host);
+
 // A setting that is wrong on several ports is one finding, in the words of the first.
 class SettingFaults {
 public:

@@ -1,4 +1,4 @@
-#include "checks/check.hpp"
+#include "checks/host/own_ports.hpp"
 
 namespace diag::checks {
 namespace {
@@ -18,6 +18,15 @@ Finding about_inactive_port(const OwnPort& port, Severity severity, const std::s
                                          port.is_rail() ? Advice::name_rails : Advice::none},
             .facts = {PortState::active, seen.port.state},
             .names_place = true};
+}
+
+std::string module_events_at(const HostEvidence& host, const OwnPort& port) {
+    std::string text;
+    for (const KernelEvent* event : kernel_events_at(host.seen, port.seen)) {
+        if (spec_of(event->symptom).verdict == JobVerdict::link)
+            text += "; the kernel has logged that " + event_text(*event);
+    }
+    return text;
 }
 
 // A rail that only its speed vouches for: no rule names it, it has no GPU of its own, and most rails are of another
@@ -89,7 +98,8 @@ void judge_port_down(const HostEvidence& host, Report& report) {
             continue;
 
         if (port.is_rail())
-            report.add(about_inactive_port(port, is_short ? Severity::critical : Severity::warning, tally));
+            report.add(about_inactive_port(port, is_short ? Severity::critical : Severity::warning,
+                                           module_events_at(host, port) + tally));
         if (port.role == PortRole::auxiliary)
             report.add(about_inactive_port(port, Severity::note, "; it has had a link, but is no rail"));
     }
@@ -102,7 +112,7 @@ void judge_port_down(const HostEvidence& host, Report& report) {
     if (!is_short || has_inactive_rail || !(wanted || has_no_adapter)) return;
 
     const OwnPort* twin = uncounted_twin(host);
-    const std::string look = "Look for it with lspci, and for its driver's messages with dmesg";
+    const std::string look = look_at_kernel_log(host) + ", and look for it with lspci";
     report.judged(host);
     report.add({.severity = Severity::critical,
                 .places = {host.place()},

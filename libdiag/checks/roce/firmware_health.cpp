@@ -19,7 +19,7 @@ void judge_firmware_health(const HostEvidence& host, Report& report) {
                         .evidence = fmt::format("its health reporter {} {} after {}", quote(reporter.name),
                                                 reporter.in_error ? "is in error" : "has recovered",
                                                 counted(reporter.errors, "error")),
-                        .next_step = "Look at dmesg, and at devlink health diagnose",
+                        .next_step = look_at_kernel_log(host) + ", and run devlink health diagnose",
                         .facts = compared(0, reporter.errors, "errors")});
         }
     }
