@@ -227,6 +227,27 @@ Result<std::vector<Change>> History::changes() {
     });
 }
 
+Result<std::map<PortId, PortLife>> History::lives() {
+    return capture([&] {
+        std::map<PortId, PortLife> all;
+        for (HistoryFile& file : files_) file.add_lives(all).or_throw();
+        return all;
+    });
+}
+
+Result<std::vector<UnicastTable>> History::tables_of(Guid node_guid, TimeSpan time) {
+    return gather<UnicastTable>(
+        files_, [&](HistoryFile& file) { return file.tables_of(node_guid, time); }, std::identity());
+}
+
+Result<std::string> History::serial_at(const PortId& wanted, WallTime time) {
+    for (HistoryFile& file : files_) {
+        auto serial = file.serial_at(wanted, time);
+        if (!serial || !serial->empty()) return serial;
+    }
+    return std::string();
+}
+
 Result<PastCabling> History::cabling(PastCabling known) {
     return capture([&] {
         for (HistoryFile& file : files_) file.add_cabling(known);

@@ -36,6 +36,12 @@ public:
     // The cables of the time in question, added to those that the caller knows.
     Result<PastCabling> cabling(PastCabling known = {});
 
+    Result<std::map<PortId, PortLife>> lives();
+    // Each table that a switch may have had in that time, which must lie within the filter's.
+    Result<std::vector<UnicastTable>> tables_of(Guid node_guid, TimeSpan time);
+    // Of the module that was in a port. Empty if it was never read.
+    Result<std::string> serial_at(const PortId& wanted, WallTime time);
+
 private:
     History(std::vector<HistoryFile> files, const HistoryFilter& filter);
 

@@ -5,6 +5,7 @@
 
 #include "analysis/possible_routes.hpp"
 #include "model/change.hpp"
+#include "model/fabric_past.hpp"
 #include "store/history_records.hpp"
 #include "store/rows.hpp"
 
@@ -48,6 +49,9 @@ public:
     Result<LightSeries> weakest_light(const std::set<PortId>& wanted);
     Result<std::vector<HistoryEvent>> events();
     Result<std::vector<Change>> changes();
+    Result<void> add_lives(std::map<PortId, PortLife>& lives);
+    Result<std::vector<UnicastTable>> tables_of(Guid node_guid, TimeSpan time);
+    Result<std::string> serial_at(const PortId& wanted, WallTime time);
 
 private:
     using Run = StoredRun;
@@ -92,6 +96,8 @@ private:
     [[nodiscard]] std::string fabric_of(std::int64_t fabric) const;
     void add_port_changes(std::vector<Change>& changes);
     void add_subnet_changes(std::vector<Change>& changes);
+    WallTime time_of_sample_before(std::int64_t run, std::int64_t port, Statement& has_sample) const;
+    void add_incidents(std::map<PortId, PortLife>& lives);
     Statement events_in_window(const char* kinds);
     void add_link_changes(std::vector<std::pair<std::int64_t, HistoryEvent>>& events) const;
 

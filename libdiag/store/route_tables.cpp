@@ -60,4 +60,27 @@ std::size_t write_route_tables(Database& database, std::int64_t run, const Sampl
     return moved;
 }
 
+std::vector<UnicastTable> read_route_tables(Database& database, Guid node_guid, std::int64_t first, std::int64_t last) {
+    Statement latest = database.prepare("SELECT run, ports FROM forwarding WHERE guid = ?");
+    if (!latest.with(node_guid).next()) return {};
+
+    UnicastTable table = unpack_table(latest.blob(1));
+    std::vector<UnicastTable> tables;
+    bool has_changed = false;
+
+    Statement changes =
+        database.prepare("SELECT run, difference FROM rerouting WHERE run > ? AND guid = ? ORDER BY run DESC");
+    for (changes.with(first, node_guid); changes.next(); has_changed = true) {
+        if (changes.integer(0) <= last) tables.push_back(table);
+
+        // The padding of a difference is 0, where that of a table is "no route".
+        UnicastTable difference = unpack_table(changes.blob(1));
+        difference.resize(std::max(difference.size(), table.size()));
+        table = difference_of(std::move(table), std::move(difference));
+    }
+
+    if (has_changed || latest.integer(0) <= first) tables.push_back(std::move(table));
+    return tables;
+}
+
 }  // namespace diag
