@@ -12,7 +12,7 @@ fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
   graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium
-  ethtool lldpd mstflint ibutils python3-openpyxl systemd rpm lintian rpmlint)
+  ethtool lldpd perftest mstflint ibutils python3-openpyxl systemd rpm lintian rpmlint)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
 as_root() {

@@ -48,6 +48,11 @@ enum class Advice : std::uint8_t {
     save_cables = 49,
     assume_level_0 = 50,
     add_saved_lanes = 51,
+    map_hosts = 52,
+    name_writer = 53,
+    name_zone = 54,
+    name_time = 55,
+    give_fabric = 56,
 };
 
 }  // namespace diag

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import ibdiagnet
+import job_log
 import mesh
 import monitor
 import scoreboard
+import why_cases
 from lab import BIN, BUILD, STOCK, Fabric, execute, fattree, wait_until
 from monitoring import fetch, free_port, service
 
@@ -245,7 +247,9 @@ def main():
     if options.only in "ibdiagnet":
         met.append(ibdiagnet.measure())
     if options.only in "scoreboard":
-        met.append(scoreboard.report(20))
+        met += [scoreboard.report(20), why_cases.report(200)]
+    if options.only in "ibwhy":
+        met.append(job_log.measure())
     if options.only in "ibhistory":
         met += [measure_history(thinning) for thinning in ("thinned", "unthinned")]
     return 0 if all(met) else 1

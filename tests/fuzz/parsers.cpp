@@ -5,11 +5,14 @@
 #include "analysis/error_rules.hpp"
 #include "analysis/routing.hpp"
 #include "analysis/saved_trace.hpp"
+#include "analysis/why/explanation.hpp"
 #include "checks/diagnosis.hpp"
 #include "core/config.hpp"
 #include "core/pattern.hpp"
 #include "formats/ibdiagnet/output.hpp"
 #include "formats/link_formats.hpp"
+#include "formats/logs/host_map_file.hpp"
+#include "formats/logs/log_reader.hpp"
 #include "formats/name_map_file.hpp"
 #include "formats/plans/plan_file.hpp"
 #include "formats/saved_routes.hpp"
@@ -18,6 +21,7 @@
 #include "formats/stock/topology_cache.hpp"
 #include "formats/stock/topology_text.hpp"
 #include "formats/topology_json.hpp"
+#include "host/kernel_log.hpp"
 #include "render/topology_printer.hpp"
 #include "render/work_list.hpp"
 #include "workflows/expectations.hpp"
@@ -85,6 +89,21 @@ void exercise_pattern(std::string_view input) {
         static_cast<void>(pattern->part_of("rack12-gpu007.example.org mlx5_0"));
 }
 
+// The same bytes serve as a job's log, as a list of pods and as the kernel's records.
+void exercise_log(std::string_view input) {
+    logs::DigestOptions options;
+    static_cast<void>(logs::add_host_map(options.hosts, input, "f"));
+    static_cast<void>(parse_kernel_log(input, options.now));
+
+    logs::LogReader reader(std::move(options));
+    reader.begin({"f"});
+    reader.feed(input);
+    reader.end();
+
+    const JobLog log = std::move(reader).finish();
+    if (why::explain(log, {}, {}).network == why::NetworkState::healthy) std::abort();
+}
+
 void parse(std::string_view parser, std::string_view input) {
     if (parser == "text") return exercise(parse_topology_text(input, "f"));
     if (parser == "lst") return exercise(parse_lst(input, "f"));
@@ -97,6 +116,7 @@ void parse(std::string_view parser, std::string_view input) {
     if (parser == "ibdiagnet") return exercise_ibdiagnet(input);
     if (parser == "plan") return exercise_plan(input);
     if (parser == "bundle") return exercise_bundle(input);
+    if (parser == "log") return exercise_log(input);
     if (parser == "names") return static_cast<void>(parse_name_map(input, "f"));
     if (parser == "thresholds") return static_cast<void>(parse_thresholds(input, "f", {}));
     if (parser == "config") return static_cast<void>(parse_config(input, "f", {}));

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from job_logs import Log, Rank
 from lab import BIN, BUILD, ROOT, Fabric, Run, execute, fattree, wait_until
 from monitoring import fetch, free_port
 from shapes import NDR, Host
@@ -173,6 +174,23 @@ def bad_cable(site):
     sample(site)
 
 
+def lose_a_job(site):
+    """gpu07's link flaps, and gpu03 gets no answer from it."""
+    sample(site)
+    log = Log("2.29", "kubectl")
+    log.start(Rank("gpu07"), time.time() - 600)
+    log.fail(Rank("gpu03"), Rank("gpu07"), time.time())
+    site.fabric.plant(GPU07, 1, LinkDownedCounter=1)
+    sample(site)
+
+    (site.home / "slurm-17.out").write_text(log.text)
+    (site.home / "pods.log").write_text(log.text.replace("gpu0", "train-"))
+    pods = "NAME NODE\\ntrain-3 gpu03\\ntrain-7 gpu07\\n"
+    site.stand_in("kubectl", f"if [ $1 = get ]; then printf '{pods}'; else cat pods.log; fi")
+    event = "mlx5_core 0000:3b:00.0: Port module event: module 0, Cable unplugged"
+    site.stand_in("ssh", f"echo $(date +%FT%T%z) gpu07 kernel: {event}")
+
+
 def swap_two_cables(site):
     site.fabric.console(f'Unlink "{GPU06}"', f'Unlink "{GPU07}"')
     await_links(site.fabric, 188)
@@ -213,6 +231,7 @@ SWAPPED = r"cable-swapped.*gpu0[67].*gpu0[67]"
 BAD_CABLE = r'link-errors: SymbolErrorCounter \+500.*"leaf00" \w+ port 6'
 DIM_CABLE = r'cable-light.*"leaf01" \w+ port 2'
 ROCE_PAIR = r"192\.0\.2\.2.* ok"
+FLAPPED = r'\ALINK: [^\n]*\n *at "leaf01" \w+ port 4 <-> "gpu07 mlx5_0"'
 SECTIONS = {
     "Tools": [
         Step("ibdoctor", 0, r"20 switches, 32 adapters"),
@@ -232,6 +251,8 @@ SECTIONS = {
         write_a_bundle,
         Step("ibdoctor --load-cache FILE", 1, BAD_CABLE),
         Step("ibreach 10.1.0.7", 0, r'connected.*"leaf01" \S+ port 4'),
+        lose_a_job,
+        Step("ibwhy slurm-17.out", 1, FLAPPED),
         Step("ibstat --roce", 0, r"rxe0.*192\.0\.2\.1", on_roce=True),
         Step("ibmesh 'gpu[01-16]'", 0, ROCE_PAIR, on_roce=True),
         Step("ibres cm_id dst-port 7174", 0, r"rping[^\n]*192\.0\.2\.2:7174", on_roce=True),
@@ -239,6 +260,13 @@ SECTIONS = {
     ],
     "Speed and limits": [
         Step("ibdoctor --routes --cables --bundle fabric.gz --anonymize", 1, DIM_CABLE),
+    ],
+    "A job died": [
+        lose_a_job,
+        Step('ibwhy "slurm-$JOB.out"', 1, FLAPPED),
+        Step("kubectl get pods -o wide > pods.txt", 0, "gpu07", written="pods.txt"),
+        Step("kubectl logs -l job-name=train --prefix --timestamps --tail=-1 | ibwhy --host-map pods.txt", 1, FLAPPED),
+        Step('ssh gpu07 journalctl -k -o short-iso | ibwhy "slurm-$JOB.out" -', 1, FLAPPED + ".*module was unplugged"),
     ],
     "A slow job": [
         bad_cable,
@@ -408,11 +436,12 @@ def test_on_roce(section, roce_runs):
 
 def test_the_demo_ends_as_the_readme_shows(fresh):
     def timeless(text):
-        return re.sub(r"in [\d.]+ m?s of history", "", text)
+        return re.sub(r"in [\d.]+ m?s of history|20\d\d-\S+ [\d:]+|-> node\d+", "", text)
 
-    (shown,) = re.findall(r"^```\n(\$ .*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
+    why, doctor = re.findall(r"^```\n(\$ .*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
     tour = fresh.ours("tour", ROOT / "scripts", PATH=f"{BIN}:{fresh.env['PATH']}").ok().out
-    assert timeless(tour[tour.rindex("\n$ ") + 1 : tour.rindex("Time: ")]) == timeless(shown)
+    assert timeless(why) in timeless(tour)
+    assert timeless(tour[tour.rindex("\n$ ") + 1 : tour.rindex("Time: ")]) == timeless(doctor)
 
 
 @pytest.mark.parametrize("page", ["README.md", "man/fabric-diags.7.in"])

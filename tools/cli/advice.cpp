@@ -46,6 +46,11 @@ const char* command_for(Advice advice) {
         case save_cables: return "ibdoctor --cables --bundle FILE";
         case assume_level_0: return "--skip-sl";
         case add_saved_lanes: return "--load-routes takes ibdiagnet's .psl and .slvl";
+        case map_hosts: return "--host-map";
+        case name_writer: return "--host";
+        case name_zone: return "--zone";
+        case name_time: return "--since and --until";
+        case give_fabric: return "run it on the fabric, or give --load-cache";
     }
     return nullptr;
 }
