@@ -49,6 +49,7 @@ struct LogEvent {
     // Of the earliest such line.
     std::size_t file = 0;
     std::uint64_t line = 0;
+    std::uint64_t order = 0;  // of reading. Lines that end with a carriage return alone share their number
     std::optional<LogTime> time{};
     std::string text{};
 

@@ -158,7 +158,7 @@ def no_umad_device(chance, directory):
 
 
 def kernel_says(site, *messages):
-    records = (f"3,{number},3600000000,-;mlx5_core {site.victim.pci.name}: {text}" for number, text in enumerate(messages))
+    records = (f"3,1,3600000000,-;mlx5_core {site.victim.pci.name}: {text}" for text in messages)
     write(site.host.root, {"kmsg": "\n".join(records)})
     return site.options + " --kernel-event-hours 1000000"
 

@@ -68,7 +68,7 @@ def test_the_units_run_and_no_alert_fires(host, tmp_path):
 
 def test_the_readmes_cron_line_samples_the_local_ports_in_silence(host):
     (command,) = re.findall(r"^\* \* \* \* \* root /usr/local/bin/(.*)", (ROOT / "README.md").read_text(), re.M)
-    host.run("echo interval=1s >>/etc/fabric-diags/ibcollect.conf").ok()  # the service's, which must not keep it running
+    host.run("echo interval=1s >>/etc/fabric-diags/ibcollect.conf").ok()  # the service's, and not cron's
     run = host.run(f"timeout 100 {command} --db cron.db && timeout 100 {command} --db cron.db").ok()
     assert (run.out, run.err) == ("", "")
     assert "rxe0" in host.run("sqlite3 cron.db 'SELECT device FROM ports'").out

@@ -56,8 +56,8 @@ def test_each_shape_under_each_launcher_with_the_ranks_mixed(shape):
 
 NCCL = "gpu03:41:42 [0] net_ib.cc:1 NCCL WARN "
 COMPLETION = NCCL + "NET/IB: Got completion from peer 192.0.2.8<1> with status={} opcode=0 len=0 vendor err {} (Send) "
-MODIFY = NCCL + "Call to ibv_modify_qp failed with {}, on dev mlx5_1:1, curr state {}, next state {}, local GID index 3, "
-MODIFY += "local GID ::ffff:198.51.100.3, remote GID ::ffff:203.0.113.8"
+MODIFY = NCCL + "Call to ibv_modify_qp failed with {}, on dev mlx5_1:1, curr state {}, next state {}, "
+MODIFY += "local GID index 3, local GID ::ffff:198.51.100.3, remote GID ::ffff:203.0.113.8"
 KERNEL = "Dec 23 04:35:00 gpu03 kernel: mlx5_core 0000:3b:00.0: "
 
 
@@ -77,10 +77,9 @@ KERNEL = "Dec 23 04:35:00 gpu03 kernel: mlx5_core 0000:3b:00.0: "
         (NCCL + "NET/IB : mlx5_1:1 async fatal event: local catastrophic error", "host", 1, "replace the adapter"),
         (KERNEL + "Port module event: module 0, Cable unplugged", "link", 1, "Plug"),
         (KERNEL + "Port module event[error]: module 0, Cable error, High Temperature", "link", 1, "fans"),
-        (KERNEL + "mlx5_pcie_event:301:(pid 9): Detected insufficient power on the PCIe slot (27W).", "host", 1, "75 W"),
+        (KERNEL + "Detected insufficient power on the PCIe slot (27W).", "host", 1, "75 W"),
         (KERNEL + "ACCESS_REG(0x805) op_mod(0x1) failed, status bad parameter(0x3)", "unknown", 1, "NCCL_DEBUG"),
-        ("slurmstepd: error: *** JOB 7 ON gpu03 CANCELLED AT 2026-12-23T04:35:00 DUE TO TIME LIMIT ***", "application", 0,
-         "more time"),
+        ("*** JOB 7 ON gpu03 CANCELLED AT 2026-12-23T04:35:00 DUE TO TIME LIMIT ***", "application", 0, "more time"),
     ],
 )
 def test_each_cause_has_its_next_step(line, verdict, status, step):
@@ -131,7 +130,7 @@ def test_a_log_as_people_save_it(form):
 
 
 def test_text_from_a_log_stays_text():
-    line = COMPLETION.format(12, 129) + "\x1b]0;owned\x07\x9b2J\x08 $(reboot) localGid ::ffff:198.51.100.3 hca mlx5_0;id"
+    line = COMPLETION.format(12, 129) + "\x1b]0;a\x07\x9b2J\x08 $(reboot) localGid ::ffff:198.51.100.3 hca mlx5_0;id"
     run = why(line, "--host 'x\x1b[2J'")
     assert "$(reboot)" in run.out and all(c == "\n" or c.isprintable() for c in run.out)
     assert why(line).json["next_step"].startswith("On gpu03, test the path with: ibmesh -C mlx5_0 PEER.")

@@ -1,6 +1,6 @@
 """The scoreboard of ibwhy: seeded faults on the lab's fabric, each with the log of a job that it ends.
 
-Which pairs fail follows from OpenSM's routes, as the stock dump_fts reads them. The fabric has the hosts gpu00 to gpu15,
+Which pairs fail follows from OpenSM's routes, as the stock dump_fts reads them. The hosts are gpu00 to gpu15,
 with mlx5_0 in the first pod and mlx5_1 in the second. OpenSM and the tools run on gpu00.
 """
 import os
@@ -107,7 +107,7 @@ class Job:
         self.undo.callback(self.fabric.console, *(f'ReLink "{KEYS[name]}"[{port}]' for name, port in ends))
 
     def dies(self, pairs, dead=(), least=1):
-        """Takes the next sample, and writes the log in which some of `pairs` fail. Hosts that are `dead` write no more."""
+        """Takes a sample, and writes the log in which some of `pairs` fail. Hosts that are `dead` write no more."""
         self.sample()
         chance, log = self.chance, self.log
         self.time = time.time() - chance.uniform(45, 60)
@@ -168,7 +168,8 @@ def plant_bystander(job, pairs):
     hosts = {rank.host for pair in pairs for rank in pair}
     ends = [end for end, far in FAR_ENDS.items() if end[0].startswith("core")]
     ends += [own_end(rank) for rank in job.ranks if rank.host not in hosts]
-    ends += [end for end in FAR_ENDS if "leaf" in end[0] and end[0] not in used and end[1] > 4 and job.log.shape != "2.3"]
+    if job.log.shape != "2.3":  # which names no peer, so that any uplink is possible
+        ends += [end for end in FAR_ENDS if "leaf" in end[0] and end[0] not in used and end[1] > 4]
     job.count(job.chance.choice(ends), SymbolErrorCounter=job.chance.randint(2000, 60000))
 
 

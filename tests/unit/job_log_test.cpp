@@ -125,6 +125,7 @@ TEST_CASE("A list of pods") {
     CHECK(map.names == std::map<std::string, std::string>{{"b", "gpu09"}, {"train-0", "gpu07"}});
     CHECK(map.addresses.at(*parse_gid("192.0.2.9")) == "gpu09");
     CHECK(contains(must_fail(logs::add_host_map(map, "b gpu10\n", "f")).message, "on gpu09 and on gpu10"));
+    CHECK(contains(must_fail(logs::add_host_map(map, "pod,node\nd e,gpu10\n", "f")).message, "line 2"));
 
     Random random;
     for (int round = 0; round < 300; ++round) {

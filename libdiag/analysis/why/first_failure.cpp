@@ -21,8 +21,7 @@ std::vector<TimedEvent> in_order(const JobLog& log, ZoneOffset zone) {
     std::vector<std::pair<WallTime, TimedEvent>> sorted;
     for (const LogEvent& event : log.events)
         sorted.push_back({{}, {&event, event.time ? std::optional(event.time->in(zone)) : std::nullopt}});
-    std::ranges::sort(sorted, {},
-                      [](const auto& each) { return std::pair(each.second.event->file, each.second.event->line); });
+    std::ranges::sort(sorted, {}, [](const auto& each) { return each.second.event->order; });
 
     std::vector<WallTime> latest(log.files.size(), WallTime::min());
     for (auto& [time, each] : sorted) time = latest[each.event->file] = each.time.value_or(latest[each.event->file]);
@@ -109,7 +108,7 @@ Window window_of(const FirstFailure& failure, const JobLog& log, const Timing& t
 
     // It came before the next line of its file that has a time.
     const auto later = first_where(failure.events, [&](const TimedEvent& each) {
-        return each.time && each.event->file == event.file && each.event->line > event.line;
+        return each.time && each.event->file == event.file && each.event->order > event.order;
     });
     const auto written = log.files.at(event.file).written;
     const bool is_given = timing.since || timing.until;

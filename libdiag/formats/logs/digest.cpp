@@ -67,7 +67,7 @@ void Digest::close_streams() {
     }
     streams_.clear();
 
-    std::ranges::sort(open, {}, &LogEvent::line);
+    std::ranges::sort(open, {}, &LogEvent::order);
     for (LogEvent& event : open) keep(std::move(event), "");
 }
 
@@ -101,6 +101,7 @@ void Digest::add(ParsedLine line, std::uint64_t number) {
     LogEvent& event = line.event;
     event.file = log_.files.size() - 1;
     event.line = number;
+    event.order = lines_read_++;
     if (event.time) log_.files.back().last_time = event.time;
     if (line.shape->use == Shape::Use::event && event.symptom == Symptom::none) return;
 
@@ -177,8 +178,7 @@ void Digest::keep(LogEvent event, std::string_view text) {
     const auto known = known_.find(key_);
     if (known != known_.end()) {
         LogEvent& first = log_.events[known->second];
-        const bool is_earlier = first.time ? time < first.time->in(zone_)
-                                           : event.time || (event.file == first.file && event.line < first.line);
+        const bool is_earlier = first.time ? time < first.time->in(zone_) : event.time || event.order < first.order;
         event.count = ++first.count;
         if (!is_earlier) return;
     } else {

@@ -48,6 +48,7 @@ private:
     JobLog log_;
     std::unordered_map<std::string, std::size_t> known_;  // each event's index, by what makes it another
     std::array<std::size_t, 2> counts_{};                 // of failures and of consequences
+    std::uint64_t lines_read_ = 0;
     WallTime earliest_ = WallTime::max();
     std::unordered_map<std::string, Stream> streams_;
     std::unordered_map<std::string, std::string> host_of_rank_;

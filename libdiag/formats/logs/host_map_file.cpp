@@ -28,6 +28,7 @@ std::vector<std::string> cells_of(std::string_view line) {
 struct Columns {
     std::size_t name = 0, host = 1;
     std::optional<std::size_t> address{};
+    std::size_t count = 2;  // a row may have fewer, since a heading may be two words
 };
 
 std::optional<Columns> headings_in(const std::vector<std::string>& cells) {
@@ -40,7 +41,7 @@ std::optional<Columns> headings_in(const std::vector<std::string>& cells) {
 
     const auto name = column("name", "pod");
     const auto host = column("node", "host");
-    return name && host ? std::optional(Columns{*name, *host, column("ip", "address")}) : std::nullopt;
+    return name && host ? std::optional(Columns{*name, *host, column("ip", "address"), cells.size()}) : std::nullopt;
 }
 
 }  // namespace
@@ -60,8 +61,8 @@ Result<void> add_host_map(HostMap& map, std::string_view content, std::string_vi
         }
 
         const Columns columns = headings.value_or(Columns{});
-        const bool is_whole = headings ? cells.size() > std::max(columns.name, columns.host) : cells.size() == 2;
-        if (cells.empty() || (!is_whole && rows == 0)) continue;  // a title
+        const bool is_whole = cells.size() > std::max(columns.name, columns.host) && cells.size() <= columns.count;
+        if (cells.empty() || line.starts_with("```") || (!is_whole && !headings && rows == 0)) continue;  // a title
         if (!is_whole)
             return Error{Cause::bad_input,
                          fmt::format("{}, line {}: {} is no pod with its host", file, number, quote(line))};
