@@ -3,7 +3,7 @@ project(fabric-diags VERSION 0.2.0 DESCRIPTION "Diagnostics for InfiniBand and R
 
 option(FABRIC_DIAGS_TESTS "Build the tests with the rest, instead of when ctest runs" OFF)
 option(FABRIC_DIAGS_WERROR "Make the compiler's warnings errors" OFF)
-option(FABRIC_DIAGS_UNITY "Compile each folder in one piece, which is faster from scratch" OFF)
+option(FABRIC_DIAGS_UNITY "Compile each folder in one piece, which is faster from scratch but slower after an edit" ON)
 set(FABRIC_DIAGS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -83,6 +83,6 @@ build_in() {
 }
 
 build_with_sanitizers() {
-  build_in "$build-asan" -DFABRIC_DIAGS_TESTS=ON -DFABRIC_DIAGS_WERROR=ON -DFABRIC_DIAGS_UNITY=ON \
+  build_in "$build-asan" -DFABRIC_DIAGS_TESTS=ON -DFABRIC_DIAGS_WERROR=ON \
     -DFABRIC_DIAGS_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1
 }
