@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 
 # What calls libibverbs or librdmacm is a library of its own, so that only the tools that probe load those two.
-file(GLOB probe_sources CONFIGURE_DEPENDS verbs/*.cpp workflows/mesh_survey.cpp workflows/reach_survey.cpp)
+file(GLOB probe_sources CONFIGURE_DEPENDS verbs/*.cpp workflows/load/*.cpp workflows/mesh_survey.cpp workflows/reach_survey.cpp)
 list(REMOVE_ITEM probe_sources ${CMAKE_CURRENT_SOURCE_DIR}/verbs/send_tracker.cpp)  # public, and needs only their headers
 # So is what reads workbooks, since libzip loads a library for cryptography.
 file(GLOB workbook_sources CONFIGURE_DEPENDS formats/plans/workbook.cpp workflows/expectation_files.cpp)
@@ -34,7 +34,7 @@ target_precompile_headers(diag PRIVATE ${common_headers})
 unite_by_folder(diag)
 
 add_library(diag_probes STATIC ${probe_sources})
-target_link_libraries(diag_probes PUBLIC diag PRIVATE PkgConfig::verbs fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(diag_probes PUBLIC diag PRIVATE PkgConfig::verbs fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(diag_probes PRIVATE ${common_headers})
 unite_by_folder(diag_probes)
 

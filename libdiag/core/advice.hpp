@@ -53,6 +53,9 @@ enum class Advice : std::uint8_t {
     name_zone = 54,
     name_time = 55,
     give_fabric = 56,
+    test_bandwidth = 57,
+    probe_paths = 58,
+    allow_load = 59,
 };
 
 }  // namespace diag

@@ -158,6 +158,20 @@ std::vector<SourcedValue> JobSettings::classes() const {
     return classes;
 }
 
+unsigned JobSettings::service_level() const {
+    const auto nccl = number_of("NCCL_IB_SL", JobLibrary::nccl, 15);
+    return (nccl ? nccl : number_of("UCX_IB_SL", JobLibrary::ucx, 15)).value_or(SourcedValue{}).value;
+}
+
+unsigned JobSettings::pkey_index() const {
+    return number_of("NCCL_IB_PKEY", JobLibrary::nccl, UINT16_MAX).value_or(SourcedValue{}).value;
+}
+
+std::optional<std::uint16_t> JobSettings::pkey() const {
+    const auto key = text_of("NCCL_IB_PKEY") ? std::nullopt : number_of("UCX_IB_PKEY", JobLibrary::ucx, UINT16_MAX);
+    return key ? std::optional(static_cast<std::uint16_t>(key->value)) : std::nullopt;
+}
+
 // "10.1.0.0/16". NCCL ignores a range that it cannot read, or that is of the other family.
 bool JobSettings::is_in_nccl_range(const Gid& gid) const {
     const std::string text = text_of("NCCL_IB_ADDR_RANGE").value_or("");

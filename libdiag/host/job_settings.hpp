@@ -20,6 +20,11 @@ public:
     [[nodiscard]] std::vector<SourcedValue> gid_indexes() const;  // that a variable names
     [[nodiscard]] std::vector<SourcedValue> classes() const;      // with the defaults
 
+    [[nodiscard]] unsigned service_level() const;
+    // NCCL names a partition by its index in a port's table, and UCX by its key.
+    [[nodiscard]] unsigned pkey_index() const;
+    [[nodiscard]] std::optional<std::uint16_t> pkey() const;
+
     // The index that NCCL finds by itself. None if a variable names one.
     [[nodiscard]] std::optional<unsigned> nccl_gid_index(const std::vector<GidEntry>& table) const;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <unordered_set>
 
 #include "core/host_list.hpp"
@@ -62,10 +63,13 @@ void check_counts(const MeshPair& pair) {
     for (const auto& losses : {pair.small, pair.full, pair.flows, pair.echoes, pair.ip}) check(losses);
     for (const MeshPath& path : pair.paths) {
         for (const Losses losses : {path.flows, path.small, path.full}) check(losses);
+        check(Losses{path.flows.sent, path.slow.value_or(0)});
         if (path.hops.size() > max_mesh_hops) fail({Cause::bad_input, "a path has too many hops"});
     }
     if (pair.from == MeshEnd{}) fail({Cause::bad_input, "a pair has no source"});
-    if (pair.state == MeshPair::State::ok && pair.small.value_or(Losses{}).sent == 0)
+    if (pair.gbps && !(*pair.gbps >= 0 && *pair.gbps < 1e6))
+        fail({Cause::bad_input, "a pair's bandwidth is impossible"});
+    if (pair.has_answered() && !pair.gbps && pair.small.value_or(Losses{}).sent == 0)
         fail({Cause::bad_input, "a pair is called ok, but nothing was sent"});
 }
 
@@ -81,6 +85,11 @@ void add_result(Mesh& mesh, std::string_view text, std::string_view label) {
     unpack_field(result, "pairs", pairs);
     std::ranges::for_each(pairs, check_counts);
 
+    std::vector<LoadedLink> links;
+    std::vector<std::string> notes;
+    unpack_field(result, "links", links);
+    unpack_field(result, "notes", notes);
+
     std::vector<Error> errors;
     if (const Value* list = result.find("errors")) {
         for (const Value& item : expect<Value::List>(*list, "a list of errors")) {
@@ -91,9 +100,10 @@ void add_result(Mesh& mesh, std::string_view text, std::string_view label) {
     }
     if (result.find("pairs") == nullptr && errors.empty()) fail({Cause::bad_input, "it has no pairs"});
 
-    std::ranges::move(pairs, std::back_inserter(mesh.pairs));
-    std::ranges::move(errors, std::back_inserter(mesh.errors));
+    mesh.add({std::move(pairs), std::move(errors), std::move(links), std::move(notes)});
 }
+
+std::string key_of(const MeshPair& pair) { return pair.from.label() + (pair.is_load ? '\t' : '\n') + pair.to.key(); }
 
 }  // namespace
 
@@ -101,6 +111,28 @@ std::string MeshEnd::label() const {
     std::string name = host.value_or("") + (host && device ? " " : "") + device.value_or("");
     if (!address) return name;
     return name.empty() ? *address : fmt::format("{} ({})", name, *address);
+}
+
+void Mesh::add(Mesh other) {
+    constexpr std::size_t most_notes = 16;
+
+    std::ranges::move(other.pairs, std::back_inserter(pairs));
+    std::ranges::move(other.errors, std::back_inserter(errors));
+    std::ranges::move(other.links, std::back_inserter(links));
+    for (std::string& note : other.notes) {
+        if (notes.size() < most_notes && std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+    }
+}
+
+bool loses_on_all_paths(const MeshPair& pair) {
+    if (pair.state != MeshPair::State::lossy || !pair.flows || pair.flows->sent < 8) return false;
+
+    Losses all = pair.small.value_or(Losses{});
+    all += pair.full.value_or(Losses{});
+    const double share = static_cast<double>(all.lost) / std::max(all.sent, 1U);
+    const double flows_hit =
+        pair.flows->sent * (1 - std::pow(1 - share, static_cast<double>(all.sent) / pair.flows->sent));
+    return share >= 0.04 && pair.flows->lost >= 0.8 * flows_hit;
 }
 
 Result<Mesh> parse_mesh(std::string_view content) {
@@ -158,10 +190,25 @@ void drop_repeats(std::vector<MeshPair>& pairs) {
     std::vector<MeshPair> kept;
     kept.reserve(pairs.size());
     for (auto pair = pairs.rbegin(); pair != pairs.rend(); ++pair) {
-        if (seen.insert(pair->from.label() + '\n' + pair->to.address.value_or(pair->to.label())).second)
-            kept.push_back(std::move(*pair));
+        if (seen.insert(key_of(*pair)).second) kept.push_back(std::move(*pair));
     }
     pairs.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+}
+
+void keep_unrefuted_faults(std::vector<MeshPair>& pairs, const std::vector<MeshPair>& before) {
+    std::map<std::string, std::size_t> places;
+    for (std::size_t at = 0; at < pairs.size(); ++at) places[key_of(pairs[at])] = at;
+
+    for (const MeshPair& old : before) {
+        if (!old.flows || old.state == MeshPair::State::ok) continue;
+
+        const auto place = places.find(key_of(old));
+        if (place == places.end()) {
+            pairs.push_back(old);
+        } else if (MeshPair& now = pairs[place->second]; !now.flows && now.state <= MeshPair::State::ok) {
+            now = old;
+        }
+    }
 }
 
 }  // namespace diag

@@ -7,6 +7,7 @@ namespace diag {
 
 std::string place_label(const Suspect& suspect) {
     const std::string label = suspect.place.label();
+    if (!suspect.name.empty()) return label.empty() ? suspect.name : suspect.name + " (" + label + ")";
     return label.empty() && suspect.place.rail ? std::to_string(*suspect.place.rail) : label;
 }
 
@@ -32,10 +33,14 @@ void write_losses(MetricOutput& out, const MeshResult& result, std::optional<Los
 }  // namespace
 
 void pair_ok(MetricOutput& out, const MeshResult& result) {
+    // A pair may have been both probed and loaded.
+    std::map<std::string, bool> are_ok;
     for (const MeshPair& pair : result.mesh.pairs) {
         if (pair.state != MeshPair::State::untested)
-            out.add(pair_labels(pair), pair.state == MeshPair::State::ok ? 1.0 : 0.0);
+            are_ok.try_emplace(pair_labels(pair), true).first->second &= pair.state == MeshPair::State::ok;
     }
+
+    for (const auto& [labels, is_ok] : are_ok) out.add(labels, is_ok ? 1.0 : 0.0);
 }
 
 void small_loss(MetricOutput& out, const MeshResult& result) { write_losses(out, result, &MeshPair::small); }
@@ -44,6 +49,18 @@ void full_size_loss(MetricOutput& out, const MeshResult& result) { write_losses(
 void round_trip(MetricOutput& out, const MeshResult& result) {
     for (const MeshPair& pair : result.mesh.pairs) {
         if (pair.round_trip_us) out.add(pair_labels(pair), *pair.round_trip_us / 1e6);
+    }
+}
+
+void round_trip_tail(MetricOutput& out, const MeshResult& result) {
+    for (const MeshPair& pair : result.mesh.pairs) {
+        if (pair.tail_round_trip_us) out.add(pair_labels(pair), *pair.tail_round_trip_us / 1e6);
+    }
+}
+
+void pair_bandwidth(MetricOutput& out, const MeshResult& result) {
+    for (const MeshPair& pair : result.mesh.pairs) {
+        if (pair.gbps) out.add(pair_labels(pair), *pair.gbps * 1e9 / 8);
     }
 }
 

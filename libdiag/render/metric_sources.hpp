@@ -78,6 +78,8 @@ void pair_ok(MetricOutput& out, const MeshResult& result);
 void small_loss(MetricOutput& out, const MeshResult& result);
 void full_size_loss(MetricOutput& out, const MeshResult& result);
 void round_trip(MetricOutput& out, const MeshResult& result);
+void round_trip_tail(MetricOutput& out, const MeshResult& result);
+void pair_bandwidth(MetricOutput& out, const MeshResult& result);
 void suspect_pairs(MetricOutput& out, const MeshResult& result);
 void mesh_errors(MetricOutput& out, const MeshResult& result);
 void mesh_time(MetricOutput& out, const MeshResult& result);

@@ -97,6 +97,8 @@ constexpr auto table = std::to_array<Metric>({
     {"infiniband_mesh_loss_ratio", gauge, "The share of small probes that were lost", small_loss},
     {"infiniband_mesh_full_size_loss_ratio", gauge, "The same for probes of full size", full_size_loss},
     {"infiniband_mesh_round_trip_seconds", gauge, "The median round trip", round_trip},
+    {"infiniband_mesh_tail_round_trip_seconds", gauge, "The 99th percentile of the round trips", round_trip_tail},
+    {"infiniband_mesh_bandwidth_bytes_per_second", gauge, "What the pair has carried under load", pair_bandwidth},
     {"infiniband_mesh_suspect_pairs", gauge, "The failed pairs that a suspect explains", suspect_pairs},
     {"infiniband_mesh_errors", gauge, "Problems that left the result incomplete", mesh_errors},
     {"infiniband_mesh_timestamp_seconds", gauge, "When this was written", mesh_time},

@@ -1,7 +1,7 @@
 // A sample, or the result of probes between hosts, as Prometheus metrics.
 #pragma once
 
-#include "analysis/mesh_verdict.hpp"
+#include "analysis/mesh/suspect.hpp"
 #include "checks/diagnosis.hpp"
 #include "render/prometheus.hpp"
 #include "store/gauges.hpp"

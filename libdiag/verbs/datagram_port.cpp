@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <infiniband/verbs.h>
 
-#include <random>
-
 #include "verbs/calls.hpp"
 
 namespace diag {
@@ -14,9 +12,8 @@ using namespace verbs;
 
 constexpr std::uint32_t q_key = 0x4D455348;
 constexpr std::size_t receive_depth = 1024, send_slots = 1024, route_header_size = 40, largest_mtu = 4096;
-constexpr std::size_t max_handles = 4096;
-constexpr std::uint32_t soft_roce_vendor = 0xFFFFFF;
-constexpr std::uint32_t first_source_port = 0xC000, labels = 0x3FFF;
+// A bond sends each queue pair by one of its members, so there must be several.
+constexpr std::size_t least_senders = 8;
 
 ibv_sge piece(std::span<std::uint8_t> bytes, const ibv_mr& region) {
     return {reinterpret_cast<std::uintptr_t>(bytes.data()), static_cast<std::uint32_t>(bytes.size()), region.lkey};
@@ -33,7 +30,6 @@ struct DatagramPort::Buffers {
 
 DatagramPort::DatagramPort(const LocalPort& port, std::size_t flows)
     : number_(port.number),
-      first_label_(std::random_device()() % labels),
       buffers_(std::make_shared<Buffers>()),
       context_(open_device(port.device)),
       in_use_(send_slots) {
@@ -41,7 +37,7 @@ DatagramPort::DatagramPort(const LocalPort& port, std::size_t flows)
     ibv_port_attr attributes{};
     check(ibv_query_device(context_.get(), &device), "querying the device");
     check(ibv_query_port(context_.get(), number_, &attributes), "querying the port");
-    soft_ = device.vendor_id == soft_roce_vendor;
+    flows_ = FlowLabels(device.vendor_id);
     mtu_ = static_cast<std::uint16_t>(std::min(std::size_t{128} << attributes.active_mtu, largest_mtu));
 
     pd_ = own(ibv_alloc_pd(context_.get()), ibv_dealloc_pd, "allocating a protection domain");
@@ -55,7 +51,7 @@ DatagramPort::DatagramPort(const LocalPort& port, std::size_t flows)
 
     receiver_ = make_qp(1, receive_depth);
     for (std::size_t slot = 0; slot < receive_depth; ++slot) post_receive(slot);
-    const std::size_t count = soft_ ? flows : 1;
+    const std::size_t count = flows_.is_software() ? flows : std::min(flows, least_senders);
     send_depth_ = std::min<std::size_t>(send_slots / count, 256);
     for (std::size_t at = 0; at < count; ++at) {
         Sender& sender = senders_.emplace_back(Sender{make_qp(send_depth_, 1)});
@@ -69,7 +65,11 @@ std::shared_ptr<ibv_qp> DatagramPort::make_qp(std::size_t sends, std::size_t rec
     initial.cap = {static_cast<std::uint32_t>(sends), static_cast<std::uint32_t>(receives), 2, 2, 0};
     initial.qp_type = IBV_QPT_UD;
     initial.sq_sig_all = 1;
-    auto qp = own(ibv_create_qp(pd_.get(), &initial), ibv_destroy_qp, "creating a UD queue pair");
+
+    // Huawei's HIP08 refuses them as invalid.
+    ibv_qp* created = ibv_create_qp(pd_.get(), &initial);
+    if (created == nullptr && errno == EINVAL) errno = EOPNOTSUPP;
+    auto qp = own(created, ibv_destroy_qp, "creating a UD queue pair");
 
     ibv_qp_attr wanted{};
     wanted.port_num = number_;
@@ -94,31 +94,26 @@ void DatagramPort::post_receive(std::size_t slot) {
 std::uint32_t DatagramPort::qp_number() const { return receiver_->qp_num; }
 int DatagramPort::fd() const { return channel_->fd; }
 
-// A label of 14 bits becomes the low bits of the port. 0 would leave the choice to the driver.
-std::uint32_t DatagramPort::label_of(std::size_t flow) const {
-    return soft_ ? 0 : 1 + ((first_label_ + (static_cast<std::uint32_t>(flow) * 61)) % labels);
-}
-
-std::uint16_t DatagramPort::source_port(std::size_t flow) const {
-    // The top 14 bits of the kernel's multiplicative hash.
-    const std::uint32_t low = soft_ ? senders_[flow % senders_.size()].qp->qp_num * 0x61C88647U >> 18 : label_of(flow);
-    return static_cast<std::uint16_t>(first_source_port | low);
+FlowId DatagramPort::flow_id(std::size_t flow) const {
+    return flows_.id_of(flow, senders_[flow % senders_.size()].qp->qp_num);
 }
 
 std::shared_ptr<ibv_ah> DatagramPort::handle_for(const Destination& to, std::size_t flow) {
-    if (handles_.size() == max_handles) handles_.clear();
-    auto& handle = handles_[{to.address, to.gid_index, to.traffic_class, label_of(flow)}];
-    if (handle) return handle;
+    const std::tuple key(to.address, to.gid_index, to.traffic_class, to.service_level, flows_.label_of(flow));
+    if (const auto known = handles_.find(key); known != handles_.end()) return known->second;
+    if (handles_.size() == max_address_handles) handles_.clear();
+
     ibv_ah_attr attributes{};
     attributes.is_global = 1;
     attributes.port_num = number_;
     std::ranges::copy(to.address.bytes, attributes.grh.dgid.raw);
-    attributes.grh.flow_label = label_of(flow);
+    attributes.sl = to.service_level;
+    attributes.grh.flow_label = flows_.label_of(flow);
     attributes.grh.sgid_index = static_cast<std::uint8_t>(to.gid_index);
     attributes.grh.hop_limit = 64;
     attributes.grh.traffic_class = to.traffic_class;
-    return handle = own(ibv_create_ah(pd_.get(), &attributes), ibv_destroy_ah,
-                        "finding the way to " + ip_address_of(to.address));
+    return handles_[key] = own(ibv_create_ah(pd_.get(), &attributes), ibv_destroy_ah,
+                               "finding the way to " + ip_address_of(to.address));
 }
 
 bool DatagramPort::send(const MeshPacket& packet, std::size_t size, const Destination& to) {

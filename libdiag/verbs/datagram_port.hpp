@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "verbs/flow_labels.hpp"
 #include "verbs/mesh_packet.hpp"
 #include "verbs/probe_way.hpp"
 
@@ -17,6 +18,8 @@ struct ibv_qp;
 
 namespace diag {
 
+inline constexpr std::size_t max_address_handles = 4096;  // that a port keeps: one for each flow to each peer
+
 // Its functions throw ThrownError.
 class DatagramPort {
 public:
@@ -25,20 +28,25 @@ public:
         std::uint32_t qp = 0;
         std::uint16_t gid_index = 0;  // to send from
         std::uint8_t traffic_class = 0;
+        std::uint8_t service_level = 0;
     };
     struct Completions {
         std::vector<MeshPacket> received, sent;
     };
 
+    // It fails with Cause::unsupported on an adapter that lets programs send no datagrams.
     DatagramPort(const LocalPort& port, std::size_t flows);
 
     [[nodiscard]] std::uint32_t qp_number() const;
     [[nodiscard]] std::uint16_t mtu() const { return mtu_; }
-    [[nodiscard]] std::uint16_t source_port(std::size_t flow) const;
+    [[nodiscard]] FlowId flow_id(std::size_t flow) const;
+    [[nodiscard]] bool spreads_flows() const { return flows_.spreads(); }
     [[nodiscard]] int fd() const;  // readable when `take` has something
     // How often so much had arrived that the port itself may have dropped more.
     [[nodiscard]] unsigned overruns() const { return overruns_; }
 
+    // Finding the way takes time, which must not count as a round trip.
+    void prepare(const Destination& to, std::size_t flow) { handle_for(to, flow); }
     // Padded to `size`. False if it cannot be sent now.
     bool send(const MeshPacket& packet, std::size_t size, const Destination& to);
     Completions take();
@@ -52,13 +60,11 @@ private:
 
     std::shared_ptr<ibv_qp> make_qp(std::size_t sends, std::size_t receives);
     void post_receive(std::size_t slot);
-    [[nodiscard]] std::uint32_t label_of(std::size_t flow) const;
     std::shared_ptr<ibv_ah> handle_for(const Destination& to, std::size_t flow);
 
     PortNumber number_;
     std::uint16_t mtu_ = 0;
-    bool soft_ = false;  // Soft-RoCE takes the source port from the queue pair, and not from the flow label
-    std::uint32_t first_label_ = 0;
+    FlowLabels flows_;
     std::size_t send_depth_ = 0;
     unsigned overruns_ = 0;
     std::shared_ptr<Buffers> buffers_;
@@ -67,7 +73,8 @@ private:
     std::shared_ptr<ibv_mr> region_;
     std::shared_ptr<ibv_comp_channel> channel_;
     std::shared_ptr<ibv_cq> cq_;
-    std::map<std::tuple<IpAddress, std::uint16_t, std::uint8_t, std::uint32_t>, std::shared_ptr<ibv_ah>> handles_;
+    std::map<std::tuple<IpAddress, std::uint16_t, std::uint8_t, std::uint8_t, std::uint32_t>, std::shared_ptr<ibv_ah>>
+        handles_;
     std::vector<std::shared_ptr<ibv_ah>> in_use_;  // by each slot that is being sent
     std::shared_ptr<ibv_qp> receiver_;
     std::vector<Sender> senders_;

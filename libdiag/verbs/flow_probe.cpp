@@ -9,7 +9,7 @@ constexpr std::size_t max_callers = 8192, echo_flows = 32;
 
 class Prober {
 public:
-    Prober(std::vector<FlowRun>& runs, Pacer& pacer) : runs_(runs), pacer_(pacer), pending_(runs.size()) {
+    Prober(std::span<FlowRun> runs, Pacer& pacer) : runs_(runs), pacer_(pacer), pending_(runs.size()) {
         for (std::size_t at = 0; at < runs.size(); ++at) {
             by_session_[runs[at].session] = at;
             if (std::ranges::count(ports_, runs[at].port) != 0) continue;
@@ -57,8 +57,10 @@ private:
         while (Clock::now() < pacer_.next());
         pacer_.take();
 
-        const Instant now = Clock::now();
+        Instant now;
         const auto sent = capture([&] {
+            run.port->prepare(run.to, flow);
+            now = Clock::now();
             return run.port->send({Kind::probe, run.session, flow, sequence},
                                   sequence < max_small_probes ? 0 : run.full_size, run.to);
         });
@@ -83,8 +85,10 @@ private:
             }
 
             // A probe counts only once it has left, or a stuck queue would look like loss in the network.
-            for (const MeshPacket& packet : done->sent)
-                runs_[by_session_.at(packet.session)].flows[packet.flow].sent |= 1U << packet.sequence;
+            for (const MeshPacket& packet : done->sent) {
+                if (const auto run = by_session_.find(packet.session); run != by_session_.end())
+                    runs_[run->second].flows[packet.flow].sent |= 1U << packet.sequence;
+            }
             for (const MeshPacket& packet : done->received) take_echo(packet);
         }
         return true;
@@ -98,11 +102,14 @@ private:
         if (!probe) return;
         heard_ = Clock::now();
         pending.unanswered = 0;
-        runs_[run->second].flows[packet.flow].echoed |= 1U << packet.sequence;
+
+        FlowBits& flow = runs_[run->second].flows[packet.flow];
+        flow.echoed |= 1U << packet.sequence;
+        flow.quickest = std::min(flow.quickest, heard_ - probe.mapped());
         if (packet.sequence < max_small_probes) runs_[run->second].round_trips.push_back(heard_ - probe.mapped());
     }
 
-    std::vector<FlowRun>& runs_;
+    std::span<FlowRun> runs_;
     Pacer& pacer_;
     std::vector<Pending> pending_;
     std::map<std::uint64_t, std::size_t> by_session_;
@@ -114,15 +121,21 @@ private:
 }  // namespace
 
 void send_flows(std::vector<FlowRun>& runs, unsigned count, milliseconds wait, Pacer& pacer) {
-    if (runs.empty()) return;
-    Prober prober(runs, pacer);
-    for (unsigned sequence = 0; sequence < count; ++sequence) prober.send_round(sequence);
-    for (unsigned sequence = 0; sequence < (count + 1) / 2; ++sequence) prober.send_round(max_small_probes + sequence);
-    prober.settle(wait / 2);
+    // In batches, so that a port keeps the way to each peer for all rounds.
+    for (std::span<FlowRun> rest = runs; !rest.empty();) {
+        const std::size_t size = std::min(rest.size(), max_address_handles / rest[0].flows.size());
+        Prober prober(rest.first(size), pacer);
+        rest = rest.subspan(size);
+
+        for (unsigned sequence = 0; sequence < count; ++sequence) prober.send_round(sequence);
+        for (unsigned sequence = 0; sequence < (count + 1) / 2; ++sequence)
+            prober.send_round(max_small_probes + sequence);
+        prober.settle(wait / 2);
+    }
 }
 
-Responder::Responder(const std::vector<Rail>& rails, std::string host, std::uint16_t udp_port)
-    : host_(std::move(host)) {
+Responder::Responder(const std::vector<Rail>& rails, ResponderOptions options) : options_(std::move(options)) {
+    const std::uint16_t udp_port = options_.udp_port;
     for (const Rail& rail : std::span(rails).first(std::min(rails.size(), max_mesh_rails))) {
         AnnouncedRail announced{
             .address = rail.gids.empty() ? Gid{} : rail.gids[0].gid, .number = rail.number, .device = rail.port.device};
@@ -130,10 +143,13 @@ Responder::Responder(const std::vector<Rail>& rails, std::string host, std::uint
         std::unique_ptr<DatagramPort> port;
         if (rail.is_active()) {
             const auto opened = capture([&] { port = std::make_unique<DatagramPort>(rail.port, echo_flows); });
-            if (!opened) errors_.push_back(opened.error().in(rail.port.label()));
-            if (!opened) continue;
-            announced.qp = port->qp_number();
-            announced.mtu = port->mtu();
+            if (!opened && opened.error().cause != Cause::unsupported) {
+                errors_.push_back(opened.error().in(rail.port.label()));
+                continue;
+            }
+
+            announced.qp = port ? port->qp_number() : kernel_qp;
+            announced.mtu = port ? port->mtu() : 0;
             for (const GidEntry& gid : rail.gids) {
                 auto udp = UdpSocket::open({gid.gid, gid.netdev.value_or("")}, udp_port, true);
                 if (udp)
@@ -178,24 +194,40 @@ void Responder::echo(std::size_t rail) {
     }
 }
 
+MeshPacket Responder::welcome_for(const MeshPacket& hello, const Listener& listener,
+                                  const UdpSocket::Message& message) const {
+    MeshPacket welcome{
+        .kind = Kind::welcome, .session = hello.session, .hop_limit = message.hop_limit, .rails = announced_};
+
+    // Who asks for the host gets the addresses that its job would use, and who asks for one address gets that one.
+    for (const Listener& each : listeners_) {
+        const bool is_wanted = hello.qp == 0 ? each.gid.index + 1 == hello.flow : &each == &listener;
+        if (each.rail && is_wanted) welcome.rails[*each.rail].address = each.gid.gid;
+    }
+
+    if (options_.tells_everyone || options_.friends.contains(message.from)) {
+        welcome.host = options_.host;
+    } else {
+        for (AnnouncedRail& rail : welcome.rails) rail.device.clear();
+    }
+    return welcome;
+}
+
 void Responder::answer(const Listener& listener, const UdpSocket::Message& message) {
     const auto request = decode_mesh_packet(message.bytes);
     if (!request) return;
 
     MeshPacket reply{.session = request->session};
     if (request->kind == Kind::hello) {
-        reply.kind = Kind::welcome;
-        reply.hop_limit = message.hop_limit;
-        reply.host = host_;
-        reply.rails = announced_;
-        if (listener.rail) reply.rails[*listener.rail].address = listener.gid.gid;
-        if (listener.rail && request->qp != 0) {
+        reply = welcome_for(*request, listener, message);
+        if (listener.rail && request->qp != 0 && ports_[*listener.rail]) {
             if (callers_.size() == max_callers)
                 callers_.erase(
                     std::ranges::min_element(callers_, {}, [](const auto& each) { return each.second.heard; }));
             callers_.try_emplace(request->session,
                                  Caller{*listener.rail,
-                                        {message.from, request->qp, listener.gid.index, request->traffic_class},
+                                        {message.from, request->qp, listener.gid.index, request->traffic_class,
+                                         static_cast<std::uint8_t>(request->sequence % 16)},
                                         ports_[*listener.rail]->overruns(),
                                         Clock::now()});
         }

@@ -9,6 +9,7 @@ namespace diag {
 // The probes of one flow, a bit for each sequence number.
 struct FlowBits {
     std::uint32_t sent = 0, echoed = 0;
+    Duration quickest = Duration::max();
 };
 
 // What goes to one responder's rail, which has been greeted under `session`.
@@ -25,11 +26,20 @@ struct FlowRun {
 // In each flow, `count` small datagrams and half as many of full size.
 void send_flows(std::vector<FlowRun>& runs, unsigned count, milliseconds wait, Pacer& pacer);
 
+struct ResponderOptions {
+    std::string host{};
+    std::uint16_t udp_port = default_mesh_port;
+
+    // Only these callers learn the host's name and its devices'.
+    std::set<IpAddress> friends{};
+    bool tells_everyone = false;
+};
+
 // Echoes probes, and keeps a tally of them: only that tells a lost probe from a lost echo.
 class Responder {
 public:
     // Throws ThrownError if it can serve no rail.
-    Responder(const std::vector<Rail>& rails, std::string host, std::uint16_t udp_port);
+    Responder(const std::vector<Rail>& rails, ResponderOptions options);
 
     [[nodiscard]] const std::vector<Error>& errors() const { return errors_; }  // of rails that it cannot serve
     [[nodiscard]] std::uint64_t probes() const { return probes_; }
@@ -53,9 +63,11 @@ private:
     };
 
     void echo(std::size_t rail);
+    [[nodiscard]] MeshPacket welcome_for(const MeshPacket& hello, const Listener& listener,
+                                         const UdpSocket::Message& message) const;
     void answer(const Listener& listener, const UdpSocket::Message& message);
 
-    std::string host_;
+    ResponderOptions options_;
     std::vector<AnnouncedRail> announced_;
     std::vector<std::unique_ptr<DatagramPort>> ports_;  // for each of those; null if it is not served
     std::vector<Listener> listeners_;

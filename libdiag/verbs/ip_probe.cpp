@@ -221,8 +221,15 @@ Result<UdpSocket> UdpSocket::open(const ProbeWay& way, std::uint16_t port, bool 
 }
 
 // The socket is never connected: that would give it a hash of its own, which Linux routers use in place of the ports.
-void UdpSocket::send(Bytes bytes, const IpAddress& to, std::uint16_t port) const {
-    const sockaddr_storage peer = socket_address(to, port, netdev_);
+void UdpSocket::send(Bytes bytes, const IpAddress& to, std::uint16_t port, std::uint32_t flow_label) const {
+    sockaddr_storage peer = socket_address(to, port, netdev_);
+    if (flow_label != 0 && !to.is_ipv4()) {
+        constexpr int flow_info_send = 33;  // linux/in6.h has it, and cannot stand beside the C library's headers
+        const int on = 1;
+        setsockopt(fd(), IPPROTO_IPV6, flow_info_send, &on, sizeof on);
+        reinterpret_cast<sockaddr_in6*>(&peer)->sin6_flowinfo = htonl(flow_label);
+    }
+
     sendto(fd(), bytes.data(), bytes.size(), 0, reinterpret_cast<const sockaddr*>(&peer), sizeof peer);
 }
 
@@ -279,13 +286,13 @@ std::vector<Knocks> knock(const std::vector<ProbeWay>& ways, std::uint16_t port,
     return results;
 }
 
-std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std::vector<std::uint16_t>& source_ports,
+std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std::vector<FlowId>& flows,
                                                   unsigned routers, Pacer& pacer) {
-    std::vector<std::vector<std::string>> paths(source_ports.size(), std::vector<std::string>(routers));
+    std::vector<std::vector<std::string>> paths(flows.size(), std::vector<std::string>(routers));
     std::vector<Result<UdpSocket>> sockets;
     std::vector<pollfd> watched;
-    for (const std::uint16_t port : source_ports) {
-        sockets.push_back(socket_with_errors(way, port));
+    for (const FlowId& flow : flows) {
+        sockets.push_back(socket_with_errors(way, flow.source_port));
         watched.push_back({sockets.back() ? sockets.back()->fd() : -1, 0, 0});
     }
 
@@ -312,7 +319,8 @@ std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std
                 if (!is_open(flow)) continue;
                 set(watched[flow].fd, way.from, IP_TTL, IPV6_UNICAST_HOPS, static_cast<int>(hop) + 1);
                 pacer.take();
-                sockets[flow]->send(std::vector(mesh_header_size, static_cast<std::uint8_t>(hop)), way.to, roce_port);
+                sockets[flow]->send(std::vector(mesh_header_size, static_cast<std::uint8_t>(hop)), way.to, roce_port,
+                                    flows[flow].label);
             }
             const Instant end = Clock::now() + milliseconds(250);
             while (any_open() && poll_until(watched, end)) {

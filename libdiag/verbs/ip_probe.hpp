@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/files.hpp"
+#include "verbs/flow_labels.hpp"
 #include "verbs/mesh_packet.hpp"
 #include "verbs/probe_way.hpp"
 
@@ -27,7 +28,7 @@ public:
     static Result<UdpSocket> open(const ProbeWay& way, std::uint16_t port, bool shared = false);
 
     [[nodiscard]] int fd() const { return fd_.get(); }
-    void send(Bytes bytes, const IpAddress& to, std::uint16_t port) const;
+    void send(Bytes bytes, const IpAddress& to, std::uint16_t port, std::uint32_t flow_label = 0) const;
     [[nodiscard]] std::optional<Message> receive() const;
 
 private:
@@ -54,9 +55,9 @@ struct Knocks {
 };
 std::vector<Knocks> knock(const std::vector<ProbeWay>& ways, std::uint16_t port, Pacer& pacer);
 
-// For each source port, the routers that RoCE packets from it pass; an empty text for one that did not answer.
+// For each flow, the routers that its RoCE packets pass; an empty text for one that did not answer.
 // No packet goes further than `routers`, because the peer's adapter would count it as corrupt.
-std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std::vector<std::uint16_t>& source_ports,
+std::vector<std::vector<std::string>> trace_flows(const ProbeWay& way, const std::vector<FlowId>& flows,
                                                   unsigned routers, Pacer& pacer);
 
 }  // namespace diag

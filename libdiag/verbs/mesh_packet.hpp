@@ -18,9 +18,11 @@ inline constexpr std::size_t max_mesh_flows = 256;
 inline constexpr std::size_t max_mesh_rails = 20;
 inline constexpr unsigned max_small_probes = 16;  // of a flow; the sequence numbers from here on are of full size
 
+inline constexpr std::uint32_t kernel_qp = 1;
+
 struct AnnouncedRail {
     Gid address{};
-    std::uint32_t qp = 0;  // 0 if it has no link
+    std::uint32_t qp = 0;  // 0 if it has no link, and `kernel_qp` if only its kernel can answer
     std::uint16_t mtu = 0;
     std::uint8_t number = 0;
     std::string device{};
@@ -33,8 +35,8 @@ struct MeshPacket {
 
     Kind kind = Kind::hello;
     std::uint64_t session = 0;
-    std::uint8_t flow = 0;
-    std::uint8_t sequence = 0;
+    std::uint8_t flow = 0;                 // hello: one more than the GID index that the job names, or 0
+    std::uint8_t sequence = 0;             // hello: the service level of the echoes
     std::uint32_t qp = 0;                  // hello: where echoes go
     std::uint8_t traffic_class = 0;        // hello: of the echoes
     std::uint8_t hop_limit = 0;            // welcome: what was left of the hello's

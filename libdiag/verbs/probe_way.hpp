@@ -11,12 +11,17 @@
 
 namespace diag {
 
-// A local RoCE port that probes or answers.
+// A local port that probes or answers, with the settings that a job would have there.
 struct Rail {
     LocalPort port{};
     std::uint8_t number = 0;       // its place among the host's rails
-    std::vector<GidEntry> gids{};  // those of RoCE v2, the usual one first
+    std::vector<GidEntry> gids{};  // those of RoCE v2, the job's first
+    bool has_named_gid = false;    // a variable names the job's
+    std::uint8_t traffic_class = 0, service_level = 0;
+    std::uint16_t pkey_index = 0;
+    std::optional<LldpNeighbour> neighbour{};
 
+    [[nodiscard]] bool is_roce() const { return port.technology == Technology::roce; }
     [[nodiscard]] bool is_active() const { return port.state >= PortState::active; }
 };
 

@@ -1,5 +1,6 @@
 #include "workflows/mesh_survey.hpp"
 
+#include <fmt/format.h>
 #include <bit>
 #include <cmath>
 #include <random>
@@ -7,6 +8,7 @@
 #include "core/text.hpp"
 #include "verbs/flow_probe.hpp"
 #include "verbs/sidr.hpp"
+#include "workflows/rails.hpp"
 
 namespace diag {
 namespace {
@@ -17,15 +19,30 @@ using Kind = MeshPacket::Kind;
 constexpr std::uint32_t small_bits = (1U << max_small_probes) - 1;
 constexpr unsigned traces_per_rail = 4;  // switches ration their ICMP answers
 
-std::optional<double> median_us(std::vector<Duration> times) {
-    if (times.empty()) return std::nullopt;
+void add_round_trips(MeshPair& pair, std::vector<Duration> times) {
+    if (times.empty()) return;
+
     std::ranges::sort(times);
-    return std::round(std::chrono::duration<double, std::micro>(times[times.size() / 2]).count() * 10) / 10;
+    const auto microseconds_at = [&](std::size_t at) {
+        return std::round(std::chrono::duration<double, std::micro>(times[at]).count() * 10) / 10;
+    };
+    pair.least_round_trip_us = microseconds_at(0);
+    pair.round_trip_us = microseconds_at(times.size() / 2);
+    pair.tail_round_trip_us = microseconds_at(times.size() * 99 / 100);
+}
+
+// Even its quickest probe took far longer than the pair's.
+bool is_late(const FlowBits& flow, Duration quickest) {
+    return flow.echoed != 0 && flow.quickest > std::max<Duration>(10 * quickest, quickest + milliseconds(5));
 }
 
 Losses losses_in(std::uint32_t sent, std::uint32_t arrived) {
     return {static_cast<std::uint32_t>(std::popcount(sent)),
             static_cast<std::uint32_t>(std::popcount(sent & ~arrived))};
+}
+
+std::optional<std::string> if_told(const std::string& name) {
+    return name.empty() ? std::nullopt : std::optional(name);
 }
 
 bool is_unicast(const IpAddress& address) {
@@ -65,25 +82,13 @@ public:
     }
 
 private:
-    [[nodiscard]] bool is_own_name(std::string_view name) const {
-        const auto first_part = [](std::string_view text) { return text.substr(0, text.find('.')); };
-        return equals_any_case(name, options_.host) || equals_any_case(name, first_part(options_.host)) ||
-               equals_any_case(first_part(name), options_.host);
-    }
-
-    [[nodiscard]] bool is_own_address(const IpAddress& address) const {
-        return std::ranges::any_of(
-            rails_, [&](const Rail& rail) { return std::ranges::count(rail.gids, address, &GidEntry::gid) != 0; });
-    }
-
     // A host outside the list probes all of it: no other would cover what it left out.
     [[nodiscard]] std::vector<std::string> chosen_peers() const {
         std::vector<std::string> all = options_.peers;
         std::ranges::sort(all, natural_less);
         std::set<std::size_t> places;
         for (std::size_t at = 0; at < all.size(); ++at) {
-            const auto address = parse_gid(all[at]);
-            if (!(address ? is_own_address(*address) : is_own_name(all[at]))) continue;
+            if (!is_this_host(all[at], options_.host, rails_)) continue;
             for (const std::size_t place : sample_of(all.size(), at, options_.sample)) places.insert(place);
         }
         if (places.empty()) return all;
@@ -94,9 +99,15 @@ private:
 
     [[nodiscard]] Job job_for(const Rail& rail, const IpAddress& to, MeshEnd peer) const {
         if (!to.is_zero()) peer.address = ip_address_of(to);
-        Job job{{{.host = options_.host, .device = rail.port.device, .rail = rail.number}, std::move(peer)}, &rail};
-        if (const auto gid = choose_source_gid(rail.gids, to)) {
-            job.way = {gid->gid, gid->netdev.value_or(""), to, options_.traffic_class};
+        const bool is_announced = peer.rail.has_value();
+        Job job{{end_of(rail, options_.host), std::move(peer)}, &rail};
+        job.pair.from.address.reset();
+
+        // Toward a peer's rail, a job sends from its own GID, whether or not another would be nearer.
+        const bool takes_the_jobs = is_announced && !rail.gids.empty() && rail.gids[0].gid.is_ipv4() == to.is_ipv4() &&
+                                    rail.gids[0].gid.is_link_local() == to.is_link_local();
+        if (const auto gid = takes_the_jobs ? rail.gids[0] : choose_source_gid(rail.gids, to)) {
+            job.way = {gid->gid, gid->netdev.value_or(""), to, rail.traffic_class};
             job.gid_index = gid->index;
             job.pair.from.address = ip_address_of(gid->gid);
         }
@@ -130,8 +141,9 @@ private:
         for (const Rail& rail : rails_) {
             std::vector<Job> jobs;
             for (const AnnouncedRail& each : theirs) {
-                Job& job = jobs.emplace_back(job_for(rail, is_unicast(each.address) ? each.address : IpAddress{},
-                                                     {.host = name, .device = each.device, .rail = each.number}));
+                Job& job =
+                    jobs.emplace_back(job_for(rail, is_unicast(each.address) ? each.address : IpAddress{},
+                                              {.host = name, .device = if_told(each.device), .rail = each.number}));
                 if (rail.is_active() && (each.qp == 0 || !job.pair.to.address)) job.end(State::peer_port_down);
             }
             Job& best = *std::ranges::max_element(
@@ -148,7 +160,7 @@ private:
             if (const auto address = parse_gid(peer)) {
                 if (!is_unicast(*address)) fail({Cause::usage, quote(peer) + " is not the address of one host"});
                 add_address(*address, {});
-            } else if (!is_own_name(peer)) {
+            } else if (!is_this_host(peer, options_.host, rails_)) {
                 auto addresses = addresses_of_name(peer);
                 std::erase_if(addresses, [](const IpAddress& each) { return !is_unicast(each); });
                 if (addresses.empty()) {
@@ -156,7 +168,9 @@ private:
                     continue;
                 }
                 const IpAddress any = parse_gid(addresses[0].is_ipv4() ? "0.0.0.0" : "::").value_or(IpAddress{});
-                requests.push_back({{.from = any, .to = addresses[0]}, {Kind::hello, new_session()}});
+                const auto gid_index =
+                    static_cast<std::uint8_t>(rails_[0].has_named_gid ? rails_[0].gids[0].index + 1 : 0);
+                requests.push_back({{.from = any, .to = addresses[0]}, {Kind::hello, new_session(), gid_index}});
                 named.emplace_back(peer, std::move(addresses));
             }
         }
@@ -171,7 +185,21 @@ private:
             for (const IpAddress& address : addresses) add_address(address, {.host = name});
         }
 
+        complain_of_other_networks();
         named_only_ = std::ranges::all_of(jobs_, [](const Job& job) { return job.pair.to.host.has_value(); });
+    }
+
+    // Without a responder, a name leads to its own address, which may be outside the VLAN that the job uses.
+    void complain_of_other_networks() {
+        const auto job = std::ranges::find_if(jobs_, [](const Job& each) {
+            return !each.done && each.pair.to.host && each.rail->has_named_gid &&
+                   each.way.netdev != each.rail->gids[0].netdev;
+        });
+        if (job != jobs_.end())
+            complain(*job, {Cause::not_found,
+                            fmt::format("it is probed on {}, but the job's GID is on {}", job->way.netdev,
+                                        job->rail->gids[0].netdev.value_or("")),
+                            "Start a responder there, or give its address on that network"});
     }
 
     void greet(std::vector<MeshRequest>& requests, bool may_be_starting) {
@@ -181,13 +209,22 @@ private:
 
     std::uint64_t new_session() { return std::uint64_t{random_()} << 32 | random_(); }
 
+    void note(const char* text) { mesh_.add({.notes = {text}}); }
+
     // Null if the rail cannot send datagrams. The kernel may still be able to probe for it.
     DatagramPort* port_of(const Rail& rail) {
         const auto [entry, is_new] = ports_.try_emplace(&rail);
         auto& port = entry->second;
         if (!is_new) return port.get();
         const auto opened = capture([&] { port = std::make_unique<DatagramPort>(rail.port, options_.flows); });
-        if (!opened) mesh_.errors.push_back(opened.error().in(rail.port.label()));
+        if (!opened && opened.error().cause != Cause::unsupported)
+            mesh_.errors.push_back(opened.error().in(rail.port.label()));
+        if (!opened && opened.error().cause == Cause::unsupported)
+            note("An adapter lets programs send no datagrams, so only the peers' kernels were probed from it");
+        if (opened && !port->spreads_flows())
+            note(
+                "An adapter is not known to spread its datagrams over the paths, so each of its pairs counts as one "
+                "flow");
         return port.get();
     }
 
@@ -199,9 +236,11 @@ private:
             if (port == nullptr) continue;
             job.pair.from.mtu_bytes = port->mtu();
             greeted.push_back(&job);
-            hellos.push_back(
-                {job.way,
-                 {.session = new_session(), .qp = port->qp_number(), .traffic_class = options_.traffic_class}});
+            hellos.push_back({job.way,
+                              {.session = new_session(),
+                               .sequence = job.rail->service_level,
+                               .qp = port->qp_number(),
+                               .traffic_class = job.rail->traffic_class}});
         }
 
         greet(hellos, !named_only_);
@@ -213,14 +252,15 @@ private:
             job.answers_ip = welcome || hellos[at].refused;
             if (!welcome) continue;
 
-            if (!job.pair.to.host) job.pair.to.host = welcome->host;
+            if (!job.pair.to.host) job.pair.to.host = if_told(welcome->host);
             const auto theirs = std::ranges::find(welcome->rails, job.way.to, &AnnouncedRail::address);
-            if (theirs == welcome->rails.end() || theirs->qp == 0) continue;
+            if (theirs == welcome->rails.end() || theirs->qp <= kernel_qp) continue;
 
-            job.pair.to = {job.pair.to.host, theirs->device, job.pair.to.address, theirs->number, theirs->mtu};
+            job.pair.to = {job.pair.to.host, theirs->device.empty() ? job.pair.to.device : theirs->device,
+                           job.pair.to.address, theirs->number, theirs->mtu};
             DatagramPort* port = port_of(*job.rail);
             runs.push_back({port,
-                            {job.way.to, theirs->qp, job.gid_index, options_.traffic_class},
+                            {job.way.to, theirs->qp, job.gid_index, job.rail->traffic_class, job.rail->service_level},
                             welcome->session,
                             std::min(port->mtu(), theirs->mtu),
                             std::vector<FlowBits>(options_.flows)});
@@ -252,13 +292,16 @@ private:
         std::vector<MeshPath> flows;
         MeshPath all;
         Losses echoes;
+        const Duration quickest = std::ranges::min(run.flows, {}, &FlowBits::quickest).quickest;
         for (std::size_t at = 0; at < run.flows.size(); ++at) {
-            const auto [sent, echoed] = run.flows[at];
+            const std::uint32_t sent = run.flows[at].sent;
+            const std::uint32_t echoed = run.flows[at].echoed;
             const std::uint32_t arrived = echoed | (at < tally.arrived.size() ? tally.arrived[at] : 0);
             flows.push_back({{},
                              {sent != 0 ? 1U : 0U, (sent & ~arrived) != 0 ? 1U : 0U},
                              losses_in(sent & small_bits, arrived),
                              losses_in(sent & ~small_bits, arrived)});
+            if (is_late(run.flows[at], quickest)) flows.back().slow = 1;
             all += flows.back();
             echoes += losses_in(arrived, echoed);
         }
@@ -273,21 +316,22 @@ private:
         MeshPair& pair = job.pair;
         pair.small = all.small;
         pair.full = all.full;
-        pair.flows = all.flows;
+        pair.flows = run.port->spreads_flows() ? all.flows : Losses{1, std::min(all.flows.lost, 1U)};
         pair.echoes = echoes;
-        pair.round_trip_us = median_us(run.round_trips);
+        add_round_trips(pair, run.round_trips);
 
         // Datagrams are never sent again, so a stray loss is shown but is no fault.
         job.end(lost + echoes.lost > 2 || all.full.lost == all.full.sent ? State::lossy : State::ok);
         if (echoes.sent == 0) job.end(State::ip_only);
 
-        if (pair.state != State::lossy || lost == 0 || routers == 0 || routers > max_mesh_hops ||
+        const bool has_bad_flows = (pair.state == State::lossy && lost > 0) || all.slow >= 3U;
+        if (!has_bad_flows || !run.port->spreads_flows() || routers == 0 || routers > max_mesh_hops ||
             traced_[job.rail]++ >= traces_per_rail)
             return;
 
-        std::vector<std::uint16_t> source_ports;
-        for (std::size_t at = 0; at < flows.size(); ++at) source_ports.push_back(run.port->source_port(at));
-        const auto hops = trace_flows(job.way, source_ports, routers, pacer_);
+        std::vector<FlowId> ids;
+        for (std::size_t at = 0; at < flows.size(); ++at) ids.push_back(run.port->flow_id(at));
+        const auto hops = trace_flows(job.way, ids, routers, pacer_);
         std::map<std::vector<std::string>, MeshPath> paths;
         for (std::size_t at = 0; at < flows.size(); ++at)
             paths.try_emplace(hops[at], MeshPath{hops[at]}).first->second += flows[at];
@@ -313,7 +357,7 @@ private:
             const Losses losses{result.sent, result.sent - static_cast<unsigned>(result.round_trips.size())};
             if (result.sent > 0) job.pair.small = losses;
 
-            job.pair.round_trip_us = median_us(result.round_trips);
+            add_round_trips(job.pair, result.round_trips);
             if (!result.round_trips.empty())
                 job.end(losses.lost > 1 ? State::lossy : State::ok);
             else if (result.sent > 0)
@@ -348,15 +392,6 @@ private:
 };
 
 }  // namespace
-
-Result<Rail> read_rail(Sysfs& sysfs, const LocalPort& port, std::uint8_t number) {
-    auto table = read_gid_table(sysfs, port);
-    if (!table) return table.error();
-    std::erase_if(*table, [](const GidEntry& entry) { return entry.roce_version != 2U; });
-    std::ranges::stable_sort(
-        *table, {}, [](const GidEntry& entry) { return std::pair(entry.gid.is_link_local(), !entry.gid.is_ipv4()); });
-    return Rail{port, number, std::move(*table)};
-}
 
 std::vector<std::size_t> sample_of(std::size_t size, std::size_t own, std::size_t wanted) {
     // The next in the list probably shares a switch, and the others lie ever further away.

@@ -14,14 +14,10 @@ struct MeshOptions {
     std::size_t flows = 64;
     unsigned count = 8;
     std::uint64_t packets_per_second = 2000;
-    std::uint8_t traffic_class = 0;
     std::uint16_t udp_port = default_mesh_port;
     milliseconds wait = seconds(3);
     std::optional<milliseconds> gather{};  // how long responders may take to start, if they are expected
 };
-
-// A rail, with its addresses.
-Result<Rail> read_rail(Sysfs& sysfs, const LocalPort& port, std::uint8_t number);
 
 // The places in a list of `size` that the one at `own` probes. If all do so, each is probed by those that it probes.
 std::vector<std::size_t> sample_of(std::size_t size, std::size_t own, std::size_t wanted);

@@ -4,7 +4,12 @@ from contextlib import contextmanager
 
 from lab import LAB, Guest
 
-HOSTS = {name: f"198.51.100.{64 * (name // 10) + 4 * (name % 10) + 2}" for name in (11, 12, 21, 22)}
+
+def address_of(adapter):
+    return f"198.51.100.{64 * (adapter // 10) + 4 * (adapter % 10) + 2}"
+
+
+HOSTS = {name: address_of(name) for name in (11, 12, 21, 22)}
 QUEUE = "tc -n spineS qdisc {} dev leaf2 root"
 # For each: how to cause it at spine S, how to undo it, and ibmesh's word for it.
 FAULTS = {
@@ -43,13 +48,47 @@ class Clos(Guest):
     def fault(self, name, spine):
         return self.changed(*(command.replace("spineS", f"spine{spine}") for command in FAULTS[name][:2]))
 
-    def responders(self, *hosts):
-        devices = " ".join(f"-C rh{host}" for host in hosts)
+    def responders(self, *hosts, options=""):
+        devices = " ".join(f"-C rh{host}" for host in hosts) + " " + options
         return self.changed(
             f""": >serving; {self.AS_USER} ibmesh --serve {devices} >serving 2>&1 & echo $! >responder
                 until grep -q Answering serving; do kill -0 $! || exit; sleep 0.1; done""",
             "kill $(<responder) && until grep -q Answered serving; do sleep 0.1; done",
         )
+
+
+class ShapedClos(Clos):
+    """Four hosts with two rails, two on each leaf, whose links carry 20 Mbit/s."""
+
+    RAILS = {"gpu1": (11, 12), "gpu2": (13, 14), "gpu3": (21, 22), "gpu4": (23, 24)}
+    LIMIT = "tbf rate {}mbit burst 9k limit 8m"
+
+    def __enter__(self):
+        names = "".join(f"{address_of(rails[0])} {host}\n" for host, rails in self.RAILS.items())
+        self.run(f"modprobe sch_tbf && {LAB}/roce-clos 3 4 && printf '{names}' >>/etc/hosts").ok()
+        self.run("echo open sesame >token;" + self.queue(sum(self.RAILS.values(), ()), self.LIMIT.format(20))).ok()
+        return self
+
+    @staticmethod
+    def queue(adapters, discipline):
+        """For what the leaves send to these adapters."""
+        command = "tc -n leaf{0} qdisc del dev h{1} root 2>/dev/null; tc -n leaf{0} qdisc add dev h{1} root {2}"
+        return ";".join(command.format(*divmod(each, 10), discipline) for each in adapters)
+
+    def on_links(self, adapters, discipline):
+        return self.changed(self.queue(adapters, discipline), self.queue(adapters, self.LIMIT.format(20)))
+
+    def on_spine(self, spine, discipline):
+        command = f"for leaf in 1 2; do tc -n spine{spine} qdisc {{}} dev leaf$leaf root {{}}; done"
+        return self.changed(command.format("add", discipline), command.format("del", ""))
+
+    def job(self, options):
+        named = "unshare -u sh -c 'echo $0 >/proc/sys/kernel/hostname; exec \"$@\"'"
+        starts = (
+            f"{named} {host} ibmesh --serve --json -C rh{one} -C rh{other} {options} 'gpu[1-4]' >{host}.json &"
+            for host, (one, other) in self.RAILS.items()
+        )
+        return self.run("\n".join(starts) + "\nwait; cat gpu?.json | ibmesh --merge --json")
 
 
 def job_results(hosts, rails, dead, bad_spine):

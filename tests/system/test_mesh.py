@@ -52,6 +52,26 @@ def test_the_matrix_and_the_textfile(job, tmp_path):
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
 
 
+def with_leaves(swapped):
+    """Eight hosts whose two rails are each on a leaf of their own, but for the host that has them swapped."""
+    for host, text in enumerate(job_results(8, 2, dead=None, bad_spine=(9, 0))):
+        result = json.loads(text)
+        for end in (pair["from"] for pair in result["pairs"]):
+            end.update(switch_name=f"leaf{end['rail'] ^ (host == swapped)}", switch_port=f"Ethernet1/{host + 1}")
+        yield json.dumps(result) + "\n"
+
+
+@pytest.mark.parametrize("has_plan", [False, True])
+def test_a_rail_on_the_wrong_leaf(tmp_path, has_plan):
+    rows = [f"leaf{rail},{host + 1},gpu{host:04},mlx5_{rail}" for host in range(8) for rail in range(2)]
+    (tmp_path / "plan.csv").write_text("\n".join(["Source,Source Port,Destination,Destination Port", *rows, ""]))
+    options = f"--json --expect {tmp_path}/plan.csv" if has_plan else "--json"
+
+    merge("".join(with_leaves(None)), options).ok()
+    run = merge("".join(with_leaves(3)), options)
+    assert sorted(suspects(run, "device", "host", "symptom")) == [(f"mlx5_{n}", "gpu0003", "wrong_leaf") for n in "01"]
+
+
 @pytest.fixture(scope="module")
 def clos():
     with Clos() as running:
@@ -110,13 +130,87 @@ def test_a_job_finds_a_spine_from_both_sides(clos):
                   ibmesh -C rh$host --serve --json --gather 3s {HOSTS[11]},{HOSTS[21]} | sed "s/^/h$host: /" >$host &
                 done; wait; cat 11 21 | ibmesh --merge --json"""
         )
-    assert sorted(suspects(run, "kind", "address")) == [("switch", spine_address(2, leaf)) for leaf in (1, 2)]
+    ((kind, members),) = suspects(run, "kind", "members")
+    assert (kind, sorted(each["address"] for each in members)) == ("switch", [spine_address(2, 1), spine_address(2, 2)])
 
 
-def test_a_name_leads_to_the_rails_of_its_host(clos):
-    with clos.responders(21), clos.changed("echo 127.0.0.9 far7 >>/etc/hosts", ":"):
+def test_a_loss_in_one_direction_is_named_beside_a_lossy_spine(clos):
+    link = "tc -n leaf2 qdisc {} dev h2 root"
+    clos.run(f"echo {spine_address(3)} spine3 >names").ok()
+    with (
+        clos.responders(12, 21, 22),
+        clos.changed(link.format("add") + " netem loss 20%", link.format("del")),
+        clos.fault("total loss", 3),
+    ):
+        run = clos.probe(f"-C rh12 --switch-names names {HOSTS[21]} {HOSTS[22]}")
+    assert sorted(suspects(run, "kind", "address", "name")) == [
+        ("adapter", HOSTS[22], None),
+        ("switch", spine_address(3), "spine3"),
+    ]
+    assert all(each["next_step"] for each in run.json["suspects"])
+
+
+def test_a_late_host(clos):
+    link = "tc -n leaf2 qdisc {} dev h2 root"
+    with clos.responders(21, 22), clos.changed(link.format("add") + " netem delay 1s", link.format("del")):
+        run = clos.probe(f"-C rh12 --flows 4 --late 900ms --wait 6s {HOSTS[21]} {HOSTS[22]}")
+    assert suspects(run, "kind", "address", "symptom") == [("adapter", HOSTS[22], "late")]
+    assert all(it["least_round_trip_us"] <= it["round_trip_us"] <= it["tail_round_trip_us"] for it in run.json["pairs"])
+
+
+def test_the_jobs_gid_is_probed(clos):
+    """Its VLAN leads nowhere."""
+    add = "ip link add link h11 name h11.7 type vlan id 7 && ip addr add 10.7.0.1/24 dev h11.7 && ip link set h11.7 up"
+    with clos.responders(21, options="--tell-names"), clos.changed(add, "ip link del h11.7"):
+        gids = "cd /sys/class/infiniband/rh11/ports/1/gids; until grep -l 0a07:0001 *; do sleep 0.1; done"
+        index = clos.run(gids).ok().out.split()[0]
+        with clos.changed("echo 127.0.0.9 far8 >>/etc/hosts", ":"):
+            run = clos.run(f"NCCL_IB_GID_INDEX={index} ibmesh --json -C rh11 --flows 4 far8")
+    assert run.status == 1 and [pair["from"]["address"] for pair in run.json["pairs"]] == ["10.7.0.1"]
+
+
+def test_writes_cross_the_fabric_both_ways(clos):
+    received = "cat /sys/class/infiniband/rh{11,21}/ports/1/hw_counters/rcvd_pkts"
+    clos.run("echo open sesame >token").ok()
+    before = clos.run(received).ok().out.split()
+    with clos.responders(21, options="--bandwidth --token-file token"):
+        run = clos.probe(f"--bandwidth --token-file token --connections 8 --wait 20s {HOSTS[21]}")
+
+    assert [(pair["to"]["device"], len(pair["connection_gbps"])) for pair in run.json["pairs"]] == [
+        ("rh21", 8),
+        ("rh11", 8),
+    ]
+    # A figure rests on more than 0.1 s of writes, and no packet has more than 4,096 bytes.
+    for pair, old, new in zip(run.json["pairs"], before[::-1], clos.run(received).out.split()[::-1]):
+        assert 0 < pair["gbps"] * 1e9 / 8 * 0.1 <= 4096 * (int(new) - int(old))
+
+
+def test_a_responder_for_probes_takes_no_load(clos):
+    with clos.responders(21):
+        run = clos.probe(f"--bandwidth {HOSTS[21]}")
+    assert (run.status, states(run)) == (1, ["no_responder"])
+
+
+def test_a_fault_outlasts_the_responder_that_showed_it(clos):
+    def await_sample(text):
+        script = f"rm -f mesh.prom; until grep -qs '{text}' mesh.prom; do kill -0 $(<prober) || exit; sleep 0.2; done"
+        return clos.run(script + "; cat mesh.prom").ok().out
+
+    prober = f"ibmesh -C rh11 --interval 1s --wait 1s --textfile mesh.prom {HOSTS[21]} >/dev/null 2>&1"
+    with clos.changed(prober + " & echo $! >prober", "kill $(<prober)"):
+        with clos.fault("small MTU", 1):
+            with clos.responders(21):
+                await_sample('symptom="mtu"')
+            assert all('symptom="mtu"' in await_sample("pair_ok") for _ in range(2))
+        with clos.responders(21):
+            assert "suspect_pairs{" not in await_sample("pair_ok.* 1$")
+
+
+@pytest.mark.parametrize("options, device", [("", None), ("--tell-names", "rh21"), ("--allow 127.0.0.1", "rh21")])
+def test_a_name_leads_to_the_rails_of_its_host(clos, options, device):
+    with clos.responders(21, options=options), clos.changed("echo 127.0.0.9 far7 >>/etc/hosts", ":"):
         (pair,) = clos.probe("--flows 4 far[7-7]").ok().json["pairs"]
-    assert (pair["to"]["host"], pair["to"]["device"], pair["to"]["address"]) == ("far7", "rh21", HOSTS[21])
+    assert (pair["to"]["host"], pair["to"].get("device"), pair["to"]["address"]) == ("far7", device, HOSTS[21])
 
 
 def test_the_rate_is_kept_and_the_responder_ends(clos):

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "analysis/mesh_verdict.hpp"
+#include "analysis/mesh/suspect.hpp"
 #include "catch.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -107,7 +107,7 @@ TEST_CASE("mesh results are read back from mixed lines, and damage is never sile
         Pairs pairs;
         std::vector<Names> outputs(3);
         for (std::size_t host = 0; host < outputs.size(); ++host) {
-            MeshPair& pair = pairs.emplace_back(pair_of(host, 9, static_cast<State>(random() % 11)));
+            MeshPair& pair = pairs.emplace_back(pair_of(host, 9, static_cast<State>(random() % 14)));
             pair.to.host = "";
             for (int at = 0; at < 8; ++at) *pair.to.host += std::string_view("{}\"\\: a\n")[random() % 8];
             const std::string text = to_json(Record{{"schema", 1}, {"pairs", pack(Pairs{pair})}},
@@ -171,7 +171,7 @@ TEST_CASE("an adapter is not blamed on thin evidence") {
     deaf.ip = Losses{16, 5};
     CHECK(verdict({witness, deaf}) == Names{"path"});
     deaf.ip.reset();
-    deaf.to.device.reset();
+    deaf.to = {deaf.to.host, std::nullopt, deaf.to.address};  // as without a responder
     CHECK(verdict({witness, deaf}) == Names{"path"});
 }
 

@@ -1,7 +1,7 @@
 #include "analysis/congestion.hpp"
 #include "checks/acknowledgement.hpp"
+#include "cli/spool.hpp"
 #include "core/json.hpp"
-#include "ibcollect/spool.hpp"
 #include "support.hpp"
 #include "workflows/snapshot_builder.hpp"
 

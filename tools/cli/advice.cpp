@@ -51,6 +51,9 @@ const char* command_for(Advice advice) {
         case name_zone: return "--zone";
         case name_time: return "--since and --until";
         case give_fabric: return "run it on the fabric, or give --load-cache";
+        case test_bandwidth: return "--bandwidth";
+        case probe_paths: return "ibmesh PEER";
+        case allow_load: return "there: ibmesh --serve --bandwidth, with --allow or --token-file";
     }
     return nullptr;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/tool.hpp"
+#include "cli/web_server.hpp"
 #include "ibcollect/storage.hpp"
-#include "ibcollect/web_server.hpp"
 #include "render/metrics.hpp"
 #include "workflows/history_import.hpp"
 #include "workflows/sampler.hpp"

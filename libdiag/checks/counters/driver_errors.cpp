@@ -4,7 +4,7 @@ namespace diag::checks {
 namespace {
 
 // Only what happens at this adapter can be critical: a peer that dies must not drain a healthy host.
-std::optional<Meaning> meaning_of_error(const Evidence& evidence, const Activity& /*each*/, const DriverCounter& known,
+std::optional<Meaning> meaning_of_error(const Evidence& evidence, const Activity& each, const DriverCounter& known,
                                         std::uint64_t amount) {
     if (amount < evidence.limit(least_errors)) return std::nullopt;
 
@@ -18,8 +18,11 @@ std::optional<Meaning> meaning_of_error(const Evidence& evidence, const Activity
             return Meaning{by_amount, 4, "the adapter fails to send or to serve requests",
                            "Look at dmesg, and check that its network device passes traffic; it may need a reset"};
         case DriverCounter::Sign::gave_up:
-            return Meaning{Severity::warning, 2, "requests have failed for good",
-                           "Unless a job or a host at the other end has died, check the path to it"};
+            return Meaning{Severity::warning,
+                           2,
+                           "requests have failed for good",
+                           {"Unless a job or a host at the other end has died, check the path to it",
+                            is_roce(each.port) ? Advice::probe_paths : Advice::none}};
         case DriverCounter::Sign::receiver:
             return Meaning{Severity::note, 1, "a receiving program had no buffer ready",
                            "Nothing on the network: the program should post more receives"};

@@ -10,7 +10,7 @@ struct Meaning {
     Severity severity;
     int rank;  // of two that are as severe, the higher says more about the cause
     const char* text;
-    const char* next_step;
+    Hint next_step;
 };
 using MeaningOf = std::optional<Meaning> (*)(const Evidence&, const Activity&, const DriverCounter&,
                                              std::uint64_t amount);

@@ -23,8 +23,9 @@ std::optional<Meaning> meaning_of_loss(const Evidence& evidence, const Activity&
         default:
             return Meaning{Severity::warning, 3, "packets are lost on the way",
                            is_roce(each.port)
-                               ? "Check the switches' drop counters, and that PFC and ECN agree along the path"
-                               : "Check the switches' error and drop counters along the path"};
+                               ? Hint{"Check the switches' drop counters, and that PFC and ECN agree along the path",
+                                      Advice::probe_paths}
+                               : Hint{"Check the switches' error and drop counters along the path"}};
     }
 }
 

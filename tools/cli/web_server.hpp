@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "ibcollect/spool.hpp"
+#include "cli/spool.hpp"
 
 struct MHD_Daemon;
 

@@ -1,4 +1,4 @@
-#include "ibcollect/spool.hpp"
+#include "cli/spool.hpp"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "analysis/mesh_verdict.hpp"
-
+// From the pairs that failed, and those that did not, to what is at fault.
 #include <fmt/format.h>
 
 #include <set>
 #include <unordered_map>
 
-#include "analysis/hop_blame.hpp"
+#include "analysis/mesh/hop_blame.hpp"
+#include "analysis/mesh/suspect.hpp"
 #include "core/text.hpp"
 
 namespace diag {
@@ -31,11 +31,11 @@ std::string what_happens(const MeshPair& pair) {
     return std::string(meaning_of(pair.state));
 }
 
-bool has_failed(const MeshPair& pair) { return pair.state != State::ok && pair.state != State::untested; }
+bool has_failed(const MeshPair& pair) { return !pair.has_answered() && pair.state != State::untested; }
 
 // It shows that both ends can send and receive.
 bool works(const MeshPair& pair) {
-    return pair.state == State::ok || (pair.state == State::lossy && pair.flows && !hits_every_flow(pair));
+    return pair.has_answered() || (pair.state == State::lossy && pair.flows && !hits_every_flow(pair));
 }
 
 // The kernel's probe may take only one path. Where IP is lost on some paths, that one may be among them.
@@ -55,14 +55,12 @@ public:
     }
 
     std::vector<Suspect> run() && {
+        blame_absent_hosts();
         blame_switches();
         blame_rails();
         blame_adapters();
         for (const End& end : ends_) blame_routes(end);
         list_the_rest();
-        std::ranges::stable_sort(suspects_, std::greater(), [](const Suspect& each) {
-            return std::pair(each.kind != Suspect::Kind::path, each.pairs);
-        });
         return std::move(suspects_);
     }
 
@@ -78,7 +76,7 @@ private:
     };
 
     std::size_t enter(const MeshEnd& place, Role role, std::size_t pair) {
-        const auto [entry, is_new] = ids_.try_emplace(place.address ? *place.address : place.label(), ends_.size());
+        const auto [entry, is_new] = ids_.try_emplace(place.key(), ends_.size());
         if (is_new) ends_.push_back({place});
         End& end = ends_[entry->second];
         if (place.device && !end.place.device) end.place = place;
@@ -115,13 +113,22 @@ private:
                     {},
                     hop.pairs.size(),
                     fmt::format("a link or a silent switch after {} is at fault: {}", hop.address, evidence)};
-        return {Suspect::Kind::router,
-                mtu ? "mtu" : "loss",
-                {.address = hop.address},
-                {},
-                hop.pairs.size(),
-                fmt::format("{}. Check {}this switch, and the links before and after it", evidence,
-                            mtu ? "the MTU at " : "")};
+        return {Suspect::Kind::router, mtu ? "mtu" : "loss", {.address = hop.address}, {}, hop.pairs.size(), evidence};
+    }
+
+    void blame_absent_hosts() {
+        std::map<std::string, std::vector<std::size_t>> absent;
+        for (std::size_t at = 0; at < pairs_.size(); ++at) {
+            if (pairs_[at].state == State::no_responder) absent[pairs_[at].to.host.value_or("")].push_back(at);
+        }
+
+        for (const auto& [host, found] : absent)
+            suspects_.push_back({Suspect::Kind::host,
+                                 "no_responder",
+                                 {.host = host},
+                                 {},
+                                 close(found),
+                                 "it did not join the test, or left it early"});
     }
 
     void blame_switches() {
@@ -137,8 +144,8 @@ private:
         // Loss on some paths that was not traced is put down to the same switches.
         for (std::size_t at = 0; at < pairs_.size(); ++at) {
             const MeshPair& pair = pairs_[at];
-            const bool on_some_paths =
-                (pair.state == State::lossy || pair.state == State::ip_only) && !fails_on_every_path(pair);
+            const bool on_some_paths = (pair.state == State::lossy || pair.state == State::ip_only) &&
+                                       !fails_on_every_path(pair) && !loses_on_all_paths(pair);
             if (on_some_paths && (pair.paths.empty() || symptom_of(pair) == "echo_loss") &&
                 (ends_[ends_of_[at][source]].behind_bad_switch || ends_[ends_of_[at][target]].behind_bad_switch))
                 open_[at] = false;
@@ -195,7 +202,8 @@ private:
 
             const std::size_t far = ends_of_[at].at(other(role));
             // A host name may resolve to the host's front-end network, which has no RDMA.
-            const bool perhaps_front_end = pair.state == State::ip_only && pair.to.host && !pair.to.device;
+            const bool perhaps_front_end =
+                pair.state == State::ip_only && pair.to.host && !pair.to.device && !pair.to.rail;
             if (!fails_on_every_path(pair) || !ends_[far].works.at(other(role)) || perhaps_front_end) continue;
             witnesses.insert(far);
 
@@ -206,30 +214,57 @@ private:
         return nullptr;
     }
 
+    // A link that loses in one direction: all that crosses it that way is hit alike, and the far ends do better with
+    // others.
+    [[nodiscard]] const MeshPair* evidence_of_loss(const End& end, Role role) const {
+        const auto is_spared = [&](std::size_t at) { return pairs_[at].flows && !loses_on_all_paths(pairs_[at]); };
+        if (std::ranges::any_of(end.pairs.at(role), is_spared)) return nullptr;
+
+        std::set<std::size_t> witnesses;
+        for (const std::size_t at : end.pairs.at(role)) {
+            const std::size_t far = ends_of_[at].at(other(role));
+            if (!open_[at] || !loses_on_all_paths(pairs_[at]) ||
+                std::ranges::none_of(ends_[far].pairs.at(other(role)), is_spared))
+                continue;
+
+            witnesses.insert(far);
+            if (witnesses.size() == 2) return &pairs_[at];
+        }
+        return nullptr;
+    }
+
+    [[nodiscard]] std::string reason_against(const End& end, const MeshPair& evidence) const {
+        if (evidence.state >= State::no_gateway) return what_happens(evidence);
+
+        const bool sends = evidence_of_loss(end, source) != nullptr;
+        const bool receives = evidence_of_loss(end, target) != nullptr;
+        const std::string way = sends == receives ? "" : sends ? " on their way from it" : " on their way to it";
+        return what_happens(evidence) + (symptom_of(evidence) == "loss" ? way : "") +
+               ", though the other ends work with others";
+    }
+
     void blame_adapters() {
-        std::vector<std::pair<const End*, const MeshPair*>> guilty;
+        std::vector<Suspect> adapters;
+        std::vector<const End*> guilty;
         for (const End& end : ends_) {
-            const MeshPair* evidence = evidence_against(end, source);
-            if (evidence == nullptr) evidence = evidence_against(end, target);
-            if (evidence != nullptr) guilty.emplace_back(&end, evidence);
+            const MeshPair* evidence = nullptr;
+            for (const Role role : {source, target}) {
+                if (evidence == nullptr) evidence = evidence_against(end, role);
+                if (evidence == nullptr) evidence = evidence_of_loss(end, role);
+            }
+            if (evidence == nullptr) continue;
+
+            adapters.push_back({Suspect::Kind::adapter,
+                                symptom_of(*evidence),
+                                end.place.identity(),
+                                {},
+                                0,
+                                reason_against(end, *evidence)});
+            guilty.push_back(&end);
         }
 
-        std::vector<Suspect> adapters;
-        for (const auto& [end, evidence] : guilty) {
-            MeshEnd place = end->place;
-            place.mtu_bytes.reset();
-            const bool own_word = evidence->state >= State::no_gateway;
-            adapters.push_back(
-                {Suspect::Kind::adapter,
-                 symptom_of(*evidence),
-                 place,
-                 {},
-                 close(end->pairs[source]) + close(end->pairs[target]),
-                 fmt::format("{}{}. Check {}", what_happens(*evidence),
-                             own_word ? "" : ", though the other ends work with others",
-                             evidence->state == State::ip_only ? "its RDMA device, its driver and the firewall"
-                                                               : "the adapter, its cable and its switch port")});
-        }
+        for (std::size_t at = 0; at < guilty.size(); ++at)
+            adapters[at].pairs = close(guilty[at]->pairs[source]) + close(guilty[at]->pairs[target]);
 
         gather_hosts(adapters);
         gather_groups(adapters);
@@ -263,6 +298,13 @@ private:
         for (const End& end : ends_) {
             if (end.place.host && (end.works[source] || end.works[target])) alive.insert(*end.place.host);
         }
+
+        // Its adapters answer if they only lose some packets.
+        std::map<std::string, int> spared;
+        for (const End& end : ends_) ++spared[end.place.host.value_or("")];
+        for (const Suspect& each : adapters) --spared[each.place.host.value_or("")];
+        std::erase_if(alive, [&](const std::string& host) { return spared[host] == 0; });
+
         gather(
             adapters,
             [&](const Suspect& each) {
@@ -274,7 +316,7 @@ private:
                                {.host = set[0].place.host},
                                {},
                                0,
-                               fmt::format("all its {} adapters fail", set.size())};
+                               fmt::format("all its {} adapters fail: {}", set.size(), set[0].reason)};
             });
     }
 
@@ -288,13 +330,12 @@ private:
                            : fmt::format("rail {}", each.place.rail ? *each.place.rail : -1);
             },
             [](const std::vector<Suspect>& set) {
-                return Suspect{
-                    Suspect::Kind::group,
-                    set[0].symptom,
-                    {.rail = set[0].place.rail},
-                    {},
-                    0,
-                    fmt::format("{} adapters fail together. If they share a switch, check that first", set.size())};
+                return Suspect{Suspect::Kind::group,
+                               set[0].symptom,
+                               {.rail = set[0].place.rail},
+                               {},
+                               0,
+                               fmt::format("{} adapters fail together: {}", set.size(), set[0].reason)};
             });
     }
 
@@ -308,11 +349,9 @@ private:
         if (found.empty()) return;
 
         const MeshPair& example = pairs_[found[0]];
-        MeshEnd place = example.from;
-        place.mtu_bytes.reset();
         suspects_.push_back({Suspect::Kind::route,
                              symptom_of(example),
-                             place,
+                             example.from.identity(),
                              {},
                              close(found),
                              fmt::format("toward {}, {}", example.to.label(), meaning_of(example.state))});
@@ -332,12 +371,9 @@ private:
                  {},
                  {},
                  found.size(),
-                 fmt::format("from {} to {}{}: {}. No one part stands out: {}", example.from.label(),
-                             example.to.label(),
+                 fmt::format("from {} to {}{}: {}. No one part stands out", example.from.label(), example.to.label(),
                              found.size() > 1 ? ", and in " + counted(found.size() - 1, "more pair") : "",
-                             what_happens(example),
-                             example.flows ? "probe from both ends, and from more hosts"
-                                           : "probe more peers, from more hosts, with responders running")});
+                             what_happens(example))});
         }
     }
 
@@ -350,26 +386,6 @@ private:
 };
 
 }  // namespace
-
-std::string_view name_of(Suspect::Kind kind) {
-    return std::array<std::string_view, 7>{"rail", "switch", "host", "group", "adapter", "route", "path"}.at(
-        static_cast<std::size_t>(kind));
-}
-
-std::string_view meaning_of(State state) {
-    return std::array<std::string_view, 11>{"it could not be tested",
-                                            "it answers",
-                                            "probes are lost",
-                                            "the peer answers IP but not RDMA",
-                                            "nothing answers, over RDMA or IP",
-                                            "the peer is not found on its link",
-                                            "the gateway does not answer",
-                                            "there is no route from this port",
-                                            "this port has no RoCE v2 address of that kind",
-                                            "the port has no link",
-                                            "the peer's port has no link or no address"}
-        .at(static_cast<std::size_t>(state));
-}
 
 std::vector<Suspect> find_suspects(const std::vector<MeshPair>& pairs) { return Judge(pairs).run(); }
 

@@ -1,4 +1,4 @@
-#include "analysis/hop_blame.hpp"
+#include "analysis/mesh/hop_blame.hpp"
 
 #include <cmath>
 #include <unordered_map>

@@ -1,4 +1,4 @@
-#include "ibcollect/web_server.hpp"
+#include "cli/web_server.hpp"
 
 #include <fcntl.h>
 #include <microhttpd.h>
