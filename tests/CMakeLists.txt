@@ -50,6 +50,11 @@ add_library(port_speed MODULE lab/port_speed.cpp)
 target_include_directories(port_speed SYSTEM PRIVATE ${verbs_INCLUDE_DIRS})
 set_target_properties(port_speed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_library(stand_in MODULE lab/stand_in/host.cpp lab/stand_in/verbs.cpp)
+target_include_directories(stand_in SYSTEM PRIVATE ${verbs_INCLUDE_DIRS})
+target_link_libraries(stand_in PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_executable(send_set lab/send_set.cpp)
 target_link_libraries(send_set PRIVATE diag)
 
@@ -61,7 +66,7 @@ target_include_directories(thread_test PRIVATE unit)
 target_link_libraries(thread_test PRIVATE diag fmt::fmt Threads::Threads)
 
 add_custom_target(test_programs DEPENDS ${tools} unit_tests perf_responder verbs_user send_set api_user sick_netlink)
-add_dependencies(test_programs port_speed ibdoctor_page)
+add_dependencies(test_programs port_speed stand_in ibdoctor_page)
 add_test(NAME build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target test_programs)
 add_test(NAME units COMMAND unit_tests)
 # The distribution's Python, which its pytest package is for.
@@ -76,6 +81,6 @@ set(tsan ${PROJECT_BINARY_DIR}/tsan)
 add_test(NAME threads COMMAND nice -n 19 ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${tsan}
   --build-generator ${CMAKE_GENERATOR} --build-target thread_test --build-noclean
   --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DFABRIC_DIAGS_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
-                  -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DFABRIC_DIAGS_UNITY=ON
+                  -DCMAKE_CXX_FLAGS_DEBUG=-g1
   --test-command setarch -R ${tsan}/tests/thread_test ${CMAKE_CURRENT_SOURCE_DIR}/lab/odd.topo)
 set_tests_properties(threads PROPERTIES TIMEOUT 3600)

@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import bandwidth
 import ibdiagnet
 import job_log
 import mesh
@@ -244,6 +245,8 @@ def main():
         met.append(measure_outputs())
     if options.only in "ibmesh" and options.slow:
         met.append(mesh.measure())
+    if options.only in "bandwidth" and options.slow:
+        met.append(bandwidth.measure())
     if options.only in "ibdiagnet":
         met.append(ibdiagnet.measure())
     if options.only in "scoreboard":

@@ -252,14 +252,14 @@ class Guest:
         done"""
     AS_USER = "setpriv --reuid=65534 --regid=65534 --clear-groups "
 
-    def __init__(self):
+    def __init__(self, seconds=1500):
         self.scratch = tempfile.TemporaryDirectory()
         self.shared = Path(self.scratch.name)
         self.jobs = 0
         self.qemu = subprocess.Popen(
             [LAB / "rdma-guest", "bash", "-c", self.AGENT, "agent", BUILD],
             cwd="/",
-            env={**os.environ, "RDMA_GUEST_OUT": self.shared, "RDMA_GUEST_TIMEOUT": "1500"},
+            env={**os.environ, "RDMA_GUEST_OUT": self.shared, "RDMA_GUEST_TIMEOUT": str(seconds)},
         )
 
     def __enter__(self):
