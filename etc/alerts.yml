@@ -1,4 +1,4 @@
-# Prometheus alert rules for ibcollect's metrics, lean or whole. Name this file under rule_files.
+# Prometheus alert rules for ibcollect's metrics, lean or whole, and for ibmesh's. Name this file under rule_files.
 groups:
   - name: fabric-diags
     rules:
@@ -170,3 +170,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.device }} port {{ $labels.port }} on {{ $labels.instance }} keeps losing packets"
+  - name: ibmesh
+    rules:
+      # Many hosts may name the same part.
+      - alert: RdmaPathFault
+        expr: sum by (kind, place, symptom) (infiniband_mesh_suspect_pairs)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The probes suspect the {{ $labels.kind }} {{ $labels.place }}: {{ $labels.symptom }}"
+      - alert: RdmaProbesFailing
+        expr: infiniband_mesh_errors > 0 or time() - infiniband_mesh_timestamp_seconds > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "ibmesh on {{ $labels.instance }} has stopped, or cannot probe all its peers"

@@ -20,6 +20,7 @@ STORE = 'infiniband_exporter_store_errors{collector="local"}'
 MASTERS, STANDBYS = ('infiniband_subnet_managers{state="%s",fabric="f"}' % it for it in ("master", "standby"))
 MASTER = 'infiniband_subnet_master_info{guid="%s",name="%s",fabric="f"}'
 FAR_END = 'infiniband_switch_uplink_info{guid="0xc",port="9",switch="spine1",uplink="leaf1",uplink_port="3",end="b"}'
+SUSPECT = 'infiniband_mesh_suspect_pairs{kind="switch",place="spine2",symptom="loss",instance="%s"}'
 ON, OFF, TICKING = "1x40", "0x40", "0+60x40"  # a value a minute
 HEALTHY = {
     'infiniband_switch_uplink_info{guid="0xa",port="3",switch="leaf1",uplink="gpu7 mlx5_0",uplink_port="1"}': ON,
@@ -28,6 +29,8 @@ HEALTHY = {
     **dict.fromkeys([*FAILURES, STORE, 'infiniband_findings{check="link-slow",severity="warning"}'], OFF),
     **dict.fromkeys([MASTERS, STANDBYS, MASTER % ("0x1", "sm1"), FAR_END], ON),
     RUN % "local": TICKING,
+    "infiniband_mesh_errors": OFF,
+    "infiniband_mesh_timestamp_seconds": TICKING,
     RUN % "ibnetdiscover": TICKING,
     "infiniband_port_answered" + PORT: ON,
     "infiniband_switch_port_rate_bytes_per_second" + PORT: "200x40",
@@ -65,6 +68,9 @@ CASES = [  # an alert, what differs from health, and labels that it must have
     ("RdmaPauseStorm", {"rdma_eth_pause_storms_total" + LOCAL: "0x20 1x20"}, {"device": "mlx5_0"}),
     ("RdmaPortErrors", {"rdma_port_faults_total" + LOCAL: TICKING}, {"device": "mlx5_0"}),
     ("RdmaRetransmitting", {"rdma_port_retransmissions_total" + LOCAL: "0+60000x40"}, {"device": "mlx5_0"}),
+    ("RdmaPathFault", {SUSPECT % "gpu1": ON, SUSPECT % "gpu2": ON}, {"place": "spine2"}),
+    ("RdmaProbesFailing", {"infiniband_mesh_errors": ON}, {}),
+    ("RdmaProbesFailing", {"infiniband_mesh_timestamp_seconds": OFF}, {}),
 ]
 
 

@@ -25,7 +25,10 @@ def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest,
     Host(sysfs.root).adapter("mlx5_0", EDR, roce=True).count(np_cnp_sent=1)
     sysfs.port("mlx5_0", link_layer="Ethernet", counters__port_xmit_data=9)
     write(sysfs.root / "ethernet/eth1", {"statistics": "rx_prio3_pause_duration: 5"})
-    (tmp_path / "metrics").write_text(guest.run("ibcollect --textfile guest.prom && cat guest.prom").ok().out)
+    probes = "ibmesh -C rxe0 --textfile mesh.prom 192.0.2.2 203.0.113.200 >&2"
+    (tmp_path / "metrics").write_text(
+        guest.run(f"{probes}; ibcollect --textfile guest.prom && cat guest.prom mesh.prom").ok().out
+    )
     files = free_port()
     with (
         fresh.firmware("registers"),
@@ -39,7 +42,7 @@ def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest,
         prometheus(tmp_path, [fabric.port, local.port, files]) as ask,
     ):
         wait_until(lambda: ask("query", query="infiniband:cable").get("result"), "Prometheus to scrape")
-        assert ask("alerts")["alerts"] == []
+        assert {each["labels"]["alertname"] for each in ask("alerts")["alerts"]} <= {"RdmaPathFault"}
         fresh.console(f'Unlink "{HOST}"')
 
         def link_alerts():

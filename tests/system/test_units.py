@@ -9,7 +9,7 @@ import pytest
 from lab import BUILD, ROOT, Guest, execute, wait_until
 from monitoring import free_port, prometheus, running
 
-UNITS = ["ibcollect.service", "ibcollect-listen.service"]
+UNITS = ["ibcollect.service", "ibcollect-listen.service", "ibmesh.service"]
 
 # It is the first process of a namespace of its own, and knows only our units and empty targets.
 BOOT = f"""set -e
@@ -64,6 +64,16 @@ def test_the_units_run_and_no_alert_fires(host, tmp_path):
         scrapes = "count_over_time(rdma_device_up[1m]) >= 3"
         wait_until(lambda: ask("query", query=scrapes).get("result"), "Prometheus to scrape")
         assert ask("alerts")["alerts"] == []
+
+
+def test_the_probes_run_as_a_service(host):
+    settings = "printf 'INTERVAL=2s\\nOPTIONS=-C rxe0 --gather 1s\\n' >/etc/default/ibmesh"
+    host.run(f"echo 192.0.2.2 >/etc/fabric-diags/mesh-hosts; {settings}").ok()
+    systemctl(host, "start ibmesh.service")
+    wait_until(lambda: re.search(r'pair_ok.*peer="192.0.2.2"} 1', host.run(GET % 9316).out), "the probes", 200)
+
+    systemctl(host, "stop ibmesh.service")
+    assert systemctl(host, "show --value -p Result -p NRestarts ibmesh.service").split() == ["success", "0"]
 
 
 def test_the_readmes_cron_line_samples_the_local_ports_in_silence(host):
