@@ -18,6 +18,7 @@ from job_logs import Log, Rank
 from lab import BIN, BUILD, ROOT, Fabric, Run, execute, fattree, wait_until
 from monitoring import fetch, free_port
 from shapes import NDR, Host
+from stand_in_hosts import STAND_IN
 from test_collect import await_links
 from test_reach import entry
 
@@ -31,6 +32,12 @@ STAND_INS = {
     "squeue": "echo 'gpu[01-16]'",
     "sacct": "echo 'gpu[01-16]'",
     "scontrol": 'echo scontrol "$@"',
+    "ibmesh": f'STAND_IN_GBPS=190 LD_PRELOAD="$LD_PRELOAD {STAND_IN}" exec {BIN}/ibmesh --udp-port $MESH_PORT "$@"',
+    # Its hosts are gpu03, gpu04 and gpu09, and its night is short.
+    "srun": """shift 2; job=$(echo "$@" --duration 20ms | sed 's/ 8h / 1s /'); set -f
+        for n in 3 4 9; do
+          SIM_HOST=H-0002c903001000${n}0 STAND_IN_HOST=gpu0$n $job | sed -u "s/^/$n: /" >rank$n &
+        done; wait; cat rank3 rank4 rank9""",
     # With the kernel's table it would send a datagram to the address.
     "ibreach": f'exec {BIN}/ibreach --neighbors neighbours "$@"',
 }
@@ -41,8 +48,13 @@ ON_ROCE = """
     ssh() { exec unshare -u sh -c 'echo $0 >/proc/sys/kernel/hostname; exec "$@"' "$@" -C "${device:-rxe1}"; }
     srun() {
       while [[ $1 == -* ]]; do shift; done
-      device=rxe0 ssh gpu00 "$@" --gather 3s --wait 2s --flows 8 | sed 's/^/0: /' &
-      ssh gpu07 "$@" --gather 3s --wait 2s --flows 8 | sed 's/^/1: /'
+      if [[ $2 == --bandwidth ]]; then
+        set -- "${@/8h/1s}" --gather 60s --wait 20s --connections 2 --duration 100ms --token-file /etc/hosts
+      else
+        set -- "$@" --gather 3s --wait 2s --flows 8
+      fi
+      device=rxe0 ssh gpu00 "$@" | sed 's/^/0: /' &
+      ssh gpu07 "$@" | sed 's/^/1: /'
       wait
     }
     trap 'jobs -p | xargs -r kill; wait' EXIT
@@ -85,10 +97,11 @@ MANUAL = {(section, name): text for page in PAGES for section, name, text in com
 
 @dataclass
 class Step:
-    """`gives` is a pattern for the output, or for the file `written`. One that is `endless` is stopped at a match."""
+    """`gives` is a pattern for the output, or for the file `written`. One that is `endless` is stopped at a match.
+    A `status` of None allows a verdict either way, where it rests on the speed of this machine."""
 
     command: str
-    status: int
+    status: int | None
     gives: str
     written: str = ""
     endless: bool = False
@@ -100,7 +113,8 @@ class Site:
 
     def __init__(self, fabric, as_user):
         self.fabric, self.home = fabric, fabric.directory
-        self.variables = "JOB=17; export SLURMD_NODENAME=gpu00\n"
+        self.variables = "JOB=17; SLURM_JOB_NODELIST='gpu[03-04,09]'; export SLURMD_NODENAME=gpu00\n"
+        self.variables += f"export MESH_PORT={free_port()}\n"
         self.port = free_port()
         self.microwatts = 250  # what one lane of leaf01 port 2 receives; all others get 900
         (self.home / "bin").mkdir()
@@ -232,6 +246,8 @@ BAD_CABLE = r'link-errors: SymbolErrorCounter \+500.*"leaf00" \w+ port 6'
 DIM_CABLE = r'cable-light.*"leaf01" \w+ port 2'
 ROCE_PAIR = r"192\.0\.2\.2.* ok"
 FLAPPED = r'\ALINK: [^\n]*\n *at "leaf01" \w+ port 4 <-> "gpu07 mlx5_0"'
+LOAD = "srun -l --ntasks-per-node=1 ibmesh --bandwidth --serve --json "
+HOSTS = '"$SLURM_JOB_NODELIST"'
 SECTIONS = {
     "Tools": [
         Step("ibdoctor", 0, r"20 switches, 32 adapters"),
@@ -255,6 +271,7 @@ SECTIONS = {
         Step("ibwhy slurm-17.out", 1, FLAPPED),
         Step("ibstat --roce", 0, r"rxe0.*192\.0\.2\.1", on_roce=True),
         Step("ibmesh 'gpu[01-16]'", 0, ROCE_PAIR, on_roce=True),
+        Step("ibmesh --bandwidth", 0, r"190 Gb/s.*1 of 1 pair healthy"),
         Step("ibres cm_id dst-port 7174", 0, r"rping[^\n]*192\.0\.2\.2:7174", on_roce=True),
         Step("ibprobe", 0, r"rdma_write +working", on_roce=True),
     ],
@@ -277,6 +294,9 @@ SECTIONS = {
         lambda site: site.fabric.plant(GPU07, 1, SymbolErrorCounter=77),
         sample,
         Step('ibhistory --since 8h --hosts "$hosts"', 0, r"gpu07[^\n]*77"),
+        Step("ibmesh --bandwidth", 0, r"190 Gb/s.*1 of 1 pair healthy"),
+        Step("ibmesh --bandwidth", 0, r"\d [kMG]b/s.*1 of 1 pair healthy", on_roce=True),
+        Step(f"{LOAD}{HOSTS} | ibmesh --merge", 0, r"6 of 6 pairs healthy"),
     ],
     "A job hangs on RoCE": [
         Step("ibdoctor", 0, r"Rails: rxe0, rxe1", on_roce=True),
@@ -307,6 +327,20 @@ SECTIONS = {
         Step("ibdoctor --expect pod7.csv", 1, SWAPPED + r".*1 of"),
         Step("ibdoctor --expect pod7.csv --csv > to-do.csv", 1, r"move.*leaf01.*move", written="to-do.csv"),
         Step("ibtopo plan > as-built.csv", 0, r"leaf01,[^\n]*3,[^\n]*gpu06", written="as-built.csv"),
+        Step("ibdoctor --routes --bundle routes.gz", 0, r"20 switches"),
+        Step(f"{LOAD}--for 8h --load-cache routes.gz {HOSTS} > load.json", 0, r'"gbps": 190', written="load.json"),
+        Step(
+            "ibmesh --merge load.json --load-cache routes.gz --html sign-off.html",
+            1,  # ibsim's sysfs has no counters, so the hosts' own errors are unknown
+            r"190 Gb/s.*leaf07",
+            written="sign-off.html",
+        ),
+        Step(
+            f"{LOAD}--for 8h {HOSTS} | ibmesh --merge --html sign-off.html",
+            None,
+            r"The pairs carry from.*2 link ends",
+            on_roce=True,
+        ),
     ],
     "A vendor ticket": [
         bad_cable,
@@ -369,7 +403,7 @@ STEPS = {section: [step for step in steps if isinstance(step, Step)] for section
 
 
 def check(step, run, text):
-    assert run.status == step.status, f"{step.command}\n{run.out}{run.err}"
+    assert run.status in ((0, 1) if step.status is None else (step.status,)), f"{step.command}\n{run.out}{run.err}"
     assert re.search(step.gives, text, re.S), f"{step.command}\n{text[:4000]}{run.err}"
 
 
