@@ -160,7 +160,7 @@ std::vector<FlowId> LoadConnections::flows() const {
     return ids;
 }
 
-// Keeps some connections busy. What is under way lasts for about 10 ms at the rate that they reach, whatever that is:
+// Keeps some connections busy. What is under way lasts for 10 to 40 ms at the rate that they reach, whatever that is:
 // enough to sleep between completions, and little enough to end in time.
 class LoadConnections::Burst {
 public:
@@ -216,7 +216,10 @@ private:
         return static_cast<double>(other.bytes - one.bytes) / std::max(in_seconds(other.time - one.time), 1e-9);
     }
 
-    [[nodiscard]] double queue_seconds() const { return 0.01 + (2 * in_seconds(owner_.round_trip_)); }
+    // Many connections share the queue, and small writes would cost a slow device some of its rate.
+    [[nodiscard]] double queue_seconds() const {
+        return (under_way_.size() == 1 ? 0.01 : 0.04) + (2 * in_seconds(owner_.round_trip_));
+    }
 
     void fit_window() {
         const std::size_t count = under_way_.size();

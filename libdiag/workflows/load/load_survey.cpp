@@ -11,7 +11,7 @@ namespace {
 using State = MeshPair::State;
 
 constexpr std::size_t most_retests = 64;
-constexpr unsigned most_tries = 5;  // of a pair whose adapters are busy
+constexpr unsigned most_tries = 16;  // of a pair whose adapters are busy
 
 // A pair that this host begins.
 struct LoadTask {

@@ -81,6 +81,12 @@ void find_responder(LoadPeer& peer, const LoadOptions& options, Instant patience
     }
 }
 
+bool is_still_there(const LoadPeer& peer, LoadHost& host, const LoadOptions& options) {
+    LoadPeer again{peer.name};
+    greet(again, host, options, {});
+    return !again.error;
+}
+
 }  // namespace
 
 void greet(LoadPeer& peer, LoadHost& host, const LoadOptions& options, Instant patience) {
@@ -140,9 +146,14 @@ PairOutcome test_with_peer(LoadHost& host, std::size_t rail, const LoadPeer& pee
 
     try {
         if (const auto tested = capture(test); !tested) take_failure(outcome, tested.error(), own.is_active());
-    } catch (const Gone&) {
+    } catch (const Gone& gone) {
+        // One lost conversation is no evidence against a host that answers the next.
         outcome = untested(host.end(rail), theirs);
-        outcome.there.state = State::no_responder;
+        if (is_still_there(peer, host, options)) {
+            take_failure(outcome, {Cause::busy, "the test broke off: " + gone.error.message}, true);
+        } else {
+            outcome.there.state = State::no_responder;
+        }
     }
     return outcome;
 }
