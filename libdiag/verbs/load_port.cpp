@@ -118,7 +118,7 @@ void LoadConnections::connect(const LoadAddress& peer) {
     wanted.path_mtu = static_cast<ibv_mtu>(std::min(own_.mtu_code, peer.mtu_code));
     wanted.max_rd_atomic = wanted.max_dest_rd_atomic = 1;
     wanted.min_rnr_timer = 12;
-    wanted.timeout = 17;  // half a second
+    wanted.timeout = 18;  // a second
     wanted.retry_cnt = 7;
 
     ibv_ah_attr& path = wanted.ah_attr;
@@ -273,7 +273,7 @@ private:
 
     // At least one.
     void take_completions() {
-        constexpr seconds patience{5};  // a little more than the adapter's own
+        constexpr seconds patience{8};  // about the adapter's own
 
         for (const Instant end = Clock::now() + patience; !poll_completions();) {
             check(ibv_req_notify_cq(owner_.cq_.get(), 0), "asking for completions");
@@ -302,7 +302,10 @@ private:
 double LoadConnections::write_together(Duration length) {
     // The first write may have to wait for a neighbour to be found.
     Burst(*this, 0, 1).time_one_write();
-    round_trip_ = std::min(Burst(*this, 0, 1).time_one_write(), Burst(*this, 0, 1).time_one_write());
+
+    // A round trip beyond that of 1,000 km of fibre is a queue, and more writes under way would only lengthen it.
+    round_trip_ = milliseconds(10);
+    for (int tries = 0; tries < 2; ++tries) round_trip_ = std::min(round_trip_, Burst(*this, 0, 1).time_one_write());
 
     bytes_per_second_ = Burst(*this, 0, qps_.size()).run(length, length / 5);
     return bytes_per_second_ * 8 / 1e9;
