@@ -311,11 +311,8 @@ double LoadConnections::write_together(Duration length) {
     return bytes_per_second_ * 8 / 1e9;
 }
 
-std::vector<double> LoadConnections::write_in_turns(Duration length) {
-    std::vector<double> gbps;
-    for (std::size_t at = 0; at < qps_.size(); ++at)
-        gbps.push_back(Burst(*this, at, 1).run(length / qps_.size(), {}) * 8 / 1e9);
-    return gbps;
+double LoadConnections::write_alone(std::size_t connection, Duration length) {
+    return Burst(*this, connection, 1).run(length, {}) * 8 / 1e9;
 }
 
 }  // namespace diag

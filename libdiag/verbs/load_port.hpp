@@ -91,7 +91,7 @@ public:
 
     // Both give Gb/s, and fail with Cause::timeout if the peer does not acknowledge.
     double write_together(Duration length);
-    std::vector<double> write_in_turns(Duration length);  // on one connection at a time
+    double write_alone(std::size_t connection, Duration length);
 
     // Both only after `connect`. There are no flows if their paths cannot be traced.
     [[nodiscard]] ProbeWay way() const { return {own_.gid, netdev_, peer_.gid, settings_.traffic_class}; }

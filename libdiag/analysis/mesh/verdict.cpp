@@ -31,8 +31,9 @@ std::vector<Suspect> judge_links(Mesh& mesh) {
         cables.try_emplace(
             name, Suspect{.kind = Suspect::Kind::cable,
                           .symptom = "errors",
-                          .reason = link.times_down > 0U ? "it went down " + counted(*link.times_down, "time")
-                                                         : near + " counted " + counted(*link.errors, "error") + load,
+                          .reason = link.times_down > 0U
+                                        ? "it went down " + counted(*link.times_down, "time")
+                                        : fmt::format("{} counted {}{}", near, counted(*link.errors, "error"), load),
                           .name = name});
     }
 

@@ -69,10 +69,18 @@ LoadFigures measure_load(LoadConnections& connections, const LoadOrder& order) {
     LoadFigures figures{rounded(connections.write_together(length))};
     if (!order.takes_turns) return figures;
 
-    figures.connection_gbps = connections.write_in_turns(length);
-    std::ranges::transform(figures.connection_gbps, figures.connection_gbps.begin(), rounded);
+    // A turn is so short that a busy host can spoil it, but a slow path is slow every time.
+    const std::size_t count = connections.address().qps.size();
+    figures.connection_gbps.resize(count);
+    std::vector<bool> are_slow(count, true);
+    for (int tries = 0; tries < 4; ++tries) {
+        for (std::size_t at = 0; at < count; ++at) {
+            double& best = figures.connection_gbps[at];
+            if (are_slow[at]) best = std::max(best, rounded(connections.write_alone(at, Duration(length) / count)));
+        }
+        are_slow = slow_among(figures.connection_gbps);
+    }
 
-    const std::vector<bool> are_slow = slow_among(figures.connection_gbps);
     if (order.routers > 0 && order.routers <= max_mesh_hops && std::ranges::count(are_slow, true) > 0)
         figures.paths = trace_connections(connections, are_slow, order.routers);
     return figures;
