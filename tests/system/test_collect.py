@@ -238,7 +238,7 @@ def test_prometheus_takes_the_outputs(sysfs):
     assert len(re.findall("^rdma_sdmaint10_32", served, re.M)) == 2
     subprocess.run(["promtool", "check", "rules", ROOT / "etc/alerts.yml"], check=True)
     used = set(re.findall(r"\b(?:infiniband|rdma)_\w+", (ROOT / "etc/alerts.yml").read_text()))
-    assert {name for name in used if "\n" + name + "{" not in served} == {
+    assert {name for name in used if "\n" + name + "{" not in served and "_mesh_" not in name} == {
         "infiniband_port_saturated",
         "infiniband_findings",
         "infiniband_port_acknowledged",

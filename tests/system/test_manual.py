@@ -332,7 +332,7 @@ SECTIONS = {
         Step(
             "ibmesh --merge load.json --load-cache routes.gz --html sign-off.html",
             1,  # ibsim's sysfs has no counters, so the hosts' own errors are unknown
-            r"190 Gb/s.*leaf07",
+            r"leaf07.*190 Gb/s",
             written="sign-off.html",
         ),
         Step(

@@ -1,12 +1,13 @@
 """ibmesh: merges of made-up results, and probes across a routed fabric in the guest."""
 import itertools
 import json
+import re
 import subprocess
 
 import pytest
 
 from clos import FAULTS, HOSTS, Clos, job_results, spine_address, suspects
-from lab import execute
+from lab import ROOT, execute
 
 PLANTED = [("adapter", "10.1.0.8"), ("switch", "10.200.0.3")]
 
@@ -49,6 +50,8 @@ def test_the_matrix_and_the_textfile(job, tmp_path):
     assert "RAIL" in merge("".join(job), f"--textfile {tmp_path}/mesh.prom").out
     metrics = (tmp_path / "mesh.prom").read_text()
     assert 'infiniband_mesh_suspect_pairs{kind="switch",place="10.200.0.3",symptom="loss"}' in metrics
+    alerted = re.findall(r"infiniband_mesh_\w+", (ROOT / "etc/alerts.yml").read_text())
+    assert alerted and all("\n" + name in metrics for name in alerted)
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
 
 

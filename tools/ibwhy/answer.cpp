@@ -29,7 +29,7 @@ Place place_of(const Suspect& suspect) {
 }
 
 std::string name_of(const why::NamedEnd& end) {
-    const std::string adapter(trim(end.host + " " + end.device));
+    std::string adapter(trim(end.host + " " + end.device));
     if (end.host.empty()) return std::string(trim(adapter + " " + end.address));
     return adapter;
 }
