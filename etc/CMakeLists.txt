@@ -4,5 +4,5 @@ endforeach()
 
 # Examples only: installing changes no configuration and starts nothing.
 install(FILES ibdiag.conf ibdoctor.conf ibcollect.conf ibcollect.cron ibcollect.service ibcollect.timer alerts.yml
-              ibcollect-listen.service ibmesh.service prometheus.yml dashboard.json
+              ibcollect-listen.service ibmesh.service ibisolate.conf prometheus.yml dashboard.json
         DESTINATION ${CMAKE_INSTALL_DATADIR}/fabric-diags)

@@ -59,6 +59,7 @@ groups:
           (infiniband_switch_port_state == 0 unless on (instance, guid) infiniband_switch_up == 0)
           * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable{end!="b"}
           unless on (guid, port) infiniband_port_acknowledged{check="link-lost"}
+          unless on (guid, port) infiniband_port_out_of_service{state!="enabled_again"}
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -76,6 +77,7 @@ groups:
         expr: >-
           infiniband_hca_uplink_info and on (instance, guid) infiniband_hca_up == 0
           unless on (guid, port) infiniband_port_acknowledged{check="link-lost"}
+          unless on (guid, port) infiniband_port_out_of_service{state!="enabled_again"}
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -103,6 +105,7 @@ groups:
           or changes(infiniband_switch_port_state[1h]) >= 4)
           * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable{end!="b"}
           unless on (guid, port) infiniband_port_acknowledged{check=~"link-flap|link-lost"}
+          unless on (guid, port) infiniband_port_out_of_service{state!="enabled_again"}
         labels: {severity: critical}
         annotations:
           summary: The link from {{ $labels.name }} port {{ $labels.port }} to {{ $labels.uplink }} keeps going down
@@ -112,14 +115,35 @@ groups:
           or increase(infiniband_hca_port_signal_errors_total[1h]) > 100)
           * on (instance, guid, port) group_left (name, label, uplink, uplink_port, uplink_label) infiniband:cable
           unless on (guid, port) infiniband_port_acknowledged{check=~"link-errors|link-flap"}
+          unless on (guid, port) infiniband_port_out_of_service{state!="enabled_again"}
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.name }} port {{ $labels.port }} receives damaged data from {{ $labels.uplink }} port
             {{ $labels.uplink_port }}; reseat or replace the cable
-      # Lost links and a missing manager have their own alerts above.
+      - alert: InfinibandLinkDisabled
+        expr: infiniband_port_out_of_service{state="disabled",end="a"}
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The link at {{ $labels.name }} port {{ $labels.port }} is down, because that port is disabled
+      - alert: InfinibandLinkIsolated
+        expr: infiniband_port_out_of_service{state="isolated",end="a"}
+        labels: {severity: info}
+        annotations:
+          summary: The link at {{ $labels.name }} port {{ $labels.port }} is isolated; see ibisolate list
+      - alert: InfinibandIsolationUndone
+        expr: infiniband_port_out_of_service{state="enabled_again",end="a"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The isolated link at {{ $labels.name }} port {{ $labels.port }} is enabled again, perhaps by a restart of
+            that switch
+      # Those that are left out have their own alerts above.
       - alert: InfinibandFinding
-        expr: infiniband_findings{severity=~"warning|critical",check!~"link-lost|sm-missing"} > 0
+        expr: >-
+          infiniband_findings{severity=~"warning|critical",check!~"link-lost|link-disabled|isolation-undone|sm-missing|sm-standby"} > 0
         for: 5m
         annotations:
           summary: The check {{ $labels.check }} has a {{ $labels.severity }} finding; see http://{{ $labels.instance }}/

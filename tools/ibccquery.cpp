@@ -81,14 +81,13 @@ void ibccquery(Tool& tool) {
     if (operation == operations.end())
         fail({Cause::bad_input, quote(operands[0]) + " is no operation", "ibccquery --help lists them"});
     const std::size_t port_at = tool.args.has("node") ? 1 : 2;
-    const auto port = static_cast<PortNumber>(operation->takes_port && operands.size() > port_at
-                                                  ? number_in(operands[port_at], 0, max_port_number, "the port")
-                                                  : 0);
+    const PortOperand port(operation->takes_port && operands.size() > port_at ? operands[port_at] : "0");
     const cc::PortsPerBlock block_size = ports_per_block(tool.args).value_or(cc::PortsPerBlock::full);
     check_cc_key(tool.args.value("cckey").value_or(""), "CC_Key");
 
     const Address address = address_of(tool, take_required_destination(tool, 1));
-    Page page = operation->read({tool, tool.session(Purpose::subnet).engine(), address, port, block_size});
+    Page page =
+        operation->read({tool, tool.session(Purpose::subnet).engine(), address, port.at(tool, address), block_size});
     tool.print("# {}: {}\n{}", operation->attribute.name, stock_text(address), page.text);
     tool.add("address", record_of(address));
     tool.add("attribute", operation->attribute.name);

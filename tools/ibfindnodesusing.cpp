@@ -18,7 +18,7 @@ ToolSpec spec() {
             stock_check, rediscover_option() + saved_tables_options() + name_map_option() + port_options()};
 }
 
-PortRef find_switch_port(Tool& tool, const Topology& topology, const std::string& word, PortNumber port) {
+PortRef find_switch_port(Tool& tool, const Topology& topology, const std::string& word, const PortOperand& named_port) {
     const auto guid = parse_hex(word);
     std::optional<NodeIndex> index = guid ? topology.find(Guid{*guid}) : std::nullopt;
     if (!index) {
@@ -36,6 +36,8 @@ PortRef find_switch_port(Tool& tool, const Topology& topology, const std::string
     const std::string place = describe_place(node, {}, tool.names());
     if (!node.is_switch())
         fail({Cause::bad_input, place + " is not a switch", "Name the switch at the other end of its cable"});
+
+    const PortNumber port = named_port.on(node);
     if (port > node.port_count()) fail({Cause::bad_input, fmt::format("{} has no port {}", place, port)});
     return {*index, port};
 }
@@ -105,7 +107,7 @@ void ibfindnodesusing(Tool& tool) {
     const std::vector<std::string>& operands = tool.args.operands;
     if (operands.size() != 2) fail({Cause::usage, "a switch and one of its ports are needed"});
     tool.failure_status = 1;  // as the stock tool, for a switch that it does not find
-    const auto port = static_cast<PortNumber>(number_in(operands[1], 1, max_port_number, "the port"));
+    const PortOperand port(operands[1], 1);
     if (const FabricSnapshot* saved = fabric_with_tables(tool))
         return show_link(tool, *saved, find_switch_port(tool, saved->topology, operands[0], port));
 

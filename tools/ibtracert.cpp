@@ -1,3 +1,4 @@
+#include "analysis/rail_layout.hpp"
 #include "analysis/saved_trace.hpp"
 #include "cli/saved_tables.hpp"
 #include "cli/target.hpp"
@@ -118,6 +119,35 @@ std::vector<Destination> addresses_in_file(const std::string& path, Notation not
     return addresses;
 }
 
+// If both ends are named, the ends of one trace for each rail. Otherwise none.
+std::vector<Destination> ends_by_rail(Tool& tool, const FabricSnapshot* saved) {
+    const std::vector<std::string> hosts = tool.args.values("node");
+    if (hosts.size() != 2 || !tool.args.operands.empty()) return {};
+
+    Session* session = saved == nullptr ? &tool.session(Purpose::subnet) : nullptr;
+    const Topology topology = saved != nullptr
+                                  ? saved->topology
+                                  : session->run(topology_with_names(*session, hosts, tool.names())).or_throw();
+    const auto ports_of = [&](const std::string& name) {
+        std::vector<PortRef> ports = ports_named(topology, name, tool.names()).or_throw();
+        if (topology.nodes[ports[0].node].is_switch())
+            return std::vector{port_named(topology, name, tool.names()).or_throw()};
+        return ports;
+    };
+
+    const std::vector<PortRef> from = ports_of(hosts[0]);
+    const std::vector<PortRef> to = ports_of(hosts[1]);
+    const auto pairs = pairs_by_rail(topology, tool.names(), from, to);
+    if (pairs.size() < std::max(from.size(), to.size()))
+        tool.log.notice(fmt::format("{} has {} and {} has {}, so not all are traced", printable(hosts[0]),
+                                    counted(from.size(), "port"), printable(hosts[1]), to.size()));
+
+    std::vector<Destination> ends;
+    for (const auto& [source, destination] : pairs)
+        ends.insert(ends.end(), {destination_at(topology, source), destination_at(topology, destination)});
+    return ends;
+}
+
 void ibtracert(Tool& tool) {
     const FabricSnapshot* saved = fabric_with_tables(tool);
     const auto file = tool.args.value("ports-file");
@@ -125,15 +155,21 @@ void ibtracert(Tool& tool) {
     for (const std::string& word : tool.args.operands)
         ends.push_back(parse_destination(word, notation_of(tool.args)).or_throw());
     if (ends.empty() && tool.args.count("node") == 1) ends.emplace_back(ThisPort{});
-    for (const std::string& name : tool.args.values("node")) ends.push_back(destination_named(tool, name));
-    if (!file && ends.size() != 2) fail({Cause::usage, "it needs a source and a destination"});
+
+    const std::vector<Destination> rails = ends_by_rail(tool, saved);
+    for (const std::string& name : rails.empty() ? tool.args.values("node") : std::vector<std::string>())
+        ends.push_back(destination_named(tool, name));
+    if (!rails.empty()) ends = rails;
+    if (!file && rails.empty() && ends.size() != 2) fail({Cause::usage, "it needs a source and a destination"});
     if (!file && tool.args.has("node") && tool.args.operand_after_node) std::swap(ends[0], ends[1]);
     if (file) ends = addresses_in_file(*file, notation_of(tool.args));
 
     if (saved == nullptr) smi_session(tool, "saquery --src-to-dst, which says whether there is a path");
     Value::List traces;
-    for (std::size_t at = 0; at < ends.size(); at += 2)
+    for (std::size_t at = 0; at < ends.size(); at += 2) {
+        if (at > 0 && !file) tool.write("\n");
         traces.emplace_back(trace_pair(tool, saved, ends[at], ends[at + 1]));
+    }
     if (file) tool.print("{} lid/guid pairs processed from {}\n", ends.size() / 2, *file);
     tool.add("traces", std::move(traces));
 }

@@ -86,8 +86,7 @@ void add_disabled_ports(Traits& traits, const Topology& topology, const NameMap&
         traits.known.insert(Trait::Kind::disabled);
         traits.switches.insert(node.guid());
         for (PortNumber number = 1; number <= node.port_count(); ++number) {
-            const std::optional<PortInfo>& info = node.ports[number].info;
-            if (info && info->physical_state() == PhysicalState::disabled)
+            if (node.ports[number].is_disabled())
                 traits.all[{Trait::Kind::disabled, node.guid(), number}] = trait_of(node, names);
         }
     }

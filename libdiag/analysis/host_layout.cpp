@@ -175,49 +175,4 @@ std::set<NodeIndex> shared_leaves(const Topology& topology, const Hosts& hosts) 
     return shared;
 }
 
-DrainEffect drain_effect(const Topology& topology, const Hosts& hosts, const std::vector<NodeIndex>& down) {
-    std::set<NodeIndex> seen(down.begin(), down.end());
-    // Each plane is a fabric of its own.
-    const std::vector<NodeIndex> planes =
-        has_planes(topology) ? parts_of(topology) : std::vector<NodeIndex>(topology.nodes.size());
-    std::map<NodeIndex, std::pair<std::vector<NodeIndex>, std::pair<std::size_t, bool>>> best;
-
-    for (NodeIndex start = 0; start < topology.nodes.size(); ++start) {
-        if (!topology.nodes[start].is_switch() || !seen.insert(start).second) continue;
-        std::vector<NodeIndex> part{start};
-        std::pair<std::size_t, bool> rank;  // of equals, the part that it was seen from wins
-        for (std::size_t next = 0; next < part.size(); ++next) {
-            for (PortNumber number = 1; number <= topology.nodes[part[next]].port_count(); ++number) {
-                const auto far = topology.port({part[next], number}).peer;
-                if (!far || topology.is_ring_link(*far)) continue;
-                const Node& peer = topology.nodes[far->node];
-                rank = {rank.first + (peer.is_host_adapter() ? 1 : 0), rank.second || far == topology.origin};
-                if (peer.is_switch() && seen.insert(far->node).second) part.push_back(far->node);
-            }
-        }
-
-        auto& [largest, best_rank] = best[planes[start]];
-        if (largest.empty() || rank > best_rank) std::tie(largest, best_rank) = std::tie(part, rank);
-    }
-
-    std::set<NodeIndex> left;
-    for (const auto& [plane, part] : best) left.insert(part.first.begin(), part.first.end());
-    const auto is_lost = [&](NodeIndex node) { return topology.nodes[node].is_switch() && !left.contains(node); };
-
-    DrainEffect effect;
-    for (const Host& host : hosts.all) {
-        const auto lost =
-            std::ranges::count_if(host.ports, [&](PortRef at) { return is_lost(topology.port(at).peer->node); });
-        if (lost > 0) (lost == std::ssize(host.ports) ? effect.cut_off : effect.lose_a_rail).push_back(host.name);
-    }
-
-    std::ranges::copy_if(hosts.unidentified, std::back_inserter(effect.unidentified),
-                         [&](NodeIndex node) { return std::ranges::any_of(switches_beside(topology, node), is_lost); });
-
-    for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
-        if (is_lost(index) && std::ranges::count(down, index) == 0) effect.switches.push_back(index);
-    }
-    return effect;
-}
-
 }  // namespace diag

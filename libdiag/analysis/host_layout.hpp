@@ -1,4 +1,4 @@
-// What the cabling means for hosts: a scheduler's tree, and who depends on which switch.
+// What the cabling means for hosts: a scheduler's tree.
 #pragma once
 
 #include <set>
@@ -18,14 +18,5 @@ std::vector<SlurmSwitch> slurm_tree(const Topology& topology, const Hosts& hosts
 
 // The leaves that hosts of several racks have in common, as for storage.
 std::set<NodeIndex> shared_leaves(const Topology& topology, const Hosts& hosts);
-
-struct DrainEffect {
-    std::vector<std::string> cut_off, lose_a_rail;
-    std::vector<NodeIndex> unidentified;  // adapters that lose a port
-    std::vector<NodeIndex> switches;      // others that are cut off
-};
-
-// Of the parts into which the fabric falls without `down`, the one with the most adapters counts as the fabric.
-DrainEffect drain_effect(const Topology& topology, const Hosts& hosts, const std::vector<NodeIndex>& down);
 
 }  // namespace diag

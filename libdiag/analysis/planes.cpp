@@ -46,6 +46,7 @@ void add_plane(CableEnd& whole, CableEnd plane, bool has_own_lanes) {
     for (const auto rate : {&BitErrorRates::raw, &BitErrorRates::effective, &BitErrorRates::symbol})
         whole.ber.*rate = std::max(whole.ber.*rate, plane.ber.*rate);
     if (!whole.fec) whole.fec = plane.fec;
+    if (whole.last_down.value_or(0) == 0 && plane.last_down) whole.last_down = plane.last_down;
     if (!whole.unread) whole.unread = std::move(plane.unread);
     if (whole.down_reason.empty()) whole.down_reason = std::move(plane.down_reason);
 

@@ -280,6 +280,30 @@ std::string PortNames::device_text(PortRef at) const {
     return to_string(node.guid());
 }
 
+bool is_port_label(std::string_view word) {
+    const auto parsed = parse_switch_port(word);
+    return parsed && parsed->numbers.size() > 1 && !parse_number(trim(word)) &&
+           word.find_first_of(",+") == std::string_view::npos;
+}
+
+bool names_port(std::string_view word, Panel panel, PortNumber port) {
+    if (!is_port_label(word)) return parse_decimal(word) == port;
+
+    const Node node{.info = NodeInfo::of(NodeType::switch_node, max_port_number, {}), .stated_panel = panel};
+    return panel != Panel::unknown && number_on(node, *parse_switch_port(word)) == port;
+}
+
+Result<PortNumber> port_labelled(const Node& node, std::string_view label) {
+    const auto parsed = node.is_switch() ? parse_switch_port(label) : std::nullopt;
+    const auto number = parsed ? number_on(node, *parsed) : std::nullopt;
+    if (number > 0U && number <= node.port_count()) return static_cast<PortNumber>(*number);
+
+    const std::string first = label_of(panel_of(node), 1);
+    return Error{
+        Cause::not_found, describe_place(node, {}, NameMap()) + " has no port with the label " + quote(label),
+        first.empty() ? "Its labels are not known, so give the port's number" : "Its labels are such as " + first};
+}
+
 std::string plan_port_text(const Node& node, PortNumber port) {
     if (const auto blade = blade_of(node))
         return fmt::format("{} {}_Port {}/{}", blade->kind == 's' ? "Spine" : "Blade", blade->number, blade->asic,

@@ -43,6 +43,13 @@ private:
     std::set<NodeIndex> unidentified_;
 };
 
+// Whether the word could be a label on a front panel, such as 1/17/2 or sw7p2. A plain number is none.
+bool is_port_label(std::string_view word);
+// Whether the word is that port's number, or its label.
+bool names_port(std::string_view word, Panel panel, PortNumber port);
+// The port of this switch that has the label. It fails if there is none.
+Result<PortNumber> port_labelled(const Node& node, std::string_view label);
+
 // "Port 21", "Port 1/17/2" or "Blade 16_Port 2/20". The word keeps a spreadsheet from making a date of it.
 std::string plan_port_text(const Node& node, PortNumber port);
 

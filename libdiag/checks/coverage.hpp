@@ -38,11 +38,14 @@ enum class Missing : std::uint8_t {
     pattern,
     job,
     mlx5_log,
+    rail_pattern,
+    chassis,
+    earlier_managers,
+    requirement,
 
     // Nobody asked for it.
     chosen,
     cable_survey,
-    chassis_survey,
     route_survey,
     expected_fabric,
 
@@ -73,6 +76,7 @@ enum class Missing : std::uint8_t {
     route,
     static_routes,
     lanes,
+    partitions,
     uncertain_link,
     clear_row,
     state,
@@ -96,6 +100,7 @@ enum class Missing : std::uint8_t {
     firmware,
     supplies,
     fans,
+    down_cause,
     limit,
 };
 

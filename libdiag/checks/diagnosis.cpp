@@ -4,6 +4,7 @@
 
 #include "checks/fold_planes.hpp"
 #include "checks/job_scope.hpp"
+#include "checks/links/out_of_service.hpp"
 #include "checks/unknowns.hpp"
 
 namespace diag {
@@ -28,7 +29,10 @@ public:
         std::visit([&](auto judge) { call(judge, report); }, check.judge);
         if (report.coverage.judged == 0 && report.coverage.not_judged.empty()) report.cannot_run(Missing::subjects);
 
-        for (const FabricEvidence& fabric : fabrics_) fold_planes(report.findings, fabric);
+        for (const FabricEvidence& fabric : fabrics_) {
+            checks::leave_to_isolations(report.findings, fabric);
+            fold_planes(report.findings, fabric);
+        }
         std::ranges::stable_sort(report.findings, std::greater(), &Finding::weight);
         for (Finding& finding : report.findings) {
             finding.check = check.name;

@@ -40,6 +40,14 @@ Place cable_at(const Topology& topology, PortRef at, const NameMap& names) {
     return {end_of(topology, at, names), end_of(topology, *peer, names)};
 }
 
+Place lost_cable(const Topology& topology, const LostLink& link, const NameMap& names) {
+    Place place = cable_at(topology, link.at, names);
+    if (link.peer_guid)
+        place.push_back({names.find(link.peer_guid).value_or(link.peer_description), link.peer_guid, link.peer_guid,
+                         link.peer_port});
+    return place;
+}
+
 Place with_figure(Place place, std::string figure) {
     place[0].figure = std::move(figure);
     return place;

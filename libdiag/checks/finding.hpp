@@ -29,6 +29,7 @@ End end_of(const PortSample& port);
 End end_of(const Topology& topology, NodeIndex node, const NameMap& names);
 End end_of(const Topology& topology, PortRef at, const NameMap& names);
 Place cable_at(const Topology& topology, PortRef at, const NameMap& names);
+Place lost_cable(const Topology& topology, const LostLink& link, const NameMap& names);
 Place with_figure(Place place, std::string figure);
 
 std::string to_string(const End& end);

@@ -5,6 +5,8 @@
 
 #include "analysis/port_roles.hpp"
 #include "checks/finding.hpp"
+#include "checks/optics/required_firmware.hpp"
+#include "core/text.hpp"
 #include "model/ber_limits.hpp"
 
 namespace diag {
@@ -41,7 +43,14 @@ struct CheckSettings {
     std::set<std::string_view> skipped{};
     std::map<std::string_view, Severity> severities{};  // in place of a check's own, except for its notes
     std::vector<CheckRequest> requests{};
-    std::size_t most_listed = 5;  // of the subjects that were not judged for one reason
+    std::size_t most_listed = 5;               // of the subjects that were not judged for one reason
+    std::vector<RequiredFirmware> firmware{};  // of several for one PSID, any will do
+
+    [[nodiscard]] std::vector<RequiredFirmware> firmware_for(std::string_view psid) const {
+        std::vector<RequiredFirmware> allowed = firmware;
+        std::erase_if(allowed, [&](const RequiredFirmware& each) { return !equals_any_case(each.psid, psid); });
+        return allowed;
+    }
 
     [[nodiscard]] BerLimits ber_limits_for(const Snapshot& snapshot) const {
         return ber_limits.value_or(snapshot.ber_limits.value_or(default_ber_limits()));

@@ -56,6 +56,12 @@ enum class Advice : std::uint8_t {
     test_bandwidth = 57,
     probe_paths = 58,
     allow_load = 59,
+    raise_uplink_share = 60,
+    raise_link_limit = 61,
+    restore_link = 62,
+    isolate_link = 63,
+    enable_port = 64,
+    list_partitions = 65,
 };
 
 }  // namespace diag

@@ -46,7 +46,7 @@ struct NodeInfo : WireBytes<40> {
     static constexpr Attribute attribute{0x11, "NodeInfo"};
     static constexpr Field base_version_field{0, 8}, class_version_field{8, 8}, type_field{16, 8},
         port_count_field{24, 8}, system_image_guid_field{32, 64}, guid_field{96, 64}, port_guid_field{160, 64},
-        device_id_field{240, 16}, local_port_field{288, 8}, vendor_id_field{296, 24};
+        partition_cap_field{224, 16}, device_id_field{240, 16}, local_port_field{288, 8}, vendor_id_field{296, 24};
 
     static NodeInfo of(NodeType type, PortNumber port_count, Guid guid);
 
@@ -65,8 +65,8 @@ struct NodeInfo : WireBytes<40> {
 struct SwitchInfo : WireBytes<20> {
     static constexpr Attribute attribute{0x12, "SwitchInfo"};
     static constexpr Field linear_capacity_field{0, 16}, random_capacity_field{16, 16},
-        multicast_capacity_field{32, 16}, linear_top_field{48, 16}, enhanced_port0_field{132, 1},
-        multicast_top_field{144, 16};
+        multicast_capacity_field{32, 16}, linear_top_field{48, 16}, partition_cap_field{112, 16},
+        enhanced_port0_field{132, 1}, multicast_top_field{144, 16};
 
     [[nodiscard]] bool has_enhanced_port0() const { return read<bool>(enhanced_port0_field); }
     // The last LID in its table. Some switches report one that no table can hold.
@@ -92,9 +92,9 @@ struct PortInfo : WireBytes<64> {
         width_supported_field{240, 8}, width_active_field{248, 8}, speed_supported_field{256, 4}, state_field{260, 4},
         physical_state_field{264, 4}, m_key_protection_field{272, 2}, lmc_field{277, 3}, speed_active_field{280, 4},
         speed_enabled_field{284, 4}, neighbour_mtu_field{288, 4}, vl_cap_field{296, 4}, mtu_cap_field{332, 4},
-        vl_stall_field{336, 3}, hoq_life_field{339, 5}, ext2_active_field{449, 2}, ext2_supported_field{451, 2},
-        ext2_enabled_field{453, 3}, capability_mask2_field{480, 16}, ext_active_field{496, 4},
-        ext_supported_field{500, 4}, ext_enabled_field{507, 5};
+        vl_stall_field{336, 3}, hoq_life_field{339, 5}, partition_enforcement_field{348, 2}, ext2_active_field{449, 2},
+        ext2_supported_field{451, 2}, ext2_enabled_field{453, 3}, capability_mask2_field{480, 16},
+        ext_active_field{496, 4}, ext_supported_field{500, 4}, ext_enabled_field{507, 5};
     static constexpr std::uint32_t knows_extended_speeds = 1U << 31;  // in the modifier
 
     [[nodiscard]] std::uint64_t subnet_prefix() const { return read(subnet_prefix_field); }
@@ -147,6 +147,7 @@ struct SMInfo : WireBytes<21> {
     [[nodiscard]] bool is_master() const { return read(state_field) == 3; }
     [[nodiscard]] bool is_discovering() const { return read(state_field) == 1; }
     [[nodiscard]] bool is_standby() const { return read(state_field) == 2; }
+    [[nodiscard]] std::uint64_t priority() const { return read(priority_field); }
     [[nodiscard]] bool is_plausible() const { return read(state_field) <= 3; }
 };
 

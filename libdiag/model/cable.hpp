@@ -79,7 +79,8 @@ struct CableEnd {
     BitErrorRates ber{};
     std::optional<std::uint64_t> corrected_blocks{}, uncorrectable_blocks{};  // from a node without those registers
     std::string down_reason{};
-    std::optional<Error> unread{};  // with the cause `unsupported`, that is no fault
+    std::optional<Error> unread{};        // with the cause `unsupported`, that is no fault
+    std::optional<unsigned> last_down{};  // why its link last went down, for `link_down_reason`
 };
 
 constexpr void describe(auto& field, Type<CableEnd> /*type*/) {
@@ -93,6 +94,7 @@ constexpr void describe(auto& field, Type<CableEnd> /*type*/) {
     field("uncorrectable_blocks", &CableEnd::uncorrectable_blocks);
     field("down_reason", &CableEnd::down_reason, Text::free);
     field("unread", &CableEnd::unread);
+    field("last_down_code", &CableEnd::last_down);
 }
 
 struct PowerSupply {
@@ -126,6 +128,7 @@ struct Asic {
     std::optional<double> celsius{}, most_celsius{};
     std::vector<PowerSupply> supplies{};
     std::vector<Fan> fans{};
+    std::string product{}, part{}, serial{};  // of the switch or the card
 };
 
 constexpr void describe(auto& field, Type<Asic> /*type*/) {
@@ -137,6 +140,9 @@ constexpr void describe(auto& field, Type<Asic> /*type*/) {
     field("limit_celsius", &Asic::most_celsius);
     field("power_supplies", &Asic::supplies);
     field("fans", &Asic::fans);
+    field("product", &Asic::product, Text::free);
+    field("part", &Asic::part, Text::part);
+    field("serial", &Asic::serial, Text::serial);
 }
 
 struct CableSurvey {

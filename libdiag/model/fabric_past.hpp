@@ -1,6 +1,7 @@
 // A fabric over a stretch of time: what each port was, and what happened to it.
 #pragma once
 
+#include "model/partitions.hpp"
 #include "model/routes.hpp"
 #include "model/sample.hpp"
 
@@ -56,8 +57,8 @@ struct FabricPast {
     std::function<std::vector<UnicastTable>(Guid, TimeSpan)> tables{};
     bool has_fixed_routes = false;  // it is known that each packet follows its table
 
-    std::map<Gid, Guid> addresses{};                     // IPoIB's, as last seen
-    std::map<Guid, std::vector<std::uint16_t>> pkeys{};  // of some adapters' ports, as they are now
+    std::map<Gid, Guid> addresses{};  // IPoIB's, as last seen
+    std::map<Guid, PKeys> pkeys{};    // of some adapters' ports, as they are now
 };
 
 }  // namespace diag

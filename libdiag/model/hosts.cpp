@@ -35,6 +35,20 @@ constexpr std::string_view generic_words =
 
 }  // namespace
 
+std::string device_of(const Topology& topology, PortRef at, const NameMap& names) {
+    const Node& node = topology.nodes[at.node];
+
+    // A map may have only the host.
+    for (const std::string& name : {names.name_of(node), node.description.value_or("")}) {
+        const std::vector<std::string_view> words = words_in(name);
+        if (words.size() < 2 || is_factory_name(name)) continue;
+
+        const PortNumber port = node.planes_of(at.port).front();
+        return lower_case(join({words.begin() + 1, words.end()}, " ")) + (port > 1 ? "/" + std::to_string(port) : "");
+    }
+    return "";
+}
+
 bool is_factory_name(std::string_view description) {
     const std::string text = lower_case(description);
     const std::vector<std::string_view> words = words_in(text);
@@ -82,6 +96,11 @@ HostNamer::HostNamer(const std::string& pattern) {
     pattern_ = std::move(*compiled);
 }
 
+std::string HostNamer::owner_in(const std::string& name, NodeType type) const {
+    if (type == NodeType::switch_node) return "switch " + short_name(name);
+    return is_factory_name(name) || host_in(name).empty() ? '"' + name + '"' : host_in(name);
+}
+
 Result<Hosts> Hosts::group(const Topology& topology, const NameMap& names, const std::string& pattern) {
     return capture([&] {
         const HostNamer namer(pattern);
@@ -122,6 +141,15 @@ std::vector<std::string> Hosts::names() const {
     std::vector<std::string> found;
     for (const Host& host : all) found.push_back(host.name);
     return found;
+}
+
+const Host* Hosts::find(Guid guid, const Topology& topology) const {
+    const auto has_it = [&](PortRef at) {
+        return topology.port(at).guid == guid || topology.nodes[at.node].guid() == guid;
+    };
+    const auto found =
+        std::ranges::find_if(all, [&](const Host& host) { return std::ranges::any_of(host.ports, has_it); });
+    return found == all.end() ? nullptr : &*found;
 }
 
 const Host* Hosts::find(std::string_view name) const {

@@ -22,6 +22,9 @@ public:
         return pattern_ ? pattern_->part_of(name) : host_in_name(name);
     }
 
+    // "gpu07" or "switch leaf07"; the whole name if that tells no host.
+    [[nodiscard]] std::string owner_in(const std::string& name, NodeType type) const;
+
 private:
     std::optional<Pattern> pattern_;
 };
@@ -37,11 +40,17 @@ public:
 
     // In any letter case, with or without a domain. Null if there is none.
     [[nodiscard]] const Host* find(std::string_view name) const;
+    // The host that has a port or an adapter with this GUID. Null if there is none.
+    [[nodiscard]] const Host* find(Guid guid, const Topology& topology) const;
     [[nodiscard]] std::vector<std::string> names() const;
 
 private:
     std::unordered_map<std::string, std::size_t> by_name_;
 };
+
+// What tells a host's port from its others, in lower case: "mlx5_3" for "gpu07 mlx5_3", and "mlx4_0/2" for a card's
+// second port. Empty if its name has only the host.
+std::string device_of(const Topology& topology, PortRef at, const NameMap& names);
 
 // What an adapter is called until its host names it.
 bool is_factory_name(std::string_view description);

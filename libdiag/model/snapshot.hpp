@@ -7,7 +7,9 @@
 #include "model/ber_limits.hpp"
 #include "model/change.hpp"
 #include "model/hosts.hpp"
+#include "model/isolation.hpp"
 #include "model/local_host.hpp"
+#include "model/partitions.hpp"
 #include "model/plan.hpp"
 #include "model/routes.hpp"
 
@@ -61,6 +63,9 @@ struct FabricSnapshot {
     std::vector<PortId> past_job_ports{};          // that the job's packets may have left by, in the history's time
     std::string name{};                            // if a service watches several
 
+    std::optional<std::vector<PortPartitions>> partitions{};  // of the ports that told them, if any were asked
+    std::vector<Change> lost_managers{};                      // in the history's time
+
     [[nodiscard]] bool lacks_master() const;
     [[nodiscard]] bool has_expectations() const { return expected || !plans.empty(); }
     // Whether nodes are there that this view lacks, through no fault of theirs.
@@ -93,6 +98,8 @@ constexpr void describe(auto& field, Type<FabricSnapshot> /*type*/) {
     field("changes", &FabricSnapshot::changes);
     field("past_job_ports", &FabricSnapshot::past_job_ports);
     field.unsaved(&FabricSnapshot::name);
+    field("partitions", &FabricSnapshot::partitions);
+    field("lost_managers", &FabricSnapshot::lost_managers);
 }
 
 // The course of one port's counters.
@@ -181,6 +188,7 @@ struct Snapshot {
     std::vector<PortSample> first_readings{};  // that `activity` was measured from, if they were asked for
     std::optional<HistoryCoverage> history{};
     std::optional<BerLimits> ber_limits{};  // the site's own, in a saved snapshot
+    Isolations isolations{};                // the ledger's open entries
 };
 
 constexpr void describe(auto& field, Type<Snapshot> /*type*/) {
@@ -199,6 +207,7 @@ constexpr void describe(auto& field, Type<Snapshot> /*type*/) {
     field("first_readings", &Snapshot::first_readings);
     field("history", &Snapshot::history);
     field("ber_limits", &Snapshot::ber_limits);
+    field("isolations", &Snapshot::isolations);
 }
 
 }  // namespace diag

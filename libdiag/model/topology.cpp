@@ -84,6 +84,10 @@ bool Topology::connect(PortRef one, PortRef other) {
     return true;
 }
 
+void Topology::disconnect(PortRef at) {
+    if (const auto peer = std::exchange(port(at).peer, std::nullopt)) port(*peer).peer.reset();
+}
+
 bool Topology::is_ring_link(PortRef at) const {
     const auto is_ring_port = [&](PortRef end) {
         return (end.port == 145 || end.port == 146) && nodes[end.node].is_switch();

@@ -30,8 +30,10 @@ struct Port {
     bool fdr10_supported = false;
     bool fdr10_enabled = false;
 
+    [[nodiscard]] bool is_disabled() const { return info && info->physical_state() == PhysicalState::disabled; }
     // Saved text tells only whether there was a link.
-    [[nodiscard]] bool is_linked() const { return peer || (info && info->state() > PortState::down); }
+    [[nodiscard]] bool is_linked() const { return peer || (info && info->state() > PortState::down && !is_disabled()); }
+    [[nodiscard]] bool has_manager() const { return info && info->capabilities().is_subnet_manager(); }
     // Up, but not yet taken into service by the subnet manager.
     [[nodiscard]] bool is_stuck() const {
         return info && (info->state() == PortState::init || info->state() == PortState::armed);
@@ -174,6 +176,7 @@ struct Topology {
 
     // False, with nothing changed, if a port does not exist or is cabled elsewhere.
     bool connect(PortRef one, PortRef other);
+    void disconnect(PortRef at);
 
     // A ring joins the four ASICs of a Q3400. It is slow, and carries only that switch's own management traffic.
     [[nodiscard]] bool is_ring_link(PortRef at) const;

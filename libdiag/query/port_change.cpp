@@ -90,6 +90,37 @@ Result<PortInfo> PortChange::applied_to(PortInfo current, Capabilities capabilit
     return wanted;
 }
 
+Task<Result<void>> switch_port(Engine& engine, DirectedRoute route, Guid node, PortNumber port,
+                               PortChange::Action action) {
+    const Address address{.route = route};
+    const auto found = co_await smp_get<NodeInfo>(engine, address);
+    if (!found) co_return found.error();
+    if (found->guid() != node)
+        co_return Error{Cause::inconsistent, "the fabric has changed, and another node is in that switch's place"};
+
+    const auto own = co_await smp_get<PortInfo>(engine, address, 0);
+    auto now = co_await smp_get<PortInfo>(engine, address, port);
+    if (!own || !now) co_return (own ? now : own).error();
+
+    const auto is_done = [&] {
+        return (now->physical_state() == PhysicalState::disabled) == (action == Action::disable);
+    };
+    if (is_done()) co_return Result<void>();
+
+    const PortChange change{action};
+    const PortInfo wanted = *change.applied_to(*now, own->capabilities(), false);
+    const std::uint32_t modifier =
+        port | (own->capabilities().has_extended_speeds() ? PortInfo::knows_extended_speeds : 0);
+    const auto answer = co_await smp_set(engine, address, modifier, wanted);
+
+    // The answer to a Set may still have the old state.
+    engine.forget_silent_agents();
+    now = co_await smp_get<PortInfo>(engine, address, port);
+    if (!now) co_return now.error();
+    if (!is_done()) co_return answer ? Error{Cause::refused, "the switch has left the port as it was"} : answer.error();
+    co_return Result<void>();
+}
+
 Task<Result<bool>> travels_over(Engine& engine, Address address, Lid local_lid, Guid node, PortNumber port) {
     if (!address.route) {
         const Trace there = co_await follow_lid(engine, DirectedRoute(), address.lid);

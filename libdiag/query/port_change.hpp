@@ -35,6 +35,11 @@ struct PortChange {
     [[nodiscard]] Result<PortInfo> applied_to(PortInfo current, Capabilities capabilities, bool is_end_port) const;
 };
 
+// Disables a switch's port, or enables it if it is disabled. It fails, without a Set, if another node is at that route.
+// If the Set gets no answer, the port is read again.
+Task<Result<void>> switch_port(Engine& engine, DirectedRoute route, Guid node, PortNumber port,
+                               PortChange::Action action);
+
 // Whether SMPs to `address`, or their answers, cross the cable at that node's port.
 Task<Result<bool>> travels_over(Engine& engine, Address address, Lid local_lid, Guid node, PortNumber port);
 

@@ -15,6 +15,11 @@ constexpr std::string_view page_template =
 #include "html_page.inc"
     ;
 
+std::string_view state_on_page(const Port& port) {
+    if (port.is_disabled()) return "DISABLED";
+    return port.info ? name_of(port.info->state()) : "";
+}
+
 // As lists, not records: they are most of the page.
 void add_fabric(const Topology& topology, const NameMap& names, const std::map<PortId, std::string>& errors,
                 Value::List& nodes, Value::List& ports) {
@@ -29,11 +34,11 @@ void add_fabric(const Topology& topology, const NameMap& names, const std::map<P
             const Port& port = node.ports[number];
             if (!node.knows_port(number) || (!port.info && !port.peer)) continue;
             const auto counted_errors = errors.find(id_of(topology, {index, number}));
-            ports.emplace_back(Value::List{
-                first + index, number, if_unicast(node.lid(number)), port.info ? name_of(port.info->state()) : "",
-                port.is_linked() && port.rate.known() ? to_string(port.rate) : "",
-                port.peer ? Value(first + port.peer->node) : Value(), port.peer ? Value(port.peer->port) : Value(),
-                counted_errors == errors.end() ? "" : counted_errors->second});
+            ports.emplace_back(Value::List{first + index, number, if_unicast(node.lid(number)), state_on_page(port),
+                                           port.is_linked() && port.rate.known() ? to_string(port.rate) : "",
+                                           port.peer ? Value(first + port.peer->node) : Value(),
+                                           port.peer ? Value(port.peer->port) : Value(),
+                                           counted_errors == errors.end() ? "" : counted_errors->second});
         }
     }
 }

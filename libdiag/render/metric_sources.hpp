@@ -42,6 +42,7 @@ void topology_age(MetricOutput& out, const MetricsInput& input);
 void findings(MetricOutput& out, const MetricsInput& input);
 void manager_counts(MetricOutput& out, const MetricsInput& input);
 void master_info(MetricOutput& out, const MetricsInput& input);
+void out_of_service(MetricOutput& out, const MetricsInput& input);
 
 // port_metrics.cpp
 void answered(MetricOutput& out, const PortGroup& ports);

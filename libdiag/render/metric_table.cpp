@@ -77,6 +77,8 @@ constexpr auto table = std::to_array<Metric>({
      PortSource{fabric, saturated}},
     {"infiniband_port_acknowledged", gauge, "Present while this check's finding on the port's cable is set aside",
      PortSource{fabric, acknowledged}},
+    {"infiniband_port_out_of_service", gauge, "Present at both ends of a link that is disabled or isolated",
+     out_of_service},
 
     // Cables
     {"rdma_cable_info", gauge, "The module in the port", PortSource{local, module_info}},

@@ -30,6 +30,7 @@ struct MetricsInput {
     std::span<const CableGauges> cables{};
     std::span<const std::string> fabric_names{};  // one for each subnet of the sample
     AcknowledgedPorts acknowledged{};
+    Isolations isolations{};
 };
 void write_metrics(MetricWriter& out, const MetricsInput& input);
 

@@ -96,4 +96,43 @@ void master_info(MetricOutput& out, const MetricsInput& input) {
     }
 }
 
+void out_of_service(MetricOutput& out, const MetricsInput& input) {
+    for (std::size_t subnet = 0; subnet < input.fabric_names.size(); ++subnet) {
+        const Traits& traits = input.sample.subnets[subnet].traits;
+        const auto is_disabled = [&](const PortId& id) {
+            return traits.all.contains({Trait::Kind::disabled, id.guid, id.number});
+        };
+
+        // The end "a" is the port that was disabled.
+        std::set<PortId> written;
+        const auto add = [&](const PortId& id, std::string_view name, std::string_view state, std::string_view end) {
+            if (id.guid && written.insert(id).second)
+                out.add_flag(metric_labels({{"guid", to_string(id.guid)},
+                                            {"port", std::to_string(id.number)},
+                                            {"name", name},
+                                            {"state", state},
+                                            {"end", end},
+                                            {"fabric", input.fabric_names[subnet]}}));
+        };
+
+        for (const Isolation& each : input.isolations) {
+            for (const auto& [near, far] : each.links) {
+                if (!traits.switches.contains(near.node_guid) ||
+                    (each.state == Isolation::State::disabling && !is_disabled(near.id())))
+                    continue;
+
+                const std::string_view state = is_disabled(near.id()) ? "isolated" : "enabled_again";
+                add(near.id(), near.name, state, "a");
+                add(far.id(), far.name, state, "b");
+            }
+        }
+
+        for (const Vanished& port : input.vanished) {
+            if (!is_disabled(port.id)) continue;
+            add(port.id, port.facts.name, "disabled", "a");
+            add(port.facts.peer(), port.facts.peer_name, "disabled", "b");
+        }
+    }
+}
+
 }  // namespace diag::metrics

@@ -70,7 +70,7 @@ History::History(std::vector<HistoryFile> files, const HistoryFilter& filter) : 
         fail({Cause::not_found, "the history has no fabric " + quote(filter.fabric),
               fabrics.empty() ? "" : "It has " + join({fabrics.begin(), fabrics.end()}, ", ")});
 
-    if (!filter.nodes.empty() || !filter.hosts.empty() || filter.port) choose_ports(filter);
+    if (!filter.nodes.empty() || !filter.hosts.empty() || !filter.port.empty()) choose_ports(filter);
     if (files_.size() > 1) count_each_port_once();
 }
 
@@ -89,8 +89,8 @@ void History::choose_ports(const HistoryFilter& filter) {
         fail({Cause::not_found, "the history has no node or device " + quote(word) + did_you_mean(word, known),
               "A pattern such as 'leaf*' also works"});
     }
-    if (choice.ports.empty() && filter.port)
-        fail({Cause::not_found, "the history has no such port " + std::to_string(*filter.port)});
+    if (choice.ports.empty() && !filter.port.empty())
+        fail({Cause::not_found, "the history has no such port " + printable(filter.port)});
 
     if (filter.with_routes && !filter.hosts.empty()) {
         // A host's own cable counts only for the time in which it was the host's.
@@ -214,11 +214,11 @@ Result<LightSeries> History::weakest_light(const std::set<PortId>& wanted) {
     });
 }
 
-Result<std::vector<Change>> History::changes() {
+Result<std::vector<Change>> History::changes(ChangesOf which) {
     return capture([&] {
         std::vector<Change> all;
         for (HistoryFile& file : files_) {
-            std::vector<Change> own = file.changes().or_throw();
+            std::vector<Change> own = file.changes(which).or_throw();
             align(own, all);
             std::ranges::move(own, std::back_inserter(all));
         }

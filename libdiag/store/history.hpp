@@ -30,8 +30,8 @@ public:
     Result<std::vector<ErrorGrowth>> errors(Trouble wanted = Trouble::errors);  // worst first
     Result<CableTrends> cable_trends();
     Result<LightSeries> weakest_light(const std::set<PortId>& wanted);
-    Result<std::vector<HistoryEvent>> events();  // in order of time
-    Result<std::vector<Change>> changes();       // likewise
+    Result<std::vector<HistoryEvent>> events();                             // in order of time
+    Result<std::vector<Change>> changes(ChangesOf which = ChangesOf::all);  // likewise
 
     // The cables of the time in question, added to those that the caller knows.
     Result<PastCabling> cabling(PastCabling known = {});

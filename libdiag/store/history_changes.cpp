@@ -48,7 +48,7 @@ void HistoryFile::add_subnet_changes(std::vector<Change>& changes) {
         by_id[port.id] = &port;
         if (port.only_toward.empty()) nodes.insert(port.links.back().facts.node_guid);
     }
-    const bool is_narrowed = !filter_.nodes.empty() || !filter_.hosts.empty() || filter_.port;
+    const bool is_narrowed = !filter_.nodes.empty() || !filter_.hosts.empty() || !filter_.port.empty();
 
     Statement rows = database_.prepare(
         "SELECT run, time_ms, fabric, kind, guid, number, node_type, name, firmware_before, firmware_after, routes "
@@ -77,10 +77,10 @@ void HistoryFile::add_subnet_changes(std::vector<Change>& changes) {
     }
 }
 
-Result<std::vector<Change>> HistoryFile::changes() {
+Result<std::vector<Change>> HistoryFile::changes(ChangesOf which) {
     return reading([&] {
         std::vector<Change> all;
-        add_port_changes(all);
+        if (which == ChangesOf::all) add_port_changes(all);
         if (database_.version() >= 3) add_subnet_changes(all);
         return all;
     });

@@ -1,6 +1,7 @@
 // Opening a history's file, choosing its ports, and their traffic.
 #include "store/history_file.hpp"
 
+#include "analysis/port_names.hpp"
 #include "core/near_miss.hpp"
 #include "core/text.hpp"
 #include "store/schema.hpp"
@@ -127,7 +128,9 @@ void HistoryFile::add_named_ports(PortChoice& choice) const {
             is_named = true;
             choice.matched.insert(*host);
         }
-        if (!is_named || filter_.port.value_or(port.id.number) != port.id.number) continue;
+        if (!is_named ||
+            !(filter_.port.empty() || names_port(filter_.port, port.links.back().facts.panel, port.id.number)))
+            continue;
 
         choice.ports.insert(port.id);
         if (port.id.guid && port.links.back().facts.node_type != NodeType::switch_node)

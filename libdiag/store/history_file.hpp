@@ -48,7 +48,7 @@ public:
     Result<CableTrends> cable_trends();
     Result<LightSeries> weakest_light(const std::set<PortId>& wanted);
     Result<std::vector<HistoryEvent>> events();
-    Result<std::vector<Change>> changes();
+    Result<std::vector<Change>> changes(ChangesOf which);
     Result<void> add_lives(std::map<PortId, PortLife>& lives);
     Result<std::vector<UnicastTable>> tables_of(Guid node_guid, TimeSpan time);
     Result<std::string> serial_at(const PortId& wanted, WallTime time);

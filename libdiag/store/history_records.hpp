@@ -9,7 +9,7 @@ struct HistoryFilter {
     WallTime since = WallTime::min();
     WallTime until = WallTime::max();
     std::vector<std::string> nodes{};  // names, host names, patterns, GUIDs or devices; none is all
-    std::optional<PortNumber> port{};
+    std::string port{};                // a number in decimal, or a label on a front panel
     std::vector<std::string> hosts{};  // like `nodes`, but plain names, of which there may be thousands
     bool facing = true;                // a host stands for the switch ports that face it too
     WallTime now = wall_now();
@@ -74,6 +74,9 @@ struct CableTrends {
     std::size_t judged = 0;               // the ports that have enough readings
     std::vector<CableTrend> worsening{};  // one for each port, in that order
 };
+
+// Those of a subnet are its managers, routes, firmware and disabled ports. They are quick to read.
+enum class ChangesOf : std::uint8_t { all, subnet };
 
 enum class Trouble : std::uint8_t { errors, flow_control };
 

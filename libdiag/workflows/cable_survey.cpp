@@ -13,15 +13,22 @@ namespace {
 Task<> read_node(Engine& engine, const Node& node, std::span<const AgentPorts> agents, const VendorKeys& keys,
                  CableSurvey& survey) {
     for (const AgentPorts& agent : agents) {
-        const auto own_key = keys.by_port.find(node.port_guid(agent.ports[0]));
         if (agent.address) {
-            co_await read_cables_of(engine, node, agent.ports, *agent.address,
-                                    own_key == keys.by_port.end() ? keys.usual : own_key->second, survey);
+            co_await read_cables_of(engine, node, agent.ports, *agent.address, keys.of(node.port_guid(agent.ports[0])),
+                                    survey);
             continue;
         }
         for (const PortNumber port : agent.ports)
             survey.ends.push_back({.node_guid = node.guid(), .port = port, .unread = agent.address.error()});
     }
+}
+
+Task<> read_identity_of(Engine& engine, const Node& node, const AgentPorts& agent, const VendorKeys& keys,
+                        CableSurvey& survey) {
+    std::vector<PortNumber> no_ports;
+    if (agent.address)
+        co_await read_cables_of(engine, node, no_ports, *agent.address, keys.of(node.port_guid(agent.ports[0])),
+                                survey);
 }
 
 std::optional<Module> module_of(const EthernetDevice& device) {
@@ -63,6 +70,28 @@ Task<> add_fabric_cables(CableSurvey& survey, Session& session, const Topology& 
     survey.sort();
     const auto twice = std::ranges::unique(survey.asics, {}, &Asic::node_guid);
     survey.asics.erase(twice.begin(), twice.end());
+}
+
+Task<CableSurvey> survey_identities(Session& session, const Topology& topology, const VendorKeys& keys) {
+    // One port of each node will do.
+    std::set<NodeIndex> asked;
+    const std::function<bool(PortRef)> wanted = [&](PortRef at) {
+        return !topology.nodes[at.node].is_aggregation_node() && topology.port(at).is_linked() &&
+               asked.insert(at.node).second;
+    };
+
+    Paths paths;
+    std::vector<AgentPorts> agents = group_by_agent(topology, session.port(), wanted);
+    co_await find_paths(session, topology, agents, &paths);
+
+    CableSurvey survey{wall_now()};
+    const auto read = [&](std::size_t at) {
+        return read_identity_of(session.engine(), topology.nodes[agents[at].node], agents[at], keys, survey);
+    };
+    co_await for_each_index(agents.size(), agents_at_once, read);
+
+    survey.sort();
+    co_return survey;
 }
 
 void add_local_cables(CableSurvey& survey, const Sysfs& sysfs, const HostSnapshot& host) {

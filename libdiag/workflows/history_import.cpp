@@ -71,8 +71,17 @@ void add_errors(PastActivity& past, History& history) {
     }
 }
 
+// A link that was disabled did not flap.
+bool was_disabled(const Vanished& port, const std::vector<Change>& changes) {
+    return std::ranges::any_of(changes, [&](const Change& change) {
+        return change.kind == Change::Kind::disabled && (change.port == port.id || change.port == port.facts.peer()) &&
+               std::chrono::abs(change.time - port.since) <= std::chrono::minutes(2);
+    });
+}
+
 // Counts the links that went down and came back, and returns the fabric's ports that were away at the last sample.
-std::vector<Vanished> add_outages(PastActivity& past, History& history, const Cabling& now) {
+std::vector<Vanished> add_outages(PastActivity& past, History& history, const Cabling& now,
+                                  const std::vector<Change>& changes) {
     std::map<PortId, Vanished> away;
     std::set<PortId> down;
     for (const HistoryEvent& event : history.events().or_throw()) {
@@ -81,7 +90,8 @@ std::vector<Vanished> add_outages(PastActivity& past, History& history, const Ca
         if (event.kind == "down" || event.kind == "silent") away.insert({id, {id, event.port.facts, event.time}});
         if (event.kind != "up" && event.kind != "answering") continue;
 
-        if (down.erase(id) != 0 && away.at(id).facts.peer() == event.port.facts.peer())
+        if (down.erase(id) != 0 && away.at(id).facts.peer() == event.port.facts.peer() &&
+            !was_disabled(away.at(id), changes))
             ++past.at(event.port).times_down;
         away.erase(id);
     }
@@ -89,7 +99,7 @@ std::vector<Vanished> add_outages(PastActivity& past, History& history, const Ca
     std::vector<Vanished> vanished;
     for (const auto& [id, port] : away) {
         const bool is_back = port.facts.peer_guid && down.contains(id) && now.contains(id);
-        if (is_back) ++past.at({id, port.facts}).times_down;
+        if (is_back && !was_disabled(port, changes)) ++past.at({id, port.facts}).times_down;
         if (!id.is_local()) vanished.push_back(port);
     }
     return vanished;
@@ -194,7 +204,12 @@ Result<Past> read_past(History& history, milliseconds span, const std::vector<co
         Past past;
         PastActivity seen(std::clamp(history.duration(), milliseconds(1), std::max(span, milliseconds(1))));
         add_errors(seen, history);
-        past.vanished = add_outages(seen, history, now);
+
+        const std::vector<Change> changes = history.changes(ChangesOf::subnet).or_throw();
+        past.vanished = add_outages(seen, history, now, changes);
+        std::ranges::copy_if(changes, std::back_inserter(past.lost_managers), [](const Change& change) {
+            return change.kind == Change::Kind::master_lost || change.kind == Change::Kind::standby_lost;
+        });
 
         const std::vector<Traffic> traffic = history.traffic().or_throw();
         add_traffic(seen, traffic, now);
@@ -219,6 +234,7 @@ Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span
         Past past =
             read_past(history, span, present, std::ranges::any_of(snapshot.fabrics, &FabricSnapshot::whole)).or_throw();
         note_vanished(snapshot, past.vanished);
+        note_lost_managers(snapshot, past.lost_managers);
         std::ranges::move(past.activity, std::back_inserter(snapshot.activity));
         snapshot.history = past.coverage;
 

@@ -11,6 +11,7 @@ struct Past {
     std::vector<Activity> activity{};
     std::vector<Vanished> vanished{};
     HistoryCoverage coverage{};
+    std::vector<Change> lost_managers{};
 
     // Adds growth that the history lacks.
     void add(const PortSample& port, const NamedCounter& growth);

@@ -169,14 +169,15 @@ private:
     }
 
     void ask_for_partitions(Session& session, const Topology& topology, const why::NamedPair& pair) {
+        std::vector<PortRef> ports;
         for (const why::NamedEnd* end : {&pair.from, &pair.to}) {
             for (const Guid guid : end->adapters) {
-                const auto port = topology.find_port(guid);
-                if (!port) continue;
-
-                if (auto keys = session.run(read_pkeys(session.engine(), topology, *port)))
-                    past_.pkeys[guid] = std::move(*keys);
+                if (const auto port = topology.find_port(guid)) ports.push_back(*port);
             }
+        }
+
+        for (auto& [at, keys] : session.run(read_pkeys(session.engine(), topology, ports))) {
+            if (keys) past_.pkeys[topology.port(at).guid] = std::move(*keys);
         }
     }
 

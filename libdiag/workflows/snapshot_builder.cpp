@@ -129,4 +129,12 @@ void note_vanished(Snapshot& snapshot, const std::vector<Vanished>& ports) {
     }
 }
 
+void note_lost_managers(Snapshot& snapshot, const std::vector<Change>& changes) {
+    for (FabricSnapshot& fabric : snapshot.fabrics) {
+        std::ranges::copy_if(changes, std::back_inserter(fabric.lost_managers), [&](const Change& change) {
+            return fabric.whole && (fabric.name.empty() || fabric.name == change.fabric);
+        });
+    }
+}
+
 }  // namespace diag

@@ -24,4 +24,7 @@ void note_ports_without_counters(Snapshot& snapshot, const Sample& sample);
 // Makes lost links and unreadable devices of the ports that a collector misses.
 void note_vanished(Snapshot& snapshot, const std::vector<Vanished>& ports);
 
+// Gives each fabric those that are its own.
+void note_lost_managers(Snapshot& snapshot, const std::vector<Change>& changes);
+
 }  // namespace diag

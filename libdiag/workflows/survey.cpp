@@ -11,6 +11,7 @@
 #include "host/kernel_log.hpp"
 #include "host/machine.hpp"
 #include "mad/sa.hpp"
+#include "query/discover/partitions.hpp"
 #include "workflows/fabric_survey.hpp"
 #include "workflows/history_import.hpp"
 #include "workflows/host_survey.hpp"
@@ -39,6 +40,7 @@ public:
         if (options_.saved) {
             take_over(std::move(*options_.saved));
         } else {
+            snapshot_.isolations = std::move(options_.isolations);
             look_at_live_ports();
         }
         expect(snapshot_, std::move(options_.expected)).or_throw();
@@ -73,6 +75,7 @@ private:
                   {"Add them", Advice::add_saved_routes}});
         if (snapshot_.gaps.empty() && snapshot_.fabrics[0].job.empty()) note_unread_tables(snapshot_.fabrics[0]);
 
+        name_job();
         std::vector<std::string>& job = snapshot_.fabrics[0].job;
         const auto was_read = [&](const std::string& host) {
             return std::ranges::any_of(job, [&](const std::string& each) { return equals_any_case(each, host); });
@@ -84,6 +87,14 @@ private:
         job = options_.job;
         snapshot_.host.reset();
         std::erase_if(snapshot_.activity, [](const Activity& each) { return each.port.id.is_local(); });
+    }
+
+    void name_job() {
+        if (options_.addresses.empty()) return;
+
+        const Topology& topology = snapshot_.fabrics[0].topology;
+        const Hosts hosts = Hosts::group(topology, snapshot_.names, snapshot_.host_pattern).or_throw();
+        options_.job = name_hosts(options_.job, options_.addresses, topology, hosts, snapshot_.host_pattern).or_throw();
     }
 
     void note_hidden_hosts() {
@@ -124,7 +135,17 @@ private:
             look_at_fabric();
         }
         watch_counters();
+        if (!options_.job.empty()) look_at_partitions();
         if (options_.cables) look_at_cables();
+    }
+
+    void look_at_partitions() {
+        // Switches that want a key would each be asked in vain.
+        if (sessions_.empty() || !snapshot_.fabrics[0].locked.empty()) return;
+
+        FabricSnapshot& fabric = snapshot_.fabrics[0];
+        fabric.partitions =
+            sessions_[0]->run(read_partitions_at(sessions_[0]->engine(), fabric.topology, fabric.ports_of_job()));
     }
 
     void look_at_cables() {
@@ -212,7 +233,11 @@ private:
     bool look_at_job(Session& session) {
         auto view = session.run(survey_fabric_quickly(session));
         if (!view && is_busy(view.error())) fail(view.error());
-        if (!view || !view->topology.origin) return false;
+
+        // It hides the link of a port that is only a limited member of its partitions, even from the manager's own
+        // host.
+        if (!view || !view->topology.origin || !view->topology.gaps.empty()) return false;
+
         FabricSnapshot& fabric = snapshot_.fabrics.emplace_back(std::move(*view));
         read_routes(session);
         const auto is_there = [&](const std::string& name) { return fabric.hosts.find(name) != nullptr; };
@@ -236,6 +261,7 @@ private:
         if (const auto smi = session.run(session.check_smi()); !smi)
             fail(smi.error().in("forwarding tables cannot be read"));
         FabricSnapshot& fabric = snapshot_.fabrics[0];
+        name_job();
         fabric.job = options_.job;
         if (!fabric.locked.empty() && fabric.topology.source != Topology::Source::walk) {
             // Asking each switch in vain would take long, and tell no more.

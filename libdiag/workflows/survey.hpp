@@ -5,6 +5,7 @@
 #include "store/state_file.hpp"
 #include "workflows/cable_survey.hpp"
 #include "workflows/expectations.hpp"
+#include "workflows/host_addresses.hpp"
 
 namespace diag {
 
@@ -38,6 +39,8 @@ struct SurveyOptions {
     std::optional<HistorySpan> history{};
     std::optional<VendorKeys> cables{};  // if they are to be read
     bool keeps_first_readings = false;
+    std::vector<HostAddress> addresses{};  // of those in `job` that are addresses
+    Isolations isolations{};               // for a live fabric
 };
 
 // It fails if there is nothing to look at. What is missing besides is among the snapshot's gaps.

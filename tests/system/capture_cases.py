@@ -1,4 +1,5 @@
 """The scoreboard's captures of ibdiagnet, which have port settings, managers and counters without a simulator."""
+import json
 from collections import namedtuple
 
 import db_csv
@@ -23,14 +24,33 @@ class Capture:
         leaf, port = number // hosts_each, number % hosts_each + 1
         self.leaf_end = End(db_csv.leaf(leaf), f"leaf{leaf}", port)
         self.host_end = End(db_csv.host(number), f"gpu{number:02}", 1)
-        self.victim = chance.choice([self.leaf_end, self.host_end])
+        self.ends = [self.leaf_end, self.host_end]
+        self.victim = chance.choice(self.ends)
 
     def change(self, section, end=None, **columns):
         end = end or self.victim
         self.database.row(section, end.guid, end.port).update(columns)
 
-    def case(self, **expected):
-        return Case(f"--load-cache {self.database.write(self.directory)}", **expected)
+    def case(self, options="", **expected):
+        return Case(f"--load-cache {self.database.write(self.directory)} {options}", **expected)
+
+    def save_as_expected(self):
+        (self.directory / "then").mkdir()
+        return f"--expect {self.database.write(self.directory / 'then')}"
+
+    def disable(self):
+        self.database.remove_node(self.host_end.guid)
+        self.change("PORTS", self.leaf_end, PortState=1, PortPhyState=3)
+        for section in ("PM_INFO", "PM_DELTA", "PHY_DB16", "CABLE_INFO"):
+            self.database[section].remove(self.database.row(section, self.leaf_end.guid, self.leaf_end.port))
+
+    def isolate(self):
+        """The option for a ledger that has the victim's cable."""
+        near, far = ({"node_guid": it.guid, "guid": it.guid, "port": it.port, "name": it.name} for it in self.ends)
+        entry = {"number": 1, "state": "isolated", "links": [{"disabled": near, "far": far}], "taken": {"who": "root"}}
+        ledger = {"format": "fabric-diags isolated links 1", "entries": [entry]}
+        (self.directory / "ledger").write_text(json.dumps(ledger))
+        return f"--ledger {self.directory}/ledger"
 
     def case_at_victim(self, **expected):
         return self.case(place=self.victim.name, port=self.victim.port, **expected)
@@ -42,7 +62,7 @@ def healthy_capture(chance, directory):
     capture.change("PM_DELTA", PortXmitWaitExt=chance.randrange(1000))
     add_manager(capture, chance, state=STANDBY)
     db_csv.add_chassis(capture.database, capture.leaves)
-    return capture.case()
+    return capture.case(chance.choice(["", "--firmware MT_0000000000:28.40.1000,MT_0000000001:28.39.9999+"]))
 
 
 def add_manager(capture, chance, state):
@@ -66,6 +86,71 @@ def no_master(chance, directory):
 def two_masters(chance, directory):
     capture = Capture(chance, directory)
     return capture.case(place=add_manager(capture, chance, state=MASTER), others=("leaf0",))
+
+
+@plants("sm-standby")
+def standby_gone(chance, directory):
+    capture = Capture(chance, directory)
+    name = add_manager(capture, chance, state=STANDBY)
+    expected = capture.save_as_expected()
+    capture.database.row("PORTS", capture.database["SM_INFO"].pop()["NodeGUID"], 0)["CapMsk"] &= ~IS_SM
+    return capture.case(expected, place=name)
+
+
+@healthy()
+def standby_moved(chance, directory):
+    capture = Capture(chance, directory)
+    add_manager(capture, chance, state=STANDBY)
+    expected = capture.save_as_expected()
+    capture.database.row("PORTS", capture.database["SM_INFO"].pop()["NodeGUID"], 0)["CapMsk"] &= ~IS_SM
+    add_manager(capture, chance, state=STANDBY)
+    capture.database["SM_INFO"][1]["Priority"] = chance.randint(0, 15)
+    return capture.case(expected)
+
+
+@plants("sm-priority")
+def standby_outranks(chance, directory):
+    capture = Capture(chance, directory)
+    name = add_manager(capture, chance, state=STANDBY)
+    capture.database["SM_INFO"][0]["Priority"] = chance.randrange(15)
+    return capture.case(place=name)
+
+
+@plants("link-disabled")
+def port_disabled(chance, directory):
+    capture = Capture(chance, directory)
+    expected = capture.save_as_expected()
+    capture.disable()
+    return capture.case(expected, place=capture.leaf_end.name, port=capture.leaf_end.port)
+
+
+@plants("link-disabled")
+def link_isolated(chance, directory):
+    capture = Capture(chance, directory)
+    options = f"{capture.save_as_expected()} {capture.isolate()}"
+    capture.disable()
+    return capture.case(options, place=capture.leaf_end.name, port=capture.leaf_end.port, note=True)
+
+
+@healthy()
+def spare_port_disabled(chance, directory):
+    capture = Capture(chance, directory)
+    capture.disable()
+    return capture.case()
+
+
+@plants("isolation-undone")
+def switch_restarted(chance, directory):
+    capture = Capture(chance, directory)
+    return capture.case(capture.isolate(), place=capture.leaf_end.name, port=capture.leaf_end.port)
+
+
+@plants("firmware-required")
+def firmware_too_old(chance, directory):
+    capture = Capture(chance, directory)
+    capture.database.row("NODES_INFO", capture.host_end.guid)["FWInfo_Extended_Minor"] = chance.randrange(40)
+    required = chance.choice(["28.40.1000", "28.40.01000", "28.40.999+"])
+    return capture.case(f"--firmware mt_0000000000:{required}", place=capture.host_end.name)
 
 
 @plants("partial-view")

@@ -91,6 +91,9 @@ def fabric_pieces(fabric):
     for table in fabric.get("forwarding_tables", []):
         yield Piece("forwarding table", {table["node_guid"]}, table, lambda it: it.update(ports="", error=UNREAD))
 
+    for table in fabric.get("partitions", []):
+        yield Piece("P_Key table", {table["node_guid"]}, fabric, lambda it, one=table: it["partitions"].remove(one))
+
     for node in fabric["topology"]["nodes"]:
         yield from fields({node["guid"]}, "node", node, "description")
         for port in node["ports"]:
@@ -101,7 +104,7 @@ def fabric_pieces(fabric):
 def cable_pieces(cables):
     for end in cables["ends"]:
         owner, module = {end.get("node_guid"), end.get("device")}, end.get("module")
-        yield from fields(owner, "cable", end, "module", "ber", "fec_code")
+        yield from fields(owner, "cable", end, "module", "ber", "fec_code", "last_down_code")
         yield from fields(owner, "BER", end["ber"], "raw", "effective", "symbol")
         yield from fields(owner, "module", module, "lanes", "celsius", "limits_celsius")
         yield from fields(owner, "module", module, "limits_receive_mw", "limits_transmit_mw")

@@ -221,6 +221,14 @@ class Fabric:
             Path(self.env["FABRIC_CONSOLE"]).write_text(command + "\n")
             wait_until(lambda: log.read_bytes().count(b"sim> ") > prompts, "ibsim to take " + command)
 
+    def release(self, pid):
+        """ibsim, unlike a kernel, must be told that a client has been killed."""
+        log = Path(self.env["WIRE_SPOOL"]) / "ibsim.log"
+        start = log.stat().st_size
+        self.console("Attached", "Verbose")
+        for slot in re.findall(rb"Client (\d+): pid %d " % pid, log.read_bytes()[start:]):
+            self.console(f"X {int(slot)}")
+
     def plant(self, node, port, attribute="PortCounters", **counters):
         self.console(
             *(f'PerformanceSet "{node}"[{port}] {attribute}.{name}={value}' for name, value in counters.items())

@@ -147,6 +147,73 @@ def cable_pulled(chance, directory, fabric):
     clear_errors(fabric)
 
 
+def pulled_with_cause(name, check, codes, **expected):
+    @plants(check, name)
+    def make(chance, directory, fabric):
+        host = any_other_host(chance)
+        port = fabric.lid(hex(0x0002C90300A00000 + 16 * (host // 4))), host % 4 + 1
+        fabric.console(f'Unlink "{host_key(host)}"')
+        await_links(fabric, LINK_ENDS - 2)
+        with fabric.firmware("registers", ports={port: {"last_down": chance.choice(codes)}}):
+            yield Case("--window 1ms --cables --only optics", place=leaf_name(host), port=port[1], **expected)
+
+        fabric.console(f'ReLink "{host_key(host)}"')
+        await_links(fabric, LINK_ENDS)
+        clear_errors(fabric)
+
+
+pulled_with_cause("down_with_bad_signal", "link-down-cause", [2, 9, 25, 29, 47])
+pulled_with_cause("down_with_no_fault", None, [0, 4, 23, 37])
+
+TENANT = [0x7FFF, 0x8001]
+
+
+def partition_fault(name, check, plant):
+    """The four adapters of each leaf are one host here. `plant` gives the odd tables and what must be found."""
+
+    @plants(check, name)
+    def make(chance, directory, fabric):
+        names = [f'{host_guid(number):#x} "gpu{number // 4} mlx5_{number % 4}"\n' for number in range(HOSTS)]
+        (directory / "names").write_text("".join(names))
+        first, leaf = 4 * chance.randrange(1, 6), lambda number: f"S-{0x0002C90300A00000 + 16 * (number // 4):016x}"
+
+        def cable(number):
+            return (host_key(number), 1), (leaf(number), number % 4 + 1)
+
+        keys, expected = plant(chance, first, cable)
+        with fabric.firmware("partitions", usual=TENANT, keys=keys):
+            yield Case(f"--window 1ms --hosts gpu[1-5] --node-name-map {directory}/names", **expected)
+
+
+def host_outside(chance, first, cable):
+    table = chance.choice([[0x7FFF], [0x7FFF, 0x8002]])
+    return {end: table for number in range(first, first + 4) for end in cable(number)}, {"place": f"gpu{first // 4}"}
+
+
+def rail_outside(chance, first, cable):
+    rail = chance.randrange(4)
+    return dict.fromkeys(cable(first + rail), [0x7FFF]), {"place": f"gpu{first // 4} mlx5_{rail}"}
+
+
+def switch_port_behind(chance, first, cable):
+    rail = chance.randrange(4)
+    table = chance.choice([[0x7FFF], [0x7FFF, 0x0001]])
+    return {cable(first + rail)[1]: table}, {"place": f"gpu{first // 4} mlx5_{rail}"}
+
+
+def partitions_by_design(chance, first, cable):
+    """Each host's last port is for storage, and one host has virtual functions."""
+    keys = {end: [0x7FFF, 0x0005] for number in range(3, HOSTS, 4) for end in cable(number)}
+    keys[cable(first)[1]] = [0x7FFF, 0x8001, 0x8033]
+    return keys, {}
+
+
+partition_fault("host_outside", "pkey-unshared", host_outside)
+partition_fault("rail_outside", "pkey-rails", rail_outside)
+partition_fault("switch_port_behind", "pkey-switch-port", switch_port_behind)
+partition_fault("partitions_by_design", None, partitions_by_design)
+
+
 @plants("locked-memory")
 def little_locked_memory(chance, directory, fabric):
     """It is live because ibdoctor minds its own limit only with the real /sys, which ibsim stands in for."""

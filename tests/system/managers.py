@@ -2,7 +2,6 @@
 import re
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 from lab import Fabric, wait_until
 
@@ -36,15 +35,12 @@ class Manager:
         return self
 
     def kill(self):
-        """ibsim, unlike a kernel, must be told that a client has gone."""
         if not self.process:
             return
 
         self.process.kill()
         self.process.wait()
-        self.fabric.console("Attached")
-        clients = (Path(self.fabric.env["WIRE_SPOOL"]) / "ibsim.log").read_text()
-        self.fabric.console("X " + re.findall(rf"Client (\d+): pid {self.process.pid} ", clients)[-1])
+        self.fabric.release(self.process.pid)
         self.process = None
 
     def exchange_lids(self, one, other):

@@ -9,6 +9,7 @@ import capture_cases  # noqa: F401 (importing a file of cases registers them)
 import fabric_cases  # noqa: F401
 import host_cases  # noqa: F401
 import live_cases
+import rail_cases  # noqa: F401
 import roce_cases  # noqa: F401
 import route_cases  # noqa: F401
 from case import ALL_KINDS, Case

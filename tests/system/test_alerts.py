@@ -39,6 +39,13 @@ HEALTHY = {
     **{f"rdma_{it}_total{LOCAL}": "900x40" for it in ("link_downed", "port_faults", "port_retransmissions")},
 }
 BOTH = {"name": "leaf1", "uplink": "gpu7 mlx5_0"}
+
+
+def out_of_service(state):
+    ends = ['guid="0xa",port="3",name="leaf1",end="a"', 'guid="0xb",port="1",name="gpu7 mlx5_0",end="b"']
+    return {f'infiniband_port_out_of_service{{{end},state="{state}"}}': ON for end in ends}
+
+
 CASES = [  # an alert, what differs from health, and labels that it must have
     ("RdmaCollectorStale", {RUN % "ibnetdiscover": OFF}, {"collector": "ibnetdiscover"}),
     ("RdmaCollectorGone", {RUN % "ibnetdiscover": "0+60x9 stale"}, {"collector": "ibnetdiscover"}),
@@ -59,6 +66,9 @@ CASES = [  # an alert, what differs from health, and labels that it must have
     ("InfinibandLinkFlapping", {"infiniband_switch_port_link_downed_total" + PORT: "0+1x40"}, BOTH),
     ("InfinibandLinkFlapping", {STATE: "1 0 1 0 1x36"}, BOTH),
     ("InfinibandLinkErrors", {"infiniband_switch_port_signal_errors_total" + PORT: TICKING}, BOTH),
+    ("InfinibandLinkDisabled", {STATE: "1x9 0x30", **out_of_service("disabled")}, {"name": "leaf1"}),
+    ("InfinibandLinkIsolated", {STATE: "1 0 1 0 1 0x35", ADAPTER: OFF, **out_of_service("isolated")}, {"port": "3"}),
+    ("InfinibandIsolationUndone", out_of_service("enabled_again"), {"name": "leaf1"}),
     ("InfinibandFinding", {'infiniband_findings{check="link-slow",severity="warning"}': ON}, {"check": "link-slow"}),
     ("RdmaCounterSaturated", {'infiniband_port_saturated{guid="0xa",port="3",counter="link_downed"}': ON}, BOTH),
     ("RdmaAdapterMissing", {'rdma_device_up{device="mlx5_0"}': OFF, DOWN: ON}, {"device": "mlx5_0"}),

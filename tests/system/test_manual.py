@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from isolating import switchable
 from job_logs import Log, Rank
 from lab import BIN, BUILD, ROOT, Fabric, Run, execute, fattree, wait_until
 from monitoring import fetch, free_port
@@ -143,6 +144,7 @@ class Site:
             "/usr/local/share/fabric-diags": ROOT / "etc",
             "/etc/prometheus": self.home,
             "9315": self.port,
+            "--watch 10m": "--watch 10ms",
         }.items():
             text = text.replace(theirs, str(ours))
         return ["bash", "-o", "pipefail", "-c", self.variables + text]
@@ -152,8 +154,13 @@ class Site:
             run = self.run(f'{text} && echo "${assignment[1]}"')
             self.variables += f"{assignment[1]}='{run.out.strip()}'\n"
             return run
-        with self.optics() if re.search("ibcable|--cables", text) else nullcontext():
+        with self.firmware_for(text):
             return self.fabric.ours(self.shell(text), Path("/bin"))
+
+    def firmware_for(self, text):
+        if "ibisolate" in text:
+            return switchable(self.fabric)
+        return self.optics() if re.search("ibcable|--cables|inventory", text) else nullcontext()
 
     def optics(self):
         port = self.fabric.lid(f"0x{LEAF01[2:]}"), 2
@@ -203,6 +210,12 @@ def lose_a_job(site):
     site.stand_in("kubectl", f"if [ $1 = get ]; then printf '{pods}'; else cat pods.log; fi")
     event = "mlx5_core 0000:3b:00.0: Port module event: module 0, Cable unplugged"
     site.stand_in("ssh", f"echo $(date +%FT%T%z) gpu07 kernel: {event}")
+
+
+def flap_uplink(site):
+    sample(site)
+    site.fabric.plant("S-0002c90300a00070", 5, LinkDownedCounter=4)
+    sample(site)
 
 
 def swap_two_cables(site):
@@ -257,6 +270,10 @@ SECTIONS = {
         Step("ibtop --fabric", 0, r"SENT.*leaf07", endless=True),
         Step("ibcable --worst 10", 0, r"\A[^\n]*\n[^\n]*leaf01"),
         Step("ibtopo drain leaf07", 0, r"gpu\[28-31\]"),
+        Step("ibtopo summary", 0, r"20 switches.*1 \(leaves\) +8 +32 +6400 +32 +6400 +1:1"),
+        Step("ibtopo inventory", 0, r"leaf07 +0x\w+ +Quantum [^\n]*27\.2012\.1010"),
+        Step("ibtopo partitions", 0, r"full: gpu\[00-31\]"),
+        Step("ibisolate leaf07 5", 0, r"uplinks left: 3 of 4.*Nothing was changed"),
         Step("ibtopo slurm", 0, r"SwitchName=leaf07 Nodes=gpu\[28-31\]"),
         Step("ibcollect --fabric", 0, r"\ASQLite", written="state/fabric-diags/history.db"),
         Step("/usr/local/bin/ibcollect --fabric", 0, r"\A\Z"),
@@ -316,6 +333,14 @@ SECTIONS = {
         fade,
         Step("ibhistory cables", 0, r"leaf01 port 2"),
         Step("ibcollect --fabric --cables", 0, r"\A\Z"),
+    ],
+    "A flapping uplink": [
+        flap_uplink,
+        Step("ibisolate propose", 0, r"link-flap.*leaf07.*run: ibisolate"),
+        Step("ibisolate leaf07 5", 0, r"uplinks left: 3 of 4"),
+        Step("ibisolate leaf07 5 --apply --reason 'flaps' --ticket 4711", 0, r"isolated, as link-1"),
+        Step("ibisolate list", 0, r"link-1 +isolated.*4711 +flaps"),
+        Step("ibisolate restore leaf07 5 --apply --watch 10m", 0, r"The link is back at 4X HDR"),
     ],
     "A re-cabled rack": [
         Step("ibnetdiscover --json > before.json", 0, r'"gpu31 mlx5_0"', written="before.json"),

@@ -3,6 +3,7 @@
 
 #include "analysis/derive.hpp"
 #include "analysis/host_layout.hpp"
+#include "analysis/outage.hpp"
 #include "analysis/routing.hpp"
 #include "mad/sa.hpp"
 #include "query/counters/sweep.hpp"
@@ -321,7 +322,7 @@ TEST_CASE("an adapter's planes are one port") {
     CHECK((routes.pairs == 12 && routes.faults.empty() && routes.load.at({13, 3}) == 4));
 
     const Hosts hosts = must(Hosts::group(view, {}));
-    const DrainEffect whole = drain_effect(view, hosts, {4, 7, 10, 13});
+    const OutageEffect whole = effect_of({{4, 7, 10, 13}}, view, hosts);
     CHECK((whole.cut_off == Words{"gpu01", "gpu02"} && whole.lose_a_rail.empty() && whole.switches.empty()));
 
     view.port(*view.port({1, 3}).peer) = {};

@@ -54,6 +54,12 @@ const char* command_for(Advice advice) {
         case test_bandwidth: return "--bandwidth";
         case probe_paths: return "ibmesh PEER";
         case allow_load: return "there: ibmesh --serve --bandwidth, with --allow or --token-file";
+        case raise_uplink_share: return "--max-share";
+        case raise_link_limit: return "--max-links";
+        case restore_link: return "ibisolate restore";
+        case isolate_link: return "ibisolate, or ibisolate restore";
+        case enable_port: return "ibisolate restore SWITCH PORT";
+        case list_partitions: return "ibtopo partitions";
     }
     return nullptr;
 }

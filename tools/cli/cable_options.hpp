@@ -8,13 +8,17 @@
 
 namespace diag::cli {
 
-inline Options cable_options() {
+inline Options vendor_key_options() {
     return {{Option::ours, "vendor-key", "KEY",
-             "send this key with the NVIDIA requests that read cables; give x to type it at a prompt"},
+             "send this key with the requests for NVIDIA's registers; give x to type it at a prompt"},
             {Option::ours, "vendor-key-file", "FILE",
-             "take each port's vendor key from FILE, which has a GUID and a key on each line"},
-            {Option::ours, "ber-limits", "FILE",
-             "take the limits for bit error rates from this CSV file instead of the built-in table"}};
+             "take each port's vendor key from FILE, which has a GUID and a key on each line"}};
+}
+
+inline Options cable_options() {
+    return vendor_key_options() +
+           Options{{Option::ours, "ber-limits", "FILE",
+                    "take the limits for bit error rates from this CSV file instead of the built-in table"}};
 }
 
 inline VendorKeys vendor_keys(const CommandLine& args) {

@@ -3,6 +3,7 @@
 #include "cli/cable_options.hpp"
 #include "cli/check_help.hpp"
 #include "cli/host_options.hpp"
+#include "cli/ledger_option.hpp"
 #include "cli/options_file.hpp"
 #include "core/text.hpp"
 
@@ -113,8 +114,10 @@ Options check_options() {
                 "also look for errors this far back in ibcollect's history (default with --db: 24h)"},
                {Option::ours, "acks", "FILE",
                 "keep the findings that --ack sets aside in FILE instead of the default file"},
+               {Option::ours, "firmware", "PSID:VERSION",
+                "require this firmware on boards of that PSID; a + at the end allows newer ones; may be repeated"},
            } +
-           threshold_options() + cable_options() + host_options();
+           ledger_option() + threshold_options() + cable_options() + host_options();
 }
 
 void add_checks_file(const Tool& tool, const char* option, CommandLine& args) {
@@ -134,13 +137,18 @@ CheckSettings check_settings(const CommandLine& args) {
         if (const auto value = args.number(each->name, each->least, each->most))
             settings.thresholds[each->name] = *value;
     }
+
+    for (const std::string& list : args.values("firmware")) {
+        for (const std::string_view text : split(list, ','))
+            settings.firmware.push_back(RequiredFirmware::parse(text).or_throw());
+    }
     return settings;
 }
 
 BundleSettings settings_for_bundle(const CommandLine& args) {
-    // Each of these has been parsed, so it holds only numbers and the names of checks.
+    // Each of these has been parsed, so it holds only numbers, PSIDs and the names of checks.
     BundleSettings settings;
-    for (const char* name : {"skip", "severity"}) {
+    for (const char* name : {"skip", "severity", "firmware"}) {
         for (const std::string& value : args.values(name)) settings.emplace_back(name, value);
     }
     if (const auto only = args.value("only")) settings.emplace_back("only", *only);
@@ -155,7 +163,8 @@ BundleSettings settings_for_bundle(const CommandLine& args) {
 
 void add_bundled_settings(CommandLine& args, const BundleSettings& settings) {
     // A bundle comes from a stranger, so none of these names a file.
-    constexpr auto others = std::to_array<std::string_view>({"only", "skip", "severity", "role", asked_earlier});
+    constexpr auto others =
+        std::to_array<std::string_view>({"only", "skip", "severity", "role", "firmware", asked_earlier});
     for (auto next = settings.rbegin(); next != settings.rend(); ++next) {
         const auto& [name, value] = *next;
         if (std::ranges::count(others, name) != 0 || std::ranges::count(all_thresholds(), name, &Threshold::name) != 0)

@@ -132,6 +132,14 @@ void CommandLine::add_default(std::string name, std::string value) {
     given_.emplace(given_.begin(), std::move(name), std::move(value));
 }
 
+void refuse_idle_options(const CommandLine& args, std::string_view some, std::string_view taken,
+                         std::string_view command) {
+    for (const std::string_view option : words_in(some)) {
+        if (args.has(option) && std::ranges::count(words_in(taken), option) == 0)
+            fail({Cause::usage, fmt::format("--{} does not go with {}", option, command)});
+    }
+}
+
 std::string describe_options(const Options& options) {
     constexpr std::size_t column = 31;
     std::string text;

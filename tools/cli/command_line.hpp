@@ -57,6 +57,11 @@ private:
     std::vector<std::pair<std::string, std::string>> given_;
 };
 
+// For a tool with commands: throws ThrownError if one of `some` was given and is not among those that the command
+// takes. Both are long names, with blanks between them.
+void refuse_idle_options(const CommandLine& args, std::string_view some, std::string_view taken,
+                         std::string_view command);
+
 std::string describe_options(const Options& options);
 
 // Breaks `help` between words to fit the help's width, and indents the lines after the first.

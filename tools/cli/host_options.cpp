@@ -24,20 +24,33 @@ Hosts hosts_in(Tool& tool, const Topology& topology) {
     return Hosts::group(topology, tool.names(), host_pattern(tool)).or_throw();
 }
 
-std::vector<std::string> host_names(const std::vector<std::string>& lists) {
+std::vector<std::string> host_names(const std::vector<std::string>& lists, Addresses addresses) {
     std::string all;
     for (const std::string& list : lists) {
         const std::string text =
             list.starts_with('@') ? normalize_pasted_text(read_file(list.substr(1), 16 * mebibyte).or_throw()) : list;
         for (const std::string_view line : Lines(text)) all.append(line.substr(0, line.find('#'))) += '\n';
     }
-    std::vector<std::string> names = parse_host_list(all).or_throw();
+
+    std::vector<std::string> names;
+    std::string rest;
+    for (const std::string_view line : Lines(all)) {
+        for (const std::string_view item : split(line, ',')) {
+            for (const std::string_view word : words_in(item)) {
+                const bool is_taken =
+                    addresses == Addresses::taken && word.find(':') != std::string_view::npos && parse_gid(word);
+                is_taken ? void(names.emplace_back(word)) : void(rest.append(word) += ',');
+            }
+        }
+    }
+
+    std::ranges::move(parse_host_list(names.empty() ? all : rest).or_throw(), std::back_inserter(names));
     if (names.empty()) fail({Cause::usage, "the host list is empty"});
     return names;
 }
 
-std::vector<std::string> chosen_hosts(const CommandLine& args) {
-    return args.has("hosts") ? host_names(args.values("hosts")) : std::vector<std::string>();
+std::vector<std::string> chosen_hosts(const CommandLine& args, Addresses addresses) {
+    return args.has("hosts") ? host_names(args.values("hosts"), addresses) : std::vector<std::string>();
 }
 
 void list_unidentified(Tool& tool, const Topology& topology, const std::vector<NodeIndex>& adapters,

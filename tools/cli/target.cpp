@@ -1,6 +1,9 @@
 #include "cli/target.hpp"
 
+#include "analysis/port_names.hpp"
 #include "formats/saved_snapshot.hpp"
+#include "mad/sa.hpp"
+#include "mad/smp.hpp"
 
 namespace diag::cli {
 
@@ -51,6 +54,52 @@ Destination take_required_destination(Tool& tool, std::size_t index) {
     const auto destination = take_destination(tool, index);
     if (!destination) fail({Cause::usage, "the destination is missing"});
     return *destination;
+}
+
+PortOperand::PortOperand(std::string_view word, PortNumber least) {
+    if (is_port_label(word)) {
+        label_ = word;
+    } else {
+        number_ = static_cast<PortNumber>(number_in(word, least, max_port_number, "the port"));
+    }
+}
+
+PortNumber PortOperand::at(Tool& tool, const Address& address) const {
+    if (label_.empty()) return number_;
+
+    // The name tells a director's boards from a switch with the same chip.
+    Session& session = tool.session(Purpose::subnet);
+    const EndPort found = session.run(identify(session, address)).or_throw();
+    Node node{found.node};
+    if (session.run(session.check_smi())) {
+        node.description =
+            session.run(read_description(session.engine(), session.run(smp_address(session, address)))).or_throw();
+    } else {
+        const Selection by_lid = Selection().where(NodeRecord::by_lid, found.lid.value);
+        node.description = session.run(sa_get<NodeRecord>(session.engine(), session.sa_address().or_throw(), by_lid))
+                               .or_throw()
+                               .description();
+    }
+    return on(node);
+}
+
+PortNumber PortOperand::on(const Node& node) const {
+    return label_.empty() ? number_ : port_labelled(node, label_).or_throw();
+}
+
+std::vector<NodeIndex> nodes_named(Tool& tool, const Topology& topology, const std::string& word) {
+    if (const auto number = parse_guid(word)) {
+        auto at =
+            number->value < 0xC000 ? topology.find_lid({static_cast<std::uint16_t>(number->value)}) : std::nullopt;
+        if (!at) at = topology.find_port(*number);
+        if (const auto node = at ? std::optional(at->node) : topology.find(*number)) return {*node};
+    }
+
+    std::vector<NodeIndex> nodes;
+    for (const PortRef each : ports_named(topology, word, tool.names()).or_throw()) {
+        if (nodes.empty() || nodes.back() != each.node) nodes.push_back(each.node);
+    }
+    return nodes;
 }
 
 Session& smi_session(Tool& tool, std::string_view instead) {

@@ -17,6 +17,24 @@ Notation notation_of(const CommandLine& args);
 std::optional<Destination> take_destination(Tool& tool, std::size_t index = 0);
 Destination take_required_destination(Tool& tool, std::size_t index = 0);
 
+// A port on a command line: its number, or its label on a switch's front panel.
+class PortOperand {
+public:
+    // It fails for a word that is neither, before anything is sent.
+    explicit PortOperand(std::string_view word = "0", PortNumber least = 0);
+
+    // For a label, the node is asked what it is.
+    [[nodiscard]] PortNumber at(Tool& tool, const Address& address) const;
+    [[nodiscard]] PortNumber on(const Node& node) const;
+
+private:
+    PortNumber number_ = 0;
+    std::string label_;
+};
+
+// The nodes that a GUID, a LID or a name stands for. That of a chassis or a host may stand for several.
+std::vector<NodeIndex> nodes_named(Tool& tool, const Topology& topology, const std::string& word);
+
 // It fails, with what to use instead, if the port has no SMI.
 Session& smi_session(Tool& tool, std::string_view instead);
 Address address_of(Tool& tool, const Destination& destination);

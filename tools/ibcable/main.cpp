@@ -1,12 +1,13 @@
 #include "analysis/planes.hpp"
+#include "analysis/port_names.hpp"
 #include "checks/diagnosis.hpp"
 #include "cli/cable_options.hpp"
 #include "cli/host_options.hpp"
+#include "cli/target.hpp"
 #include "core/text.hpp"
 #include "formats/saved_snapshot.hpp"
 #include "host/machine.hpp"
 #include "ibcable/views.hpp"
-#include "query/discover/by_name.hpp"
 #include "query/discover/discovery.hpp"
 #include "query/discover/lid_holders.hpp"
 #include "render/finding_records.hpp"
@@ -29,17 +30,6 @@ ToolSpec spec() {
             new_tool, own + cable_options() + host_options() + skip_sl_option() + port_options()};
 }
 
-std::vector<NodeIndex> nodes_named(Tool& tool, const Topology& topology, const std::string& word) {
-    const auto number = parse_guid(word);
-    auto at = number && number->value < 0xC000 ? topology.find_lid({static_cast<std::uint16_t>(number->value)})
-                                               : std::nullopt;
-    if (number && !at) at = topology.find_port(*number);
-    std::vector<NodeIndex> nodes;
-    for (const PortRef each : at ? std::vector{*at} : ports_named(topology, word, tool.names()).or_throw())
-        nodes.push_back(each.node);
-    return nodes;
-}
-
 // The ports that the operands or the job name, with their far ends. No value means all ports.
 std::optional<std::set<PortRef>> chosen_ports(Tool& tool, const Topology& topology,
                                               const std::vector<std::string>& job) {
@@ -55,9 +45,7 @@ std::optional<std::set<PortRef>> chosen_ports(Tool& tool, const Topology& topolo
          operands.empty() ? std::vector<NodeIndex>() : nodes_named(tool, topology, operands[0])) {
         const Node& node = topology.nodes[index];
         for (PortNumber number = 1; number <= node.port_count(); ++number) {
-            if (operands.size() == 1 || operands[1] == std::to_string(number) ||
-                operands[1] == label_of(panel_of(node), number))
-                add({index, number});
+            if (operands.size() == 1 || names_port(operands[1], panel_of(node), number)) add({index, number});
         }
     }
     if (!operands.empty() && ports.empty())
@@ -197,9 +185,9 @@ void ibcable(Tool& tool) {
     const Snapshot snapshot = read_cables(tool);
 
     Checks checks = checks_named("optics");
-    std::erase_if(checks, [](const Check* check) {  // those that are not about cables
+    std::erase_if(checks, [](const Check* check) {  // those that are not about cables, or are remarks here
         return check->subjects == Subject::nodes || check->subjects == Subject::switches ||
-               check->subjects == Subject::subnets;
+               check->subjects == Subject::subnets || check->name == "link-down-cause";
     });
     if (const auto time = snapshot.cables->modules_time)
         tool.log.notice("the modules were read by another run, at " + to_local_string(*time));

@@ -3,6 +3,7 @@
 #include "core/archive.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "model/link_down.hpp"
 #include "render/csv.hpp"
 #include "render/finding_records.hpp"
 #include "render/table.hpp"
@@ -35,12 +36,20 @@ std::optional<double> weakest(const Module& module, Light light) {
 std::string remark_on(const SeenCable& cable, const CableEnd& told) {
     std::vector<std::string> words;
     if (!cable.is_up) words.push_back(told.down_reason.empty() ? "down" : "down: " + told.down_reason);
+    if (const auto reason = link_down_reason(told.last_down))
+        words.push_back(fmt::format("last down because {}", reason->text));
     if (told.corrected_blocks)
         words.push_back(
             fmt::format("{} FEC blocks corrected, {} not", *told.corrected_blocks, *told.uncorrectable_blocks));
     if (told.unread)
         words.emplace_back(told.unread->cause == Cause::unsupported ? "not supported" : "could not be read");
     return join(words, "; ");
+}
+
+Value last_down_of(const CableEnd& told) {
+    const auto reason = link_down_reason(told.last_down);
+    if (!reason) return told.last_down > 1U ? Value(Record{{"code", told.last_down}}) : Value();
+    return Record{{"code", told.last_down}, {"kind", name_of(reason->kind)}, {"reason", reason->text}};
 }
 
 std::string bounds_text(const Bounds& bounds, const char* format, bool is_light = false) {
@@ -164,6 +173,7 @@ Record record_of(const SeenCable& cable, const CableSurvey& survey) {
                       {"corrected_blocks", told.corrected_blocks},
                       {"uncorrectable_blocks", told.uncorrectable_blocks},
                       {"down_reason", unless_empty(told.down_reason)},
+                      {"last_down", last_down_of(told)},
                       {"unread", told.unread ? Value(diag::record_of(*told.unread)) : Value()},
                       {"firmware", asic == nullptr ? Value() : unless_empty(asic->firmware)}};
     };

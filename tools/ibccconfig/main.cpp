@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "analysis/port_names.hpp"
 #include "cli/congestion_options.hpp"
+#include "core/text.hpp"
 #include "ibccconfig/changes.hpp"
 #include "render/congestion_pages.hpp"
 
@@ -99,7 +101,18 @@ void ibccconfig(Tool& tool) {
     const std::size_t values_at = tool.args.has("node") ? 1 : 2;
     if (operands.size() < values_at) fail({Cause::usage, "the destination is missing"});
     check_cc_key(tool.args.value("cckey").value_or(""), "CC_Key");
-    const CongestionChange change = congestion_operation(operands[0]).parse(std::span(operands).subspan(values_at));
+
+    // Only a port's setting starts with a port, which the node must tell the number of if it is a label.
+    std::vector<std::string> values(operands.begin() + static_cast<std::ptrdiff_t>(values_at), operands.end());
+    if (congestion_operation(operands[0]).alias == std::string_view("SP") && !values.empty() &&
+        is_port_label(values[0])) {
+        const auto name = tool.args.value("node");
+        const Destination node =
+            name ? destination_named(tool, *name) : parse_destination(operands[1], notation_of(tool.args)).or_throw();
+        values[0] = std::to_string(PortOperand(values[0]).at(tool, address_of(tool, node)));
+    }
+
+    const CongestionChange change = congestion_operation(operands[0]).parse(values);
     const cc::PortsPerBlock block_size = block_size_for(tool.args, change);
     // The usual error repeats the operand, which is the key if the two were swapped.
     if (std::holds_alternative<cc::CongestionKeyInfo>(change) && !tool.args.has("node") &&

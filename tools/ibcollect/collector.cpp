@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "cli/ledger_option.hpp"
 #include "cli/state_paths.hpp"
 #include "cli/verdict.hpp"
 #include "core/output_file.hpp"
@@ -146,9 +147,11 @@ void Collector::sample_and_write() {
     MetricsInput metrics{
         sample,  booked.totals, booked.vanished,    scope_, static_cast<bool>(booked.stored), args_.has("lean"),
         nullptr, gauges,        booked.fabric_names};
+    if (scope_.fabric && (service_ || args_.has("textfile")))
+        metrics.isolations = open_isolations(service_ ? service_->checks() : args_, tool_.log);
     if (service_) {
         metrics.diagnosis = &service_->examine({sample, booked, *storage_, *sampler_, options_.names, local_ports,
-                                                cables_ ? &cables_->survey() : nullptr});
+                                                cables_ ? &cables_->survey() : nullptr, metrics.isolations});
     }
     if (service_ || args_.has("textfile"))
         metrics.acknowledged = acknowledged_ports(

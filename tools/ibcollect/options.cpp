@@ -1,6 +1,7 @@
 #include "ibcollect/options.hpp"
 
 #include "cli/cable_options.hpp"
+#include "cli/ledger_option.hpp"
 #include "cli/options_file.hpp"
 #include "cli/state_paths.hpp"
 #include "core/host_list.hpp"
@@ -54,7 +55,7 @@ Options file_options() {
                {Option::ours, "cables", "", "also read the cables' light levels and bit error rates"},
                {Option::ours, "cables-every", "TIME", "with --cables, read the cables only this often (default: 1h)"},
            } +
-           cable_options() + skip_sl_option();
+           ledger_option() + cable_options() + skip_sl_option();
 }
 
 // The command line wins. If it names any output, the file's outputs and clearing are for another job: ignore them.

@@ -22,7 +22,7 @@ Service::Service(Tool& tool)
 
 void Service::configure() {
     CommandLine checks;
-    for (const char* shared : {"acks", "ber-limits", "since"}) {
+    for (const char* shared : {"acks", "ledger", "ber-limits", "since"}) {
         if (const auto value = tool_.args.value(shared)) checks.add_default(shared, *value);
     }
     add_checks_file(tool_, "checks", checks);
@@ -104,6 +104,8 @@ const Diagnosis& Service::examine(const Input& input) {
     builder_.add_sample(snapshot_, sample, past.activity.size());
     note_ports_without_counters(snapshot_, sample);
     note_vanished(snapshot_, input.booked.vanished);
+    note_lost_managers(snapshot_, past.lost_managers);
+    snapshot_.isolations = input.isolations;
 
     std::ranges::move(past.activity, std::back_inserter(snapshot_.activity));
     snapshot_.history = past.coverage;

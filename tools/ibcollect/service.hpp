@@ -29,6 +29,7 @@ public:
         const NameMap& names;
         const PortSelector* local_ports;  // null if the sample has none
         const CableSurvey* cables;
+        const Isolations& isolations;
     };
     // Runs the checks on the sample, and on what was stored of the time before it.
     const Diagnosis& examine(const Input& input);

@@ -11,12 +11,14 @@
 #include "formats/saved_snapshot.hpp"
 #include "workflows/survey.hpp"
 
+#include "cli/ledger_option.hpp"
 #include "formats/plans/plan_file.hpp"
 #include "ibdoctor/diagnosis_output.hpp"
 #include "ibdoctor/follow_up.hpp"
 #include "ibdoctor/output_files.hpp"
 #include "ibdoctor/summary.hpp"
 #include "render/table.hpp"
+#include "store/sightings.hpp"
 
 namespace diag::cli {
 namespace {
@@ -27,7 +29,8 @@ ToolSpec spec() {
         {Option::ours, "routes", "", "also check the routes between all hosts"},
         {Option::ours, "cables", "",
          "also check the cables' light levels and bit error rates, and the firmware versions"},
-        {Option::ours, "hosts", "LIST", "check only these hosts, such as gpu[01-16], and the links between them"},
+        {Option::ours, "hosts", "LIST",
+         "check only these hosts, by name as in gpu[01-16] or by address, and the links between them"},
         {Option::ours, "expect", "FILE", "compare the cabling with this plan or saved fabric; may be repeated"},
         {Option::ours, "plan-columns", "LIST",
          "say which columns of a CSV plan hold the cables' ends, as in from=Leaf,from-port=B,to=Host,to-port=D"},
@@ -115,7 +118,15 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
     if (since > until) fail({Cause::usage, "--since is after --until"});
     if (args.has("cables")) options.cables = vendor_keys(args);
     if (args.has("db")) options.history = {args.values("db"), since, until, args.has("since")};
+    options.addresses =
+        look_up_hosts(options.job, tool.sysfs(),
+                      {default_state_path(default_sightings_name), system_state_path(default_sightings_name)})
+            .or_throw();
     if (Saved* saved = tool.saved()) options.saved = std::move(saved->snapshot);
+
+    // This machine's own ledger is not about a saved fabric.
+    if (!options.saved && !local) options.isolations = open_isolations(args, tool.log);
+    if (options.saved && args.has("ledger")) options.saved->isolations = open_isolations(args, tool.log);
     const auto columns = args.value("plan-columns");
     options.expected =
         load_expectations(args.values("expect"), columns ? parse_plan_columns(*columns).or_throw() : PlanColumns())
@@ -128,7 +139,7 @@ void run(Tool& tool) {
     if (args.has("list-checks")) return list_checks(tool);
     if (const auto name = args.value("explain")) return explain_checks(tool, *name);
     check_usage(args);  // before the file is read, since it serves every scope
-    std::vector<std::string> job = chosen_hosts(args);
+    std::vector<std::string> job = chosen_hosts(args, Addresses::taken);
     if (!args.has("db") && (args.has("since") || args.has("until"))) args.add_default("db", default_history_to_read());
     for (const char* option : {"ports", "rate"}) {
         if (args.has(option) && tool.saved() != nullptr && !tool.saved()->snapshot.host)

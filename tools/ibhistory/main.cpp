@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "analysis/port_names.hpp"
 #include "cli/host_options.hpp"
 #include "cli/state_paths.hpp"
 #include "cli/tool.hpp"
@@ -56,7 +57,7 @@ ToolSpec spec() {
              {Option::ours, "node", "NODE", "show only this node or local device; may be repeated"},
              {Option::ours, "hosts", "LIST",
               "show only these hosts, such as gpu[01-16], and the links that their routes could have used"},
-             {Option::ours, "port", "N", "show only ports with this number"},
+             {Option::ours, "port", "N", "show only ports with this number or label"},
              {Option::ours, "top", "N", "show at most N rows; 0 shows all"},
              {Option::ours, "csv", "", "print the chosen view as CSV"}},
             {"sysfs-root", "exclude"}};
@@ -73,7 +74,8 @@ HistoryFilter filter_of(const CommandLine& args, std::span<const std::string> op
     if (filter.since > filter.until) fail({Cause::usage, "--since is after --until"});
     if (!operands.empty()) filter.nodes.push_back(operands[0]);
     if (const auto port = operands.size() > 1 ? operands[1] : args.value("port")) {
-        filter.port = static_cast<PortNumber>(number_in(*port, 0, max_port_number, "the port"));
+        const bool is_label = is_port_label(*port);
+        filter.port = is_label ? *port : std::to_string(number_in(*port, 0, max_port_number, "the port"));
     }
     return filter;
 }

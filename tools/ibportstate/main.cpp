@@ -1,4 +1,7 @@
 #include "cli/target.hpp"
+#include "core/lines.hpp"
+#include "core/text.hpp"
+#include "ibportstate/consequence.hpp"
 #include "ibportstate/operations.hpp"
 #include "mad/smp.hpp"
 #include "query/route/trace.hpp"
@@ -34,7 +37,8 @@ constexpr const char* summary = R"(Shows or changes a port. DESTINATION is the p
 
 ToolSpec spec() {
     const Options own{{Option::ours, "dry-run", "", "show what would be changed, without changing anything"},
-                      {Option::ours, "force", "", "allow disabling the link that this command itself travels over"}};
+                      {Option::ours, "force", "",
+                       "disable the link even if that cuts off hosts, or this command itself travels over it"}};
     return {"ibportstate", "DESTINATION PORT [OPERATION]...", summary, stock_program,
             own + show_keys_option() + target_options() + sm_port_option() + port_options()};
 }
@@ -59,24 +63,28 @@ public:
 
     [[nodiscard]] bool is_end_port() const { return !node.is_switch() || number == 0; }
 
-    void show(std::string_view title, const char* json_key, const std::optional<PortInfo>& standard,
-              const std::optional<MlnxExtPortInfo>& own) const {
-        Record record{{"node_guid", node.guid()}, {"port", number}};
-        tool_.write(title);
+    [[nodiscard]] Page page(const std::optional<PortInfo>& standard, const std::optional<MlnxExtPortInfo>& own) const {
+        Page all{"", {{"node_guid", node.guid()}, {"port", number}}};
         if (standard) {
-            Page page =
+            Page link =
                 link_page(standard->bytes, {capabilities.has_extended_speeds(), capabilities.has_extended_speeds2(),
                                             is_end_port(), ShowKeys{tool_.args.has("show_keys")}});
-            tool_.print("# Port info: {} port {}\n{}", place_, number, page.text);
-            record = std::move(record) + std::move(page.record);
+            all += {fmt::format("# Port info: {} port {}\n{}", place_, number, link.text), std::move(link.record)};
         }
 
         if (own) {
-            Page page = page_of(Layout::mlnx_ext_port_info, own->bytes);
-            tool_.print("# MLNX ext Port info: {} port {}\n{}", place_, number, page.text);
-            record.push_back({"mlnx_ext", std::move(page.record)});
+            Page more = page_of(Layout::mlnx_ext_port_info, own->bytes);
+            all += {fmt::format("# MLNX ext Port info: {} port {}\n{}", place_, number, more.text),
+                    {{"mlnx_ext", std::move(more.record)}}};
         }
-        tool_.add(json_key, std::move(record));
+        return all;
+    }
+
+    void show(std::string_view title, const char* json_key, const std::optional<PortInfo>& standard,
+              const std::optional<MlnxExtPortInfo>& own) const {
+        Page all = page(standard, own);
+        tool_.print("{}{}", title, all.text);
+        tool_.add(json_key, std::move(all.record));
     }
 
     Address address;
@@ -111,6 +119,23 @@ void show_peer(Tool& tool, Session& session, const PortView& port) {
                                     to_string(headroom.best)));
 }
 
+// The text has only the lines that differ from a Set that changes nothing.
+void show_dry_run(Tool& tool, const PortView& port, const PortInfo& wanted,
+                  const std::optional<MlnxExtPortInfo>& vendor) {
+    const PortInfo idle = PortChange().applied_to(port.info, port.capabilities, port.is_end_port()).or_throw();
+    const std::string unchanged = port.page(idle, port.vendor).text;
+    Page page = port.page(wanted, vendor);
+
+    std::string changed;
+    for (const std::string_view line : Lines(page.text)) {
+        if (unchanged.find(std::string(line) + '\n') == std::string::npos) changed.append(line) += '\n';
+    }
+    if (!changed.empty()) tool.print("Would set:\n{}", changed);
+
+    tool.add("port", port.page(port.info, port.vendor).record);
+    tool.add("would_set", std::move(page.record));
+}
+
 void refuse_to_cut_own_way(Session& session, const PortView& port) {
     const auto used =
         session.run(travels_over(session.engine(), port.address, session.port().lid.value_or(Lid{}), port.node.guid(),
@@ -126,11 +151,12 @@ void ibportstate(Tool& tool) {
     const Destination destination = take_required_destination(tool);
     const std::vector<std::string>& operands = tool.args.operands;
     if (operands.empty()) fail({Cause::usage, "the port is missing"});
-    const auto number = static_cast<PortNumber>(number_in(operands[0], 0, max_port_number, "the port"));
+    const PortOperand named_port(operands[0]);
     const PortChange change = parse_operations(std::span(operands).subspan(1));
 
     Session& session = smi_session(tool, "iblinkinfo to see a port; only a port with SMI can change one");
     const Address address = smp_address_of(tool, destination);
+    const PortNumber number = named_port.at(tool, address);
     const PortView port(tool, address, stock_text(address), number);
     const PortInfo wanted = change.applied_to(port.info, port.capabilities, port.is_end_port()).or_throw();
     std::optional<MlnxExtPortInfo> vendor;
@@ -140,7 +166,21 @@ void ibportstate(Tool& tool) {
         vendor->write(MlnxExtPortInfo::change_enabled_field, 1);
         vendor->write(MlnxExtPortInfo::fdr10_enabled_field, change.values.at(PortChange::Setting::fdr10));
     }
-    if (change.action == Action::disable && !tool.args.has("force")) refuse_to_cut_own_way(session, port);
+
+    const bool is_guarded = change.action == Action::disable && !tool.args.has("force");
+    const bool changes_nothing = change.empty() || (change.action == Action::enable_if_disabled &&
+                                                    port.info.physical_state() != PhysicalState::disabled);
+    const bool is_dry_run = tool.args.has("dry-run") && !changes_nothing;
+    if (is_guarded || is_dry_run) {
+        const Consequence consequence = consequence_of(tool, {address, port.node, number, port.info}, change);
+        if (is_dry_run) {
+            tool.print("{}\n", printable(consequence.sentence));
+            tool.add("consequence", consequence.sentence);
+        }
+        if (is_guarded && consequence.refusal) fail(*consequence.refusal);
+        if (is_guarded) refuse_to_cut_own_way(session, port);
+    }
+    if (is_dry_run) return show_dry_run(tool, port, wanted, vendor);
 
     port.show(
         fmt::format("{}{} PortInfo:\n", change.empty() ? "" : "Initial ", port.node.is_switch() ? "Switch" : "CA/RT"),
@@ -150,14 +190,10 @@ void ibportstate(Tool& tool) {
         if (!port.is_end_port() && port.info.physical_state() == PhysicalState::link_up) show_peer(tool, session, port);
         return;
     }
-    if (change.action == Action::enable_if_disabled && port.info.physical_state() != PhysicalState::disabled) {
+    if (changes_nothing) {
         tool.write("Port is already in enable state\n");
         return;
     }
-
-    if (tool.args.has("dry-run"))
-        return port.show("\nWould set, where 0 leaves a state, width or speed as it is:\n", "would_set", wanted,
-                         vendor);
 
     if (change.action == Action::disable) tool.write("Disable may be irreversible\n");
     if (vendor)

@@ -1,3 +1,4 @@
+#include "analysis/port_names.hpp"
 #include "cli/target.hpp"
 #include "core/text.hpp"
 #include "perfquery/options.hpp"
@@ -39,6 +40,19 @@ CounterQuery::Source source_of(const CommandLine& args) {
     return CounterQuery::Source::mad;
 }
 
+// 1-10 is a range.
+bool is_label_in_a_list(std::string_view item) {
+    return is_port_label(item) && item.find('-') == std::string_view::npos;
+}
+
+std::string with_numbers(Tool& tool, std::string_view list, const Address& address) {
+    std::vector<std::string> items;
+    for (const std::string_view item : split(list, ','))
+        items.push_back(is_label_in_a_list(item) ? std::to_string(PortOperand(item).at(tool, address))
+                                                 : std::string(item));
+    return join(items, ",");
+}
+
 CounterQuery query_of(Tool& tool) {
     const CommandLine& args = tool.args;
     CounterQuery query{.group = &main_group(args.has("extended") ? Width::wide : Width::narrow),
@@ -63,7 +77,8 @@ CounterQuery query_of(Tool& tool) {
         notation = Notation::gid;
     }
 
-    if (operands.size() > 1) query.ports = parse_port_list(operands[1]).or_throw();
+    const bool has_labels = operands.size() > 1 && std::ranges::any_of(split(operands[1], ','), is_label_in_a_list);
+    if (operands.size() > 1 && !has_labels) query.ports = parse_port_list(operands[1]).or_throw();
     if (operands.size() > 2) query.clear_mask = number_in(operands[2], 0, UINT64_MAX, "the reset mask");
 
     // Off InfiniBand, 0 is the LID that ibstat shows for the port itself.
@@ -71,6 +86,9 @@ CounterQuery query_of(Tool& tool) {
     if (!operands.empty() && !args.has("node") && !(names_lid_0 && !tool.session(Purpose::local).port().has_subnet())) {
         query.destination = parse_destination(operands[0], notation).or_throw();
     }
+
+    if (has_labels)
+        query.ports = parse_port_list(with_numbers(tool, operands[1], address_of(tool, query.destination))).or_throw();
     return query;
 }
 

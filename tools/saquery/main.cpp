@@ -1,5 +1,7 @@
+#include "analysis/port_names.hpp"
 #include "cli/target.hpp"
 #include "core/text.hpp"
+#include "model/partitions.hpp"
 #include "saquery/sa_records.hpp"
 
 namespace diag::cli {
@@ -16,7 +18,7 @@ constexpr std::array<std::pair<const char*, const char*>, 22> selectors{{
     {"mgid", "multicast members of the group with this GID"},
     {"reversible,r", "paths that also work backwards, if this is 1"},
     {"numb_path,n", "this many paths for each pair of ports"},
-    {"pkey", "paths or multicast members in the partition with this P_Key"},
+    {"pkey", "paths, multicast members or P_Key tables in the partition with this P_Key"},
     {"qos_class,Q", "paths of this QoS class"},
     {"sl", "paths or multicast members with this service level"},
     {"mtu,M", "paths or multicast members that match this MTU code"},
@@ -83,6 +85,9 @@ public:
             if (type != nullptr) args_.operands.erase(args_.operands.begin());
         }
 
+        const bool has_own_view = flag == "s" || flag == "g" || flag == "m";
+        mention_idle_selectors(has_own_view ? nullptr : type);
+
         if (const auto name = args_.value("node")) {
             const std::string lid = std::to_string(std::get<Lid>(destination_named(tool_, *name)).value);
             const bool has_rest = !args_.operands.empty() && args_.operands[0].starts_with('/');
@@ -98,6 +103,29 @@ public:
     }
 
 private:
+    // The stock tool takes them too, and then shows all records.
+    void mention_idle_selectors(const SaRecordType* type) const {
+        for (const auto& [names, shown] : selectors) {
+            const std::string name = Option{Option::stock, names, "", ""}.long_name();
+            const bool selects =
+                type != nullptr && (type->find_selector(name) != nullptr || (name == "pkey" && type->alias == "PKTR"));
+            if (args_.has(name) && !selects)
+                tool_.log.notice(fmt::format("--{} does not select among these records, so all are shown", name));
+        }
+    }
+
+    // The subnet administrator cannot select a table by its content.
+    void keep_tables_with_key(std::vector<SaRow>& rows) const {
+        const auto wanted = args_.number("pkey", 0, UINT16_MAX);
+        std::erase_if(rows, [&](const SaRow& row) {
+            for (std::uint16_t entry = 0; wanted && entry < 32; ++entry) {
+                const auto key = get_as<std::uint16_t>(row, {static_cast<std::uint16_t>(64 + (16 * entry)), 16});
+                if (partition_of(key) == partition_of(static_cast<std::uint16_t>(*wanted))) return false;
+            }
+            return wanted.has_value();
+        });
+    }
+
     std::vector<SaRow> fetch(const SaRecordType& type, const Selection& selection, std::uint32_t modifier = 0) {
         Session& session = tool_.session(Purpose::subnet);
         Request request = selection.request(session.sa_address().or_throw(),
@@ -118,7 +146,10 @@ private:
     }
 
     void show(const SaRecordType& type, const Selection& selection, std::uint32_t modifier = 0) {
-        for (const SaRow& row : fetch(type, selection, modifier))
+        std::vector<SaRow> rows = fetch(type, selection, modifier);
+        if (type.alias == "PKTR") keep_tables_with_key(rows);
+
+        for (const SaRow& row : rows)
             emit(type.alias == "NR" ? page_of(decode<NodeRecord>(row)) : type.page(row, keys_, parts_));
     }
 
@@ -151,6 +182,19 @@ private:
         fail({Cause::not_found, "no node is called " + quote(word)});
     }
 
+    // Slashes part an operand, so a label has dashes in their place: leaf07/1-17-2.
+    std::string with_port_numbers(const std::string& operand) {
+        const std::vector<std::string_view> parts = split(operand, '/');
+        const auto lid = parse_number(parts[0]);
+
+        std::vector<std::string> numbers(parts.begin(), parts.end());
+        for (std::string& part : numbers) {
+            if (lid > 0U && lid < 0xC000U && is_port_label(part))
+                part = std::to_string(PortOperand(part).at(tool_, {.lid = {static_cast<std::uint16_t>(*lid)}}));
+        }
+        return join(numbers, "/");
+    }
+
     Selection selection_for(const SaRecordType& type) {
         for (const auto& [option, separator, first, second] :
              {std::tuple{"src-to-dst", ':', "slid", "dlid"}, {"sgid-to-dgid", '-', "sgid", "dgid"}}) {
@@ -174,6 +218,7 @@ private:
         for (std::string& operand : operands) {
             const std::size_t end = std::min(operand.find('/'), operand.size());
             if (type.operands.starts_with("lid")) operand.replace(0, end, lid_of(operand.substr(0, end)));
+            if (type.operands.find("port") != std::string_view::npos) operand = with_port_numbers(operand);
         }
         type.select_by_operands(selection, operands).or_throw();
         return selection;

@@ -30,19 +30,19 @@ void smpquery(Tool& tool) {
     const bool combined = tool.args.has("combined");
     if (combined && operands.size() < 2) fail({Cause::usage, "-c needs a LID and a directed route"});
     const std::size_t port_at = combined ? 2 : 1;
-    const auto port = static_cast<PortNumber>(
-        operands.size() > port_at ? number_in(operands[port_at], 0, max_port_number, "the port") : 0);
+    const PortOperand port(operands.size() > port_at ? operands[port_at] : "0");
 
     Session& session = smi_session(tool, "saquery, which has the subnet manager's copy of most attributes");
     const Address start = smp_address_of(tool, destination);
     SmpQuery query{
-        session.engine(),         start, stock_text(start), port, tool.names(), ShowKeys{tool.args.has("show_keys")},
+        session.engine(),         start, stock_text(start), 0, tool.names(), ShowKeys{tool.args.has("show_keys")},
         tool.args.has("extended")};
     if (combined) {
         const DirectedRoute rest = DirectedRoute::parse(operands[1]).or_throw();
         query.address = {.route = session.run(route_onward(session.engine(), start, rest)).or_throw()};
         query.place = stock_text(start.lid, rest, session.port());
     }
+    query.port = port.at(tool, query.address);
     Page page = operation->read(query);
     tool.write(page.text);
     tool.add("address", record_of(query.address));

@@ -143,14 +143,13 @@ void vendstat(Tool& tool) {
     const auto reads = parse_config_records(args.values("Read"), Method::get);
     const auto writes = parse_config_records(args.values("Write"), Method::set);
     const std::size_t port_at = args.has("node") ? 0 : 1;
-    const auto port = static_cast<PortNumber>(
-        args.operands.size() > port_at ? number_in(args.operands[port_at], 0, max_port_number, "the port") : 0);
+    const PortOperand port(args.operands.size() > port_at ? args.operands[port_at] : "0");
     const Job job = job_of(tool);
 
     const auto destination = take_destination(tool);
     Session& session = tool.session(Purpose::subnet);
-    const Device device{tool, session.engine(), address_of(tool, destination.value_or(ThisPort{})),
-                        destination ? port : session.port().number};
+    const Address address = address_of(tool, destination.value_or(ThisPort{}));
+    const Device device{tool, session.engine(), address, destination ? port.at(tool, address) : session.port().number};
     tool.add("address", record_of(device.address));
 
     switch (job) {

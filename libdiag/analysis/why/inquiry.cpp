@@ -19,17 +19,6 @@ Adapters adapters_of_the_job(const FabricThen& fabric, const JobLog& log, const 
     return adapters;
 }
 
-// Two limited members of a partition cannot talk.
-bool share_a_partition(const std::vector<std::uint16_t>& one, const std::vector<std::uint16_t>& other) {
-    constexpr unsigned full_member = 0x8000;
-    return std::ranges::any_of(one, [&](unsigned key) {
-        return std::ranges::any_of(other, [&](unsigned theirs) {
-            return (key & ~full_member) != 0 && ((key ^ theirs) & ~full_member) == 0 &&
-                   ((key | theirs) & full_member) != 0;
-        });
-    });
-}
-
 class Inquiry {
 public:
     Inquiry(const JobLog& log, const FabricPast& past, const FirstFailure& failure)

@@ -1,4 +1,6 @@
 #include "checks/cabling/differences.hpp"
+#include "checks/links/out_of_service.hpp"
+#include "checks/optics/down_cause.hpp"
 
 namespace diag::checks {
 namespace {
@@ -9,9 +11,12 @@ void judge_cable_missing(const SubnetEvidence& fabric, Report& report) {
     cover_expected_cables(fabric, report);
 
     for (const Place& cable : differences->missing_cables) {
+        if (is_left_to_link_disabled(fabric, cable)) continue;
+
         Finding finding{.places = {cable},
                         .evidence = "this cable is expected, and has no link",
                         .next_step = "Check that it is plugged in, and that both ports are enabled"};
+        add_down_cause(finding, fabric.snapshot);
         cite(finding, differences->planned);
         report.add(std::move(finding));
     }

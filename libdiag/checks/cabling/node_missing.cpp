@@ -1,4 +1,5 @@
 #include "checks/cabling/differences.hpp"
+#include "checks/links/out_of_service.hpp"
 
 namespace diag::checks {
 namespace {
@@ -73,7 +74,12 @@ void judge_planned_devices(const SubnetEvidence& fabric, Report& report) {
                                   (hides_nodes && std::ranges::none_of(cables, joins_the_fabric));
         for (const PlannedCables& device : part)
             report.judged_unless(device[0], unless(!may_be_there, Missing::uncertain_link));
-        if (!may_be_there) report.add(about_absent_devices(fabric, cables, part.size()));
+
+        const auto is_disabled = [&](const PlannedCable& cable) {
+            return is_left_to_link_disabled(fabric, {planned_end(fabric, *cable.far)});
+        };
+        if (!may_be_there && !std::ranges::all_of(cables, is_disabled))
+            report.add(about_absent_devices(fabric, cables, part.size()));
     }
 }
 
@@ -88,6 +94,9 @@ void judge_node_missing(const SubnetEvidence& fabric, Report& report) {
     }
 
     for (const FabricPart& part : differences->missing_parts) {
+        const auto is_disabled = [&](const Place& cable) { return is_left_to_link_disabled(fabric, cable); };
+        if (!part.has_switch && std::ranges::all_of(part.places, is_disabled)) continue;
+
         const bool is_replaced = !part.successor.empty();
         report.add({.severity = part.has_switch && !is_replaced ? Severity::critical : Severity::warning,
                     .places = part.places,

@@ -1,6 +1,7 @@
 #include "analysis/host_layout.hpp"
 #include "analysis/tiers.hpp"
 #include "checks/check.hpp"
+#include "checks/links/out_of_service.hpp"
 
 namespace diag::checks {
 namespace {
@@ -42,11 +43,27 @@ bool has_lost_a_plane(const SeenNode& each) {
     return false;
 }
 
+// An isolated cable is still there, and has a finding of its own.
+std::vector<NodeIndex> switches_cabled_to(const SeenNode& each, const std::vector<const Isolation*>& isolated) {
+    const Topology& topology = each.fabric.topology;
+    std::vector<NodeIndex> others = switches_beside(topology, each.index);
+    for (const Isolation* isolation : isolated) {
+        for (const Isolation::Link& link : isolation->links) {
+            const auto near = link.disabled.find_in(topology);
+            const auto far = link.far.find_in(topology);
+            if (near && far && !topology.port(*near).peer && (near->node == each.index || far->node == each.index))
+                others.push_back(near->node == each.index ? far->node : near->node);
+        }
+    }
+    return others;
+}
+
 std::map<SwitchKind, std::vector<Uplinks>> uplinks_by_kind(const SubnetEvidence& fabric,
                                                            const std::vector<unsigned>& tiers, Report& report) {
     const Topology& topology = fabric.topology;
     const std::set<NodeIndex> shared = shared_leaves(topology, fabric.seen.hosts);
     const std::set<NodeIndex> uncertain = uncertain_switches(topology);
+    const std::vector<const Isolation*> isolated = isolations_in_force(fabric);
 
     std::map<SwitchKind, std::vector<Uplinks>> kinds;
     for (const SeenNode& each : fabric.nodes()) {
@@ -62,7 +79,7 @@ std::map<SwitchKind, std::vector<Uplinks>> uplinks_by_kind(const SubnetEvidence&
             continue;
         }
 
-        std::vector<NodeIndex> above = switches_beside(topology, each.index);
+        std::vector<NodeIndex> above = switches_cabled_to(each, isolated);
         std::erase_if(above, [&](NodeIndex other) { return tiers[other] <= tier; });
         kinds[{tier, node.info.device_id(), node.port_count(), director_of(node), shared.contains(each.index)}]
             .push_back({each.index,
@@ -215,6 +232,9 @@ void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Up
                                      fewer.places.size() == 1 ? "" : "as few as ", switches[0].cables, usual.cables);
         fewer.facts = compared(usual.cables, switches[0].cables, "uplinks");
         name_switches_above(fabric, lacking, all, usual, fewer);
+        if (const std::size_t disabled = count_of(fabric.node(lacking[0].node).node().ports, &Port::is_disabled))
+            fewer.evidence += fmt::format("; \"{}\" has {}", fabric.node(lacking[0].node).place()[0].name,
+                                          counted(disabled, "disabled port"));
         report.add(std::move(fewer));
     }
     if (!narrower.places.empty()) {
@@ -227,12 +247,13 @@ void compare_uplinks(const SubnetEvidence& fabric, unsigned tier, std::vector<Up
 // Pods of different sizes are common, and look just like a leaf that is off.
 void note_spines_with_fewer_leaves(const SubnetEvidence& fabric, const std::vector<unsigned>& tiers, Report& report) {
     const Topology& topology = fabric.topology;
+    const std::vector<const Isolation*> isolated = isolations_in_force(fabric);
     std::map<std::size_t, std::vector<Place>, std::greater<>> by_count;
     for (const SeenNode& spine : fabric.nodes()) {
         if (tiers[spine.index] != 2 || !director_of(spine.node()).empty()) continue;
 
         std::set<NodeIndex> leaves;
-        for (const NodeIndex other : switches_beside(topology, spine.index)) {
+        for (const NodeIndex other : switches_cabled_to(spine, isolated)) {
             if (tiers[other] == 1) leaves.insert(other);
         }
 

@@ -1,4 +1,5 @@
 #include "checks/counters/driver_growth.hpp"
+#include "checks/optics/down_cause.hpp"
 
 namespace diag::checks {
 namespace {
@@ -26,6 +27,8 @@ Finding about_flaps(const Evidence& evidence, const WatchedCable& cable) {
         finding.severity = errors.severity;
 
     finding.next_step = "Unless a node there was restarted, reseat or replace this cable";
+
+    add_down_cause(finding, evidence.snapshot);
     return finding;
 }
 

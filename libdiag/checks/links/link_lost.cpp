@@ -1,4 +1,6 @@
 #include "checks/check.hpp"
+#include "checks/links/out_of_service.hpp"
+#include "checks/optics/down_cause.hpp"
 #include "core/host_list.hpp"
 
 namespace diag::checks {
@@ -20,6 +22,9 @@ public:
         };
 
         for (const LostLink& link : fabric_.topology.lost_links) {
+            const bool has_lost_a_switch = link.peer_is_switch && has_lost_its_peer(link);
+            if (!has_lost_a_switch && is_left_to_link_disabled(fabric_, place_of(link))) continue;
+
             const bool leads_to_a_host = link.peer_guid && !link.peer_is_switch && !is_factory_name(peer_name(link));
             leads_to_a_host ? by_host[namer_.host_in(peer_name(link))].push_back(&link) : add_other(&link);
         }
@@ -50,6 +55,10 @@ private:
         return fabric_.names().find(link.peer_guid).value_or(link.peer_description);
     }
 
+    [[nodiscard]] Place place_of(const LostLink& link) const {
+        return lost_cable(fabric_.topology, link, fabric_.names());
+    }
+
     // The planes of an XDR port are one.
     [[nodiscard]] std::size_t count_ports(const Links& links) const {
         std::set<PortRef> plugs;
@@ -61,8 +70,7 @@ private:
         Finding finding{.facts = {PortState::active, PortState::down}};
         std::optional<WallTime> since;
         for (const LostLink* link : links) {
-            Place& place = finding.places.emplace_back(fabric_.port(link->at).place());
-            if (link->peer_guid) place.push_back({peer_name(*link), link->peer_guid, link->peer_guid, link->peer_port});
+            finding.places.push_back(place_of(*link));
             since = std::max(since, link->since);
         }
 
@@ -77,6 +85,7 @@ private:
         Finding finding = about(links, is_alone ? "this link" : fmt::format("{} links of one node", links.size()));
         finding.next_step = is_alone ? "Unless it was unplugged or a node was restarted, reseat or replace this cable"
                                      : "Unless that node was restarted, check its power";
+        if (is_alone) add_down_cause(finding, fabric_.snapshot);
         return finding;
     }
 
@@ -96,6 +105,10 @@ private:
         finding.severity = Severity::critical;
         finding.next_step = links.size() == 1 ? "Unless that switch was restarted, check its power, and this cable"
                                               : "Unless that switch was restarted, check its power";
+
+        if (std::ranges::all_of(finding.places,
+                                [&](const Place& cable) { return is_left_to_link_disabled(fabric_, cable); }))
+            finding.next_step = {"Enable the ports that lead to it", Advice::enable_port};
 
         std::set<std::string> hosts;
         std::size_t unnamed = 0;

@@ -1,5 +1,6 @@
 #include "analysis/tiers.hpp"
 #include "checks/check.hpp"
+#include "checks/links/out_of_service.hpp"
 
 namespace diag::checks {
 namespace {
@@ -40,6 +41,9 @@ void judge_silent_node(const FabricEvidence& fabric, Report& report) {
         if (!report.judged_unless(fabric.port(at), unless(gap.is_a_fault(), Missing::view))) continue;
 
         const auto behind = fabric.seen.behind(at);
+        if (behind && is_left_to_link_disabled(fabric, {end_of(*behind->first, behind->second, fabric.names())}))
+            continue;
+
         const Node* node = behind ? &behind->first->nodes[behind->second.node] : nullptr;
         const bool is_switch =
             node != nullptr ? node->is_switch() : probably_faces_a_switch(fabric.topology, tiers, at);

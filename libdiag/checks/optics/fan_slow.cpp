@@ -13,7 +13,7 @@ bool tells_its_fans(const Asic* asic) {
 void judge_fan_slow(const FabricEvidence& fabric, Report& report) {
     if (!fabric.snapshot.cables) return report.cannot_run(Missing::cable_survey);
     if (std::ranges::all_of(fabric.snapshot.cables->asics, [](const Asic& asic) { return asic.fans.empty(); }))
-        return report.cannot_run(Missing::chassis_survey);
+        return report.cannot_run(Missing::chassis);
 
     for (const SeenNode& each : fabric.nodes()) {
         if (!each.node().is_switch()) continue;

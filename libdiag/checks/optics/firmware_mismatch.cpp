@@ -1,6 +1,9 @@
 #include "checks/check.hpp"
 
 namespace diag::checks {
+
+extern const Check firmware_required;
+
 namespace {
 
 using Versions = std::map<std::string, std::vector<Place>>;
@@ -38,6 +41,9 @@ void judge_firmware_mismatch(const Evidence& evidence, Report& report) {
             const Asic* asic = snapshot.cables->asic_of(each.node().guid());
             if (asic == nullptr || asic->firmware.empty() || asic->psid.empty()) {
                 report.not_judged(each, Missing::firmware);
+            } else if (!evidence.settings.firmware_for(asic->psid).empty() &&
+                       !evidence.settings.skipped.contains(firmware_required.name)) {
+                report.not_judged(each, Missing::other_finding);
             } else {
                 kinds[{each.node().info.device_id(), asic->psid}][asic->firmware].push_back(
                     with_figure(each.place(), asic->firmware));
@@ -61,7 +67,7 @@ extern const Check firmware_mismatch{
     .title = "firmware versions",
     .subjects = Subject::nodes,
     .finds = "nodes of one kind have different firmware",
-    .trigger = "Nodes with one device ID and PSID report different versions.",
+    .trigger = "Nodes with one device ID and PSID report different versions, and no version is required for that PSID.",
     .causes = "A replacement that was not updated, or an update that was not finished.",
     .remedy = "Bring them to one version.",
     .judge = judge_firmware_mismatch,

@@ -10,7 +10,7 @@ void judge_power_supply(const FabricEvidence& fabric, Report& report) {
 
     const CableSurvey& survey = *fabric.snapshot.cables;
     if (std::ranges::all_of(survey.asics, [](const Asic& asic) { return asic.supplies.empty(); }))
-        return report.cannot_run(Missing::chassis_survey);
+        return report.cannot_run(Missing::chassis);
 
     for (const SeenNode& each : fabric.nodes()) {
         const Asic* asic = survey.asic_of(each.node().guid());
@@ -49,7 +49,8 @@ extern const Check power_supply{
     .subjects = Subject::switches,
     .finds = "a switch's power supply has failed, or is missing",
     .trigger =
-        "ibdiagnet's output shows a supply with an error or an alert, or an empty slot. An empty slot is a note if no "
+        "An unmanaged switch, or ibdiagnet's output, shows a supply with an error or an alert, or an empty slot. An "
+        "empty slot is a note if no "
         "switch of that kind has more supplies.",
     .causes = "A power cord is out, a feed is off, or the supply is broken.",
     .remedy = "Check the cord and the feed, and then replace the supply.",

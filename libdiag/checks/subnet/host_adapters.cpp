@@ -3,18 +3,6 @@
 namespace diag::checks {
 namespace {
 
-struct FabricHost {
-    const SubnetEvidence& fabric;
-    const Host& host;
-
-    [[nodiscard]] Place place() const {
-        Place ends = host.ports.empty() ? Place(1) : fabric.node(host.ports[0].node).place();
-        ends[0].name = host.name;
-        return ends;
-    }
-    [[nodiscard]] bool is_in_scope() const { return host.ports.empty() || fabric.port(host.ports[0]).is_in_scope(); }
-};
-
 // The names of siblings differ only in their digits.
 std::map<std::string, std::vector<const Host*>> siblings_among(const Hosts& hosts) {
     std::map<std::string, std::vector<const Host*>> families;

@@ -1,4 +1,5 @@
 #include "checks/subnet/subnet_evidence.hpp"
+#include "checks/links/out_of_service.hpp"
 
 #include <algorithm>
 
@@ -24,6 +25,10 @@ bool has_lost_an_adapter(const Topology& now, const Reference& then, const std::
 
 std::optional<Missing> missing_managers(const SubnetEvidence& fabric) {
     return unless(fabric.seen.managers.has_value(), fabric.is_saved() ? Missing::live_fabric : Missing::manager);
+}
+
+std::string owner_of(const SubnetEvidence& fabric, const Node& node) {
+    return HostNamer(fabric.snapshot.host_pattern).owner_in(fabric.names().name_of(node), node.info.type());
 }
 
 std::vector<SeenPort> addressed_ports(const SubnetEvidence& fabric) {
@@ -59,7 +64,10 @@ bool has_a_known_loss(const SubnetEvidence& fabric, const std::string& host) {
         return has_lost_an_adapter(fabric.topology, *reference, host);
     };
 
+    const auto was_isolated = [&](const Isolation* each) { return name_matches(host, each->links[0].far.name); };
+
     return std::ranges::any_of(fabric.topology.lost_links, led_to_it) ||
+           std::ranges::any_of(isolations_in_force(fabric), was_isolated) ||
            std::ranges::any_of(fabric.seen.plans, plans_it) || std::ranges::any_of(fabric.seen.references(), had_it);
 }
 

@@ -1,4 +1,4 @@
-// POWER_SUPPLIES, FANS_SPEED, FANS_THRESHOLDS, TEMPERATURE_SENSORS and PORT_HIERARCHY_INFO.
+// POWER_SUPPLIES, FANS_SPEED, FANS_THRESHOLDS, TEMPERATURE_SENSORS, SYSTEM_GENERAL_INFORMATION and PORT_HIERARCHY_INFO.
 #include "core/text.hpp"
 #include "formats/ibdiagnet/sections.hpp"
 #include "model/panel.hpp"
@@ -61,6 +61,16 @@ void read_sensors(Table table, const Topology& topology, AsicsByNode& asics) {
     }
 }
 
+void read_products(Table table, const Topology& topology, AsicsByNode& asics) {
+    constexpr std::size_t longest = 64;
+    while (table.next()) {
+        Asic& asic = asics[table.node(topology)];
+        asic.product = trim(table.value_of("productname").substr(0, longest));
+        asic.part = trim(table.value_of("partnumber").substr(0, longest));
+        asic.serial = trim(table.value_of("serialnumber").substr(0, longest));
+    }
+}
+
 }  // namespace
 
 void add_chassis(CableReadings& readings, const Database& database, const Topology& topology) {
@@ -68,6 +78,7 @@ void add_chassis(CableReadings& readings, const Database& database, const Topolo
     read_supplies(database.table("POWER_SUPPLIES"), topology, asics);
     read_fans(database.table("FANS_SPEED"), database.table("FANS_THRESHOLDS"), topology, asics);
     read_sensors(database.table("TEMPERATURE_SENSORS"), topology, asics);
+    read_products(database.table("SYSTEM_GENERAL_INFORMATION"), topology, asics);
     readings.asics = std::move(asics);
 }
 

@@ -19,8 +19,9 @@ constexpr auto node_places = std::to_array<Place>({
     {"BaseVersion", NodeInfo::base_version_field}, {"ClassVersion", NodeInfo::class_version_field},
     {"NodeType", NodeInfo::type_field, true}, {"NumPorts", NodeInfo::port_count_field, true},
     {"SystemImageGUID", NodeInfo::system_image_guid_field}, {"NodeGUID", NodeInfo::guid_field, true},
-    {"PortGUID", NodeInfo::port_guid_field}, {"PartitionCap", {224, 16}}, {"DeviceID", NodeInfo::device_id_field},
-    {"revision", {256, 32}}, {"LocalPortNum", NodeInfo::local_port_field}, {"VendorID", NodeInfo::vendor_id_field},
+    {"PortGUID", NodeInfo::port_guid_field}, {"PartitionCap", NodeInfo::partition_cap_field},
+    {"DeviceID", NodeInfo::device_id_field}, {"revision", {256, 32}},
+    {"LocalPortNum", NodeInfo::local_port_field}, {"VendorID", NodeInfo::vendor_id_field},
 });
 
 // The column MKey is never looked at.
@@ -47,8 +48,8 @@ constexpr auto switch_places = std::to_array<Place>({
     {"MCastFDBCap", SwitchInfo::multicast_capacity_field}, {"LinearFDBTop", SwitchInfo::linear_top_field},
     {"DefPort", {64, 8}}, {"DefMCastPriPort", {72, 8}}, {"DefMCastNotPriPort", {80, 8}}, {"LifeTimeValue", {88, 5}},
     {"PortStateChange", {93, 1}}, {"OptimizedSLVLMapping", {94, 2}}, {"LidsPerPort", {96, 16}},
-    {"PartEnfCap", {112, 16}}, {"InbEnfCap", {128, 1}}, {"OutbEnfCap", {129, 1}}, {"FilterRawInbCap", {130, 1}},
-    {"FilterRawOutbCap", {131, 1}}, {"ENP0", SwitchInfo::enhanced_port0_field},
+    {"PartEnfCap", SwitchInfo::partition_cap_field}, {"InbEnfCap", {128, 1}}, {"OutbEnfCap", {129, 1}},
+    {"FilterRawInbCap", {130, 1}}, {"FilterRawOutbCap", {131, 1}}, {"ENP0", SwitchInfo::enhanced_port0_field},
     {"MCastFDBTop", SwitchInfo::multicast_top_field},
 });
 

@@ -172,6 +172,7 @@ Result<Snapshot> parse(Text db_csv, SideFiles beside) {
 
         SideReader sides(snapshot, run);
         sides.attempt([&] { add_labels(topology, database); });
+        sides.attempt([&] { add_partitions(snapshot.fabrics[0], database); });
         add_counters(snapshot, database);
 
         CableReadings readings = read_cables(database, topology);

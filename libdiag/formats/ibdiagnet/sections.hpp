@@ -9,6 +9,7 @@ namespace diag::ibdiagnet {
 // The topology, its managers, and the switches that route adaptively.
 FabricSnapshot read_fabric(const Database& database);
 void add_labels(Topology& topology, const Database& database);
+void add_partitions(FabricSnapshot& fabric, const Database& database);
 
 using CounterReadings = std::map<PortRef, CounterSet>;
 

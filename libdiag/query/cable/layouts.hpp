@@ -18,8 +18,13 @@ enum class Register : std::uint16_t {
     ppcnt = 0x5008,
     plib = 0x500A,
     pddr = 0x5031,
+    mfcr = 0x9001,
+    mfsm = 0x9003,
+    mfsl = 0x9004,
     mtmp = 0x900A,
-    mgir = 0x9020
+    msps = 0x900D,
+    mgir = 0x9020,
+    msgi = 0x9021,
 };
 
 // PPCNT, PMLP and PLIB name their port as PDDR does.
@@ -40,6 +45,10 @@ namespace pddr_troubleshooting_page {
 inline constexpr Field status_opcode = bits(0x04, 31, 0);
 inline constexpr Field status_message = octets(0x0C, 236);
 }  // namespace pddr_troubleshooting_page
+
+namespace pddr_link_down_info_page {
+inline constexpr Field local_reason_opcode = bits(0x04, 7, 0);
+}  // namespace pddr_link_down_info_page
 
 namespace pddr_module_info {
 inline constexpr Field cable_type = bits(0x04, 31, 28);
@@ -109,6 +118,37 @@ namespace mtmp {
 inline constexpr Field temperature = bits(0x04, 15, 0);
 inline constexpr Field temperature_threshold_hi = bits(0x0C, 15, 0);
 }  // namespace mtmp
+
+namespace msgi {
+inline constexpr Field serial_number = octets(0x00, 24);
+inline constexpr Field part_number = octets(0x20, 20);
+inline constexpr Field product_name = octets(0x40, 64);
+}  // namespace msgi
+
+namespace mfcr {
+inline constexpr Field tacho_active = bits(0x04, 25, 16);
+inline constexpr Field tacho_active_msb = bits(0x04, 31, 26);
+}  // namespace mfcr
+
+// MFSL names its tachometer alike.
+namespace mfsm {
+inline constexpr Field tacho = bits(0x00, 27, 24);
+inline constexpr Field rpm = bits(0x04, 15, 0);
+}  // namespace mfsm
+
+namespace mfsl {
+inline constexpr Field tach_min = bits(0x04, 15, 0);
+}  // namespace mfsl
+
+namespace msps {
+inline constexpr Field psu0 = octets(0x00, 80);
+inline constexpr Field psu1 = octets(0x50, 80);
+}  // namespace msps
+
+// NVIDIA publishes no fields of a power supply. These are what users of its switches have observed.
+inline constexpr Field psu_presence = bits(0x00, 31, 28);
+inline constexpr Field psu_dc_state = bits(0x00, 7, 4);
+inline constexpr Field psu_fan_state = bits(0x04, 3, 0);
 
 // Only newer layout files have these. For older firmware they are 0.
 inline constexpr Field tx_bias_scaling_factor = bits(0x98, 11, 10);

@@ -5,31 +5,18 @@
 #include <map>
 #include <set>
 
-#include "mad/nvidia.hpp"
 #include "mad/perf.hpp"
 #include "mad/smp.hpp"
 #include "model/panel.hpp"
-#include "query/cable/layouts.hpp"
+#include "query/cable/chassis.hpp"
 
 namespace diag {
 namespace {
 
 using namespace layout;
-using Block = WireBytes<220>;  // the first of a register, which has all that is read here
-
-// In the MAD's payload.
-constexpr Field vendor_key{0, 64};
-constexpr std::size_t register_start = 12;
-constexpr Field has_register_access = bits(160 - 24, 20, 20);
+using Block = RegisterBlock;
 
 constexpr std::uint64_t osfp = 8;  // as PDDR numbers the forms of a module
-
-constexpr Attribute access_register{0x51, "vendor AccessRegister"};
-
-Bytes part_of(Bytes bytes, Field field) {
-    bytes = bytes.subspan(std::min<std::size_t>(field.offset / 8, bytes.size()));
-    return bytes.first(std::min<std::size_t>(field.width / 8, bytes.size()));
-}
 
 std::string reason_in(Bytes page) {
     const Bytes message = part_of(page, pddr_troubleshooting_page::status_message);
@@ -52,54 +39,8 @@ std::vector<unsigned> decode_lane_map(Bytes map) {
 
 class NodeReader {
 public:
-    NodeReader(Engine& engine, const Node& node, const Address& address, std::uint64_t key)
-        : engine_(engine), node_(node), address_(address), key_(key), by_ib_number_(node.is_switch()) {}
-
-    // Why it has no registers, or nothing.
-    Task<std::optional<Error>> refusal() {
-        if (!MlnxExtPortInfo::is_known_to(node_.info)) co_return Error{Cause::unsupported, "it is no NVIDIA device"};
-        Request request = request_for(nvidia::GeneralInfo::attribute, 0);
-        request.time_limit = engine_.options().timeout;
-        const Result<Reply> reply = co_await engine_.ask(request);
-        if (!reply && reply.error().cause == Cause::timeout)
-            co_return Error{Cause::unsupported, "it ignores NVIDIA's vendor class, and may need a key"};
-        if (!reply && (reply.error().cause == Cause::deadline || reply.error().cause == Cause::busy))
-            co_return reply.error();
-        if (!reply || get(reply->payload(), has_register_access) == 0)
-            co_return Error{Cause::unsupported, "its firmware offers no register access"};
-
-        general_ = decode<nvidia::GeneralInfo>(reply->payload());
-        co_return std::nullopt;
-    }
-
-    Task<Asic> read_asic() {
-        Asic asic{node_.guid()};
-        if (const auto info = co_await read(Register::mgir, {})) {
-            const Bytes firmware = part_of(info->bytes, mgir::fw_info);
-            if (get(firmware, mgir_fw_info::extended_major) != 0)
-                asic.firmware = fmt::format("{}.{}.{:04}", get(firmware, mgir_fw_info::extended_major),
-                                            get(firmware, mgir_fw_info::extended_minor),
-                                            get(firmware, mgir_fw_info::extended_sub_minor));
-            asic.psid = padded_text(part_of(firmware, mgir_fw_info::psid));
-            if (const auto process = info->read(mgir_hardware_info::technology); process == 3 || process == 4)
-                asic.process_nm = process == 3 ? 16 : 7;
-        }
-
-        // The other ways to read a register are Sets, which a read never sends.
-        if (const nvidia::Version version = general_.firmware(); asic.firmware.empty() && version.major_number != 0) {
-            asic.firmware =
-                fmt::format("{}.{}.{:04}", version.major_number, version.minor_number, version.sub_minor_number);
-            asic.psid = general_.psid();
-        }
-
-        if (!node_.is_switch()) co_return asic;
-        if (const auto sensor = co_await read(Register::mtmp, {}); sensor && sensor->read(mtmp::temperature) != 0) {
-            asic.celsius = sensor->read<std::int16_t>(mtmp::temperature) / 8.0;
-            if (const auto most = sensor->read<std::int16_t>(mtmp::temperature_threshold_hi); most > 0)
-                asic.most_celsius = most / 8.0;
-        }
-        co_return asic;
-    }
+    NodeReader(Engine& engine, const Node& node, const Address& address, RegisterAccess& registers)
+        : engine_(engine), node_(node), address_(address), registers_(registers), by_ib_number_(node.is_switch()) {}
 
     Task<CableEnd> read_end(PortNumber number) {
         CableEnd end{node_.guid(), "", number};
@@ -131,12 +72,21 @@ public:
             end.module = decode_module_page(page);
             co_await keep_own_lanes(*end.module, number, get(page, pddr_module_info::cable_identifier) == osfp);
         }
+
+        // Older firmware lacks this page, and is asked only once.
+        if (state && tells_why_down_) {
+            const auto down = co_await read_page(number, 6);
+            tells_why_down_ = static_cast<bool>(down);
+            if (down)
+                end.last_down = get_as<unsigned>(part_of(down->bytes, pddr_reg::page_data),
+                                                 pddr_link_down_info_page::local_reason_opcode);
+        }
         if (!is_linked) co_return end;
 
         Block index = index_of(number);
         index.write(ppcnt_reg::grp, 0x16);
         index.write(ppcnt_plane_ind, plane_at(number));
-        const auto counters = co_await read(Register::ppcnt, index);
+        const auto counters = co_await registers_.read(Register::ppcnt, index);
         note(end, counters);
         if (counters) end.ber = decode_statistics(part_of(counters->bytes, ppcnt_reg::counter_set));
         co_return end;
@@ -178,24 +128,6 @@ public:
     }
 
 private:
-    [[nodiscard]] Request request_for(Attribute attribute, std::uint32_t modifier) const {
-        Request request{
-            .to = address_, .mad_class = nvidia_class, .attribute = attribute, .modifier = modifier, .single = true};
-        put(request.payload, vendor_key, key_);
-        return request;
-    }
-
-    Task<Result<Block>> read(Register which, Block index) {
-        // Firmware that stays busy has had its time once.
-        if (given_up_) co_return *given_up_;
-        Request request = request_for(access_register, static_cast<std::uint32_t>(which));
-        copy_from(index.bytes, 0, std::span(request.payload).subspan(register_start));
-        const Result<Reply> reply = co_await engine_.ask(request);
-        if (reply) co_return decode<Block>(reply->payload(), register_start);
-        if (reply.error().cause == Cause::busy) given_up_ = reply.error();
-        co_return reply.error();
-    }
-
     // From 1, for a plane of an adapter's port. Its firmware calls that whole port 1.
     [[nodiscard]] unsigned plane_at(PortNumber number) const {
         return node_.planes_of(number).size() > 1 ? ((number - 1U) % 4) + 1 : 0;
@@ -225,7 +157,7 @@ private:
         index.write(pddr_plane_ind, plane_at(number));
         index.write(pddr_reg::page_select, page);
         index.write(pddr_reg::module_info_ext, in_microwatts ? 1 : 0);
-        return read(Register::pddr, index);
+        return registers_.read(Register::pddr, index);
     }
 
     // Goes on where it has stopped before, until it knows `wanted`, or else all.
@@ -236,7 +168,7 @@ private:
         };
 
         for (; next_local_ <= last && !is_done(); ++next_local_) {
-            const auto answer = co_await read(Register::plib, index_for(next_local_, false));
+            const auto answer = co_await registers_.read(Register::plib, index_for(next_local_, false));
             const unsigned number = answer ? answer->read<unsigned>(plib_reg::ib_port) : 0;
             if (number != 0 && number <= node_.port_count()) local_ports_.emplace(number, next_local_);
             if (!answer && answer.error().cause != Cause::refused) next_local_ = last;
@@ -252,7 +184,7 @@ private:
 
             std::vector<unsigned> lanes;
             if (local_port_of(number) != 0) {
-                const auto map = co_await read(Register::pmlp, index_for(local_port_of(number), false));
+                const auto map = co_await registers_.read(Register::pmlp, index_for(local_port_of(number), false));
                 if (map) lanes = decode_lane_map(map->bytes);
             }
             keep_lanes(module, lanes.empty() ? module_lanes_of(node_, number, is_osfp) : lanes);
@@ -269,27 +201,28 @@ private:
     Engine& engine_;
     const Node& node_;
     Address address_;
-    std::uint64_t key_;
+    RegisterAccess& registers_;
     bool by_ib_number_;
     bool has_answered_ = false;
     bool offers_microwatts_ = true;
+    bool tells_why_down_ = true;
     std::map<unsigned, unsigned> local_ports_;
     unsigned next_local_ = 1;
-    nvidia::GeneralInfo general_;
     std::optional<PerfCapabilities> perf_;
-    std::optional<Error> given_up_;
 };
 
 }  // namespace
 
 Task<> read_cables_of(Engine& engine, const Node& node, std::vector<PortNumber> ports, Address address,
                       std::uint64_t key, CableSurvey& survey) {
-    NodeReader reader(engine, node, address, key);
-    const std::optional<Error> refusal = co_await reader.refusal();
-    if (!refusal) {
-        Asic asic = co_await reader.read_asic();
-        survey.asics.push_back(std::move(asic));
-    }
+    RegisterAccess registers(engine, address, key);
+    const std::optional<Error> refusal = co_await registers.refusal(node.info);
+    std::optional<Asic> asic = identity_in(registers.general_info(), node.guid());
+    if (!refusal) asic = co_await read_identity(registers, node.guid());
+    if (!refusal && node.is_switch() && !ports.empty()) co_await read_health(registers, node, *asic);
+    if (asic) survey.asics.push_back(std::move(*asic));
+
+    NodeReader reader(engine, node, address, registers);
     bool may_count = refusal && refusal->cause == Cause::unsupported;
     for (const PortNumber number : ports) {
         CableEnd end{.node_guid = node.guid(), .port = number, .unread = refusal};

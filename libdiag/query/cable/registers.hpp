@@ -8,6 +8,7 @@
 namespace diag {
 
 // Adds `ports` and the ASIC of that node to `survey`. A node without the registers is asked for its FEC counters.
+// Without ports, only its identity is read.
 Task<> read_cables_of(Engine& engine, const Node& node, std::vector<PortNumber> ports, Address address,
                       std::uint64_t key, CableSurvey& survey);
 

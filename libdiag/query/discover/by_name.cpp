@@ -76,17 +76,30 @@ Result<PortRef> port_named(const Topology& topology, const std::string& name, co
                  "Give the whole name, or the GUID"};
 }
 
-Task<Result<Destination>> find_by_name(Session& session, std::string name, const NameMap& names) {
+Task<Result<Topology>> topology_with_names(Session& session, std::vector<std::string> wanted, const NameMap& names) {
     auto topology = co_await ask_subnet_administrator(session, {.detail = DiscoveryOptions::Detail::nodes});
-    // It may hide the node from this port.
-    if (!topology || (!topology->gaps.empty() && !port_named(*topology, name, names)))
+
+    // It may hide a node from this port.
+    const auto is_there = [&](const std::string& name) { return !all_named(*topology, name, names).empty(); };
+    if (!topology || (!topology->gaps.empty() && !std::ranges::all_of(wanted, is_there)))
         topology = co_await discover(session);
+    co_return topology;
+}
+
+Destination destination_at(const Topology& topology, PortRef at) {
+    const Lid lid = topology.nodes[at.node].lid(at.port);
+    const auto route = lid.is_unicast() ? std::nullopt : routes_to_nodes(topology)[at.node];
+    return route ? Destination(*route) : Destination(lid);
+}
+
+Task<Result<Destination>> find_by_name(Session& session, std::string name, const NameMap& names) {
+    const std::vector wanted{name};
+    const auto topology = co_await topology_with_names(session, wanted, names);
     if (!topology) co_return topology.error();
+
     const auto at = port_named(*topology, name, names);
     if (!at) co_return at.error();
-    const auto route = routes_to_nodes(*topology)[at->node];
-    const Lid lid = topology->nodes[at->node].lid(at->port);
-    co_return route && !lid.is_unicast() ? Destination(*route) : Destination(lid);
+    co_return destination_at(*topology, *at);
 }
 
 }  // namespace diag

@@ -8,6 +8,7 @@ from firmware import Request
 
 NVIDIA, GENERAL_INFO = 0x0A, 0x17
 PMLP, PPCNT, PLIB, MTMP, MGIR = 0x5002, 0x5008, 0x500A, 0x900A, 0x9020
+MFCR, MFSM, MFSL, MSPS, MSGI = 0x9001, 0x9003, 0x9004, 0x900D, 0x9021
 BUSY, NO_CLASS, BAD_PARAMETER = 0x01, 0x04, 0x1C
 SOUND: dict[str, Any] = {
     "rx": [900] * 4,
@@ -16,6 +17,7 @@ SOUND: dict[str, Any] = {
     "raw": (3, 9),
     "copper": False,
     "reason": b"",
+    "last_down": 0,
 }
 asked: Counter[int] = Counter()
 
@@ -54,6 +56,8 @@ def port_register(request: Request, number: int, options: dict[str, Any]) -> Opt
         page[0x1D] = 7
     elif index[7] == 1:
         page[0x0C : 0x0C + len(port["reason"])] = port["reason"]
+    elif index[7] == 6:
+        page[0x07] = port["last_down"]
     elif index[4] & 0x20 and options.get("microwatts") == "refused":
         return None
     else:
@@ -63,6 +67,18 @@ def port_register(request: Request, number: int, options: dict[str, Any]) -> Opt
     return index + page
 
 
+def chassis_register(request: Request, node: dict[str, Any]) -> bytes:
+    """`supplies` has the first two words of each, and `fans` the speeds from tachometer 1 on."""
+    fans = node.get("fans", [7000] * 12)
+    if request.modifier == MFCR:
+        return struct.pack(">4xH2x", (2 << len(fans)) - 2)
+    if request.modifier == MSPS:
+        return b"".join(struct.pack(">II72x", *words) for words in node.get("supplies", [(0x50000010, 2)] * 2))
+    if request.modifier == MSGI:
+        return f"MT{request.lid:04}X".encode().ljust(0x20, b"\0") + b"MQM-PART".ljust(0x20, b"\0") + b"A product\0"
+    return request.mad[36:40] + struct.pack(">I", fans[request.mad[36] - 1] if request.modifier == MFSM else 4000)
+
+
 def register(request: Request, options: dict[str, Any]) -> Optional[bytes]:
     node = options.get("nodes", {}).get(request.lid, {})
     if request.modifier in options.get("lacking", []):
@@ -70,6 +86,8 @@ def register(request: Request, options: dict[str, Any]) -> Optional[bytes]:
     if request.modifier == MGIR:
         version = struct.pack(">III", 27, 2012, node.get("release", 1010))
         return (bytes(6) + b"\x18").ljust(0x30, b"\0") + b"MT_0000000063".ljust(0x14, b"\0") + version
+    if request.modifier in (MFCR, MFSM, MFSL, MSPS, MSGI):
+        return chassis_register(request, node)
     if request.modifier == MTMP:
         return struct.pack(">6xh6xh", 8 * node.get("celsius", 55), 8 * 105)
     number, is_ib_number = request.mad[37], request.mad[38] >> 6 == 1

@@ -1,0 +1,28 @@
+// Hosts that are named by an address: of IP, or a GID or a GUID.
+#pragma once
+
+#include "host/sysfs.hpp"
+#include "model/hosts.hpp"
+
+namespace diag {
+
+bool is_address(std::string_view word);
+
+struct HostAddress {
+    std::string word;
+    Guid guid{};         // of its port, if that is known
+    std::string name{};  // of its adapter when that was last seen, or else the address's own name
+    bool was_seen = false;
+};
+
+// For each word that is an address: from the address itself, the neighbour table, the address books, or its name in
+// the resolver. An IPoIB neighbour that is not in the table is sent an empty datagram.
+Result<std::vector<HostAddress>> look_up_hosts(const std::vector<std::string>& words, Sysfs& sysfs,
+                                               const std::vector<std::string>& address_books);
+
+// The words, with each address replaced by its host. It fails if one cannot be told.
+Result<std::vector<std::string>> name_hosts(const std::vector<std::string>& words,
+                                            const std::vector<HostAddress>& addresses, const Topology& topology,
+                                            const Hosts& hosts, const std::string& host_pattern);
+
+}  // namespace diag

@@ -1,0 +1,63 @@
+#include "cli/cable_options.hpp"
+#include "cli/host_options.hpp"
+#include "cli/sweep_options.hpp"
+#include "core/text.hpp"
+#include "ibtopo/commands.hpp"
+
+namespace diag::cli::ibtopo {
+namespace {
+
+struct Command {
+    std::string_view name, operands, help;
+    void (*run)(Tool&, const Topology&, const Hosts&);
+    std::string_view options{};  // that only it takes
+};
+
+constexpr auto commands = std::to_array<Command>({
+    {"summary", "", "show the tiers, rails and rates, and how far each tier is oversubscribed", summary},
+    {"inventory", "", "list every switch and adapter with its model, firmware and serial number", inventory,
+     "csv vendor-key vendor-key-file skip-sl"},
+    {"partitions", "", "list the full and the limited members of each partition", partitions},
+    {"where", " HOSTS...", "show the switch ports that these hosts are cabled to", where},
+    {"drain", " SWITCH [PORT]...", "say what it costs if these switches, or the cables at these ports, go down", drain},
+    {"plan", "", "print the present cabling as a plan for 'ibdoctor --expect'", plan},
+    {"slurm", "", "print a topology.conf for Slurm", slurm},
+});
+
+ToolSpec spec() {
+    std::vector<std::string> forms;
+    std::string summary = "Answers questions about the cabling. The commands are:";
+    for (const Command& each : commands) {
+        forms.push_back(fmt::format("{}{}", each.name, each.operands));
+        summary += fmt::format("\n  {:11} {}", each.name, each.help);
+    }
+
+    const Options own{{Option::ours, "csv", "", "with inventory, print CSV"}};
+    return {"ibtopo", join(forms, " | "), summary, new_tool,
+            own + vendor_key_options() + skip_sl_option() + host_options() + sweep_options()};
+}
+
+void check_usage(const CommandLine& args, const Command& command) {
+    for (const Command& other : commands) refuse_idle_options(args, other.options, command.options, command.name);
+    if (args.has("csv") && args.has("json")) fail({Cause::usage, "--json and --csv cannot share standard output"});
+}
+
+void run(Tool& tool) {
+    std::vector<std::string>& operands = tool.args.operands;
+    const auto* command = std::ranges::find(commands, operands.empty() ? "" : operands[0], &Command::name);
+    if (command == commands.end() || (operands.size() == 1) != command->operands.empty())
+        fail({Cause::usage, "it takes one of: " + spec().operands});
+    operands.erase(operands.begin());
+    check_usage(tool.args, *command);
+
+    const Topology topology = whole_fabric(tool);
+    command->run(tool, topology, hosts_in(tool, topology));
+    tool.report_gaps(topology);
+}
+
+}  // namespace
+}  // namespace diag::cli::ibtopo
+
+int main(int argc, char** argv) {
+    return diag::cli::run_tool(argc, argv, diag::cli::ibtopo::spec(), diag::cli::ibtopo::run);
+}
