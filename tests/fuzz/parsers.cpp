@@ -24,6 +24,7 @@
 #include "host/kernel_log.hpp"
 #include "render/topology_printer.hpp"
 #include "render/work_list.hpp"
+#include "store/isolation_ledger.hpp"
 #include "workflows/expectations.hpp"
 
 namespace diag {
@@ -119,6 +120,7 @@ void parse(std::string_view parser, std::string_view input) {
     if (parser == "log") return exercise_log(input);
     if (parser == "names") return static_cast<void>(parse_name_map(input, "f"));
     if (parser == "thresholds") return static_cast<void>(parse_thresholds(input, "f", {}));
+    if (parser == "ledger") return static_cast<void>(parse_ledger(input, "f"));
     if (parser == "config") return static_cast<void>(parse_config(input, "f", {}));
     std::abort();
 }

@@ -38,7 +38,8 @@ def identities(bundle):
             found.add(text[2:])
         elif field in NAMES and not re.fullmatch(r"0000:..:.*|::", text):
             found.update(re.sub(r"^MF0;(.*):.*", r"\1", text).removeprefix("::ffff:").split())
-    return {word for word in found if not re.fullmatch(r"mlx5_\w+|HCA-\d|ibsim0|localhost|Mellanox|Technologies", word)}
+    makers = r"mlx5_\w+|ibp\d+s0|ibs\d+|HCA-\d|ibsim0|localhost|Mellanox|Technologies"
+    return {word for word in found if not re.fullmatch(makers, word)}
 
 
 def shape(value, field=""):

@@ -242,6 +242,7 @@ def test_prometheus_takes_the_outputs(sysfs):
         "infiniband_port_saturated",
         "infiniband_findings",
         "infiniband_port_acknowledged",
+        "infiniband_port_out_of_service",
         "rdma_eth_link_downs_total",
         "rdma_eth_pause_storms_total",
     }

@@ -31,7 +31,8 @@ def test_exchanged_rails_are_one_finding_and_two_rows_of_work(tmp_path):
     exchange(fabric, one, other)
 
     (finding,) = on_file(tmp_path, fabric, "ibdoctor --json").json["findings"]
-    assert re.fullmatch(r'Swap the plugs in "gpu3 mlx5_1" \S+ port 1 and "gpu3 mlx5_3" \S+ port 1', finding["next_step"])
+    swap = r'Swap the plugs in "gpu3 mlx5_1" \S+ port 1 and "gpu3 mlx5_3" \S+ port 1'
+    assert re.fullmatch(swap, finding["next_step"])
     assert on_file(tmp_path, fabric, "ibdoctor --csv").out.count("rail-pattern") == 2
 
 
@@ -74,7 +75,8 @@ def test_the_summary(tmp_path):
     assert summary["rails"] == [{"rails": 4, "groups": 3, "hosts": 24}] and "oversubscription" not in spines
     assert (leaves["switches"], leaves["cables_down"], leaves["cables_up"]) == (12, 96, 47)
     assert leaves["oversubscription"] == pytest.approx(96 / 47) and leaves["worst_switch"]["name"] == "leaf21"
-    assert re.search(r"1 \(leaves\) +12 +96 +19200 +47 +9400 +2.04:1 +2.67:1 at leaf21", on_file(tmp_path, fabric, "ibtopo summary").out)
+    leaves = r"1 \(leaves\) +12 +96 +19200 +47 +9400 +2.04:1 +2.67:1 at leaf21"
+    assert re.search(leaves, on_file(tmp_path, fabric, "ibtopo summary").out)
 
     planes = on_file(tmp_path, xdr_tree(2, 3), "ibtopo summary --json").ok().json
     assert planes["switches"] == 3 and planes["tiers"][1]["oversubscription"] == 1.5
@@ -90,7 +92,8 @@ def test_drain_says_what_it_took_its_operands_for(tree):
     assert [(it["before"], it["after"]) for it in cable["uplinks"]] == [(4, 3)]
     assert cable["cut_off"] == cable["managers_cut_off"] == [] and cable["routes_moved"][0]["destinations"] == 7
 
-    assert drain("pod00-leaf00 5 6 7 8")["managers_cut_off"] == drain("pod00-leaf00")["managers_cut_off"] == ["node00000"]
+    assert drain("pod00-leaf00 5 6 7 8")["managers_cut_off"] == ["node00000"]
+    assert drain("pod00-leaf00")["managers_cut_off"] == ["node00000"]
     assert drain("pod00-leaf01 2 pod01-leaf03")["cut_off_list"] == "node[00005,00028-00031]"
     text = tree.ours("ibtopo drain pod00-leaf00").ok().out
     assert text.startswith('goes down: switch "pod00-leaf00"') and "subnet managers cut off: node00000" in text
@@ -126,7 +129,9 @@ def test_a_switchs_supplies_and_fans(tree, node, expected):
     assert judged == (40 if expected else 39)
 
 
-@pytest.mark.parametrize("code, words, step", [(23, "cable was unplugged", "push the plug"), (2, "error rate", "Clean")])
+@pytest.mark.parametrize(
+    "code, words, step", [(23, "cable was unplugged", "push the plug"), (2, "error rate", "Clean")]
+)
 def test_the_firmware_tells_a_pulled_cable_from_a_bad_signal(fresh, code, words, step):
     lid = fresh.lid(hex(LEAF01))
     fresh.ours("ibcollect --fabric --db h.db").ok()
@@ -167,7 +172,11 @@ def test_a_lost_standby_is_named_from_the_history():
         fabric.managers[1].kill()
         sample_until(0)
         assert managers() == [
-            ("sm-standby", "warning", "the master on node00000 has no standby any more: no subnet manager runs on node00007")
+            (
+                "sm-standby",
+                "warning",
+                "the master on node00000 has no standby any more: no subnet manager runs on node00007",
+            )
         ]
 
 
@@ -204,7 +213,8 @@ def test_a_label_stands_for_its_port(railed, command):
 def test_a_label_stands_for_its_port_in_the_vendors_classes_and_the_history(railed):
     for _ in range(2):
         railed.ours("ibcollect --fabric --db h.db").ok()
-    assert railed.ours("ibhistory port leaf20 1/2/2 --db h.db").ok().out == railed.ours("ibhistory port leaf20 4 --db h.db").out
+    by_label, by_number = (railed.ours(f"ibhistory port leaf20 {port} --db h.db").ok().out for port in ("1/2/2", 4))
+    assert by_label == by_number
 
     with railed.firmware("canned", mad_class=0x21, offset=64, answers={}, others_as_usual=True):
         for command in ("ibccconfig SP --node leaf20 {} 1 0 5 0 0 --dry-run", "ibccquery SP --node leaf20 {}"):

@@ -89,7 +89,7 @@ def test_what_a_scope_leaves_out_is_not_blamed(tmp_path, option):
     [
         ("PM_DELTA", GROWTH),
         ("PM_INFO", GROWTH | {"old-errors", "counter-saturated", "counters-unreadable"}),
-        ("SM_INFO", {"sm-missing", "sm-multiple"}),
+        ("SM_INFO", {"sm-missing", "sm-multiple", "sm-priority"}),
         ("PHY_DB16", {"cable-ber"}),
         ("CABLE_INFO", {"overheating"}),
         ("NODES_INFO", {"firmware-mismatch"}),

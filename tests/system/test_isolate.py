@@ -123,7 +123,8 @@ def test_what_it_refuses(site):
     assert "cut off the subnet manager on node00000" in refusal(site, "pod00-leaf00 1")
 
     site.ours(f"ibisolate pod00-leaf01 5 {APPLY}").ok()
-    assert re.search(r'2 of the 4 uplinks of .pod00-leaf01. .* 25% may be.*--max-share', refusal(site, "pod00-spine01 2"))
+    too_many = r"2 of the 4 uplinks of .pod00-leaf01. .* 25% may be.*--max-share"
+    assert re.search(too_many, refusal(site, "pod00-spine01 2"))
     assert re.search(r"2 links would be .* 1 may be.*--max-links", refusal(site, "pod01-leaf00 5 --max-links 1"))
 
     (site.directory / "limits").write_text("\ufeff# ours\r\nMax-Share = 100\r\n")
@@ -241,7 +242,8 @@ def test_ibportstate_keeps_a_leafs_last_uplink(site):
     assert "--force" in run.err and site.ours(last + " --dry-run").status == 255
 
     sentence, *rest = site.ours(last + " --dry-run --force").ok().out.splitlines()
-    assert re.fullmatch(r'This would disable port 2 of .*spine03.* to port 8 of .*leaf01.* cuts off node\S+\.', sentence)
+    effect = r"This would disable port 2 of .*spine03.* to port 8 of .*leaf01.* cuts off node\S+\."
+    assert re.fullmatch(effect, sentence)
     assert rest == ["Would set:", "PhysLinkState:...................Disabled"]
     assert site.ours(last + " --force").ok().wire["sets"] == 1
 
@@ -264,14 +266,19 @@ class RandomRequests:
         node, port = self.chance.choice(disabled if restores else self.ports)
         options = "restore --watch 1ms --wait 10s" if restores else "--max-share 100 --max-links 99 --reason test"
         command = [BIN / "ibisolate", *options.split(), "0x" + node[2:], str(port), *f"--apply -t 200 {LEDGER}".split()]
-        return subprocess.Popen(command, env=self.fabric.env, cwd=self.fabric.directory, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, env=self.fabric.env, cwd=self.fabric.directory, **streams)
 
     def kill_halfway(self, process):
         """At any moment, or else just when the ledger has been written."""
         ledger = self.fabric.directory / "ledger.json"
         before = ledger.exists() and ledger.stat().st_ino
         deadline = time.monotonic() + self.chance.choice([self.chance.uniform(0, 0.2), 5, 5])
-        while time.monotonic() < deadline and process.poll() is None and before == (ledger.exists() and ledger.stat().st_ino):
+        while (
+            time.monotonic() < deadline
+            and process.poll() is None
+            and before == (ledger.exists() and ledger.stat().st_ino)
+        ):
             time.sleep(0.0002)
         time.sleep(self.chance.choice([0, 0.001, 0.004]))
         process.kill()
@@ -312,7 +319,8 @@ def test_200_random_requests_cut_no_host_off_and_leave_the_ledger_true():
 
             ledger = fabric.directory / "ledger.json"
             written = json.loads(ledger.read_text())["entries"] if ledger.exists() else []
-            assert fabric.disabled() <= set(ports_of(written, lambda it: it["state"] in ("disabling", "isolated", "enabling")))
+            recorded = ports_of(written, lambda it: it["state"] in ("disabling", "isolated", "enabling"))
+            assert fabric.disabled() <= set(recorded)
 
         listed = entries(fabric)
         assert ports_of(listed, lambda it: it["condition"] == "isolated") == sorted(fabric.disabled())

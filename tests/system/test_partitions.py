@@ -27,7 +27,8 @@ other=0x0034 : {members([8], "full")};
 def site(tmp_path_factory):
     path = tmp_path_factory.mktemp("partitions") / "partitions.conf"
     path.write_text(PARTITIONS)
-    with Fabric(TREE.text(), FABRIC_SM_OPTIONS=f"-P {path}", SIM_HOST=f"H-{int(PORTS['gpu1 mlx5_0'], 16) - 1:016x}") as fabric:
+    own_node = f"H-{int(PORTS['gpu1 mlx5_0'], 16) - 1:016x}"
+    with Fabric(TREE.text(), FABRIC_SM_OPTIONS=f"-P {path}", SIM_HOST=own_node) as fabric:
         yield fabric
 
 
@@ -54,7 +55,8 @@ def test_a_host_of_another_tenant_is_named_also_from_a_bundle(site):
     found = findings(site, "gpu[2-4,8]", "--bundle job.gz")
     assert [each[:2] for each in found] == [("pkey-unshared", "critical")]
     assert found[0][2].endswith("gpu8 has 0x7fff, 0x8034, while gpu[2-4] have 0x7fff, 0x8012")
-    assert execute("ibdoctor --json --load-cache job.gz", cwd=site.directory).json["findings"][0]["evidence"] == found[0][2]
+    from_the_bundle = execute("ibdoctor --json --load-cache job.gz", cwd=site.directory).json["findings"]
+    assert from_the_bundle[0]["evidence"] == found[0][2]
 
 
 def test_two_limited_members_cannot_talk(site):

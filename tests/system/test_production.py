@@ -266,4 +266,4 @@ def test_planes_in_a_saved_fabric(tmp_path):
     assert checks(execute("ibdoctor --json --load-cache whole", cwd=tmp_path)) == []
     assert warnings(execute("ibdoctor --json --load-cache lost", cwd=tmp_path)) == [("plane-lost", "gpu03 mlx5_0:")]
     drained = execute("ibtopo drain leaf01 --load-cache whole", cwd=tmp_path).ok()
-    assert drained.out == "cut off: gpu[01-02]\nlose a rail: \n"
+    assert "\ncut off: gpu[01-02]\nlose a rail: \n" in drained.out and drained.out.count("goes down: switch") == 4

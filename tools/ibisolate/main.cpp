@@ -48,18 +48,18 @@ ToolSpec spec() {
         {Option::ours, "options", "FILE",
          fmt::format("read the limits and times from FILE, not {}", default_options_path)},
     };
-    return {
-        "ibisolate", "[isolate|restore|forget] LINK | list | propose",
-        "Takes a bad link out of service, and brings it back. It changes nothing without --apply. The commands are:\n"
-        "  isolate  disable the link, if that cuts nothing off (the default)\n"
-        "  restore  enable it again, and test it\n"
-        "  forget   end its entry in the ledger, and leave the port as it is\n"
-        "  list     show the links that are out of service\n"
-        "  propose  show the links that today's findings would justify isolating\n"
-        "LINK is a switch and a port, the ID of a finding of ibdoctor, or an ID that list shows.",
-        new_tool,
-        own + site_options() + ledger_option() + vendor_key_options() + host_options() + skip_sl_option() +
-            port_options()};
+    return {"ibisolate", "[isolate|restore|forget] LINK | list | propose",
+            "Takes a bad link out of service, and brings it back. It changes nothing without --apply.\n"
+            "The commands are:\n"
+            "  isolate  disable the link, if that cuts nothing off (the default)\n"
+            "  restore  enable it again, and test it\n"
+            "  forget   end its entry in the ledger, and leave the port as it is\n"
+            "  list     show the links that are out of service\n"
+            "  propose  show the links that today's findings would justify isolating\n"
+            "LINK is a switch and a port, the ID of a finding of ibdoctor, or an ID that list shows.",
+            new_tool,
+            own + site_options() + ledger_option() + vendor_key_options() + host_options() + skip_sl_option() +
+                port_options()};
 }
 
 void check_usage(const CommandLine& args, const Command& command) {

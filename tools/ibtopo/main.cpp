@@ -25,16 +25,19 @@ constexpr auto commands = std::to_array<Command>({
 });
 
 ToolSpec spec() {
-    std::vector<std::string> forms;
     std::string summary = "Answers questions about the cabling. The commands are:";
-    for (const Command& each : commands) {
-        forms.push_back(fmt::format("{}{}", each.name, each.operands));
-        summary += fmt::format("\n  {:11} {}", each.name, each.help);
-    }
+    for (const Command& each : commands)
+        summary += fmt::format("\n  {:23} {}", fmt::format("{}{}", each.name, each.operands), wrapped(each.help, 26));
 
     const Options own{{Option::ours, "csv", "", "with inventory, print CSV"}};
-    return {"ibtopo", join(forms, " | "), summary, new_tool,
+    return {"ibtopo", "COMMAND [OPERAND...]", summary, new_tool,
             own + vendor_key_options() + skip_sl_option() + host_options() + sweep_options()};
+}
+
+std::string forms_of_commands() {
+    std::vector<std::string> forms;
+    for (const Command& each : commands) forms.push_back(fmt::format("{}{}", each.name, each.operands));
+    return join(forms, " | ");
 }
 
 void check_usage(const CommandLine& args, const Command& command) {
@@ -46,7 +49,7 @@ void run(Tool& tool) {
     std::vector<std::string>& operands = tool.args.operands;
     const auto* command = std::ranges::find(commands, operands.empty() ? "" : operands[0], &Command::name);
     if (command == commands.end() || (operands.size() == 1) != command->operands.empty())
-        fail({Cause::usage, "it takes one of: " + spec().operands});
+        fail({Cause::usage, "it takes one of: " + forms_of_commands()});
     operands.erase(operands.begin());
     check_usage(tool.args, *command);
 
