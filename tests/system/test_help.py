@@ -74,7 +74,7 @@ def completions(line):
         ("perfquery --source ", "mad sysfs"),
         ("ibstat --l", "--list_of_cas --lldp-listen --lldp-file"),
         ("ibstat --conf", ""),
-        ("ibtopo ", "slurm plan drain where summary inventory partitions"),
+        ("ibtopo ", "slurm plan drain where summary inventory partitions kubernetes"),
         ("ibtopo --load-cache ", ""),
         ("ibtopo --load-cache saved dr", "drain"),
         ("ibtopo drain ", ""),

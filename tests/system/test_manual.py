@@ -275,6 +275,7 @@ SECTIONS = {
         Step("ibtopo partitions", 0, r"full: gpu\[00-31\]"),
         Step("ibisolate leaf07 5", 0, r"uplinks left: 3 of 4.*Nothing was changed"),
         Step("ibtopo slurm", 0, r"SwitchName=leaf07 Nodes=gpu\[28-31\]"),
+        Step("ibtopo kubernetes", 0, "node gpu31 fabric-diags/tier-0=leaf07"),
         Step("ibcollect --fabric", 0, r"\ASQLite", written="state/fabric-diags/history.db"),
         Step("/usr/local/bin/ibcollect --fabric", 0, r"\A\Z"),
         bad_cable,

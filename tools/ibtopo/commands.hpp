@@ -7,6 +7,7 @@
 namespace diag::cli::ibtopo {
 
 void slurm(Tool& tool, const Topology& topology, const Hosts& hosts);
+void kubernetes(Tool& tool, const Topology& topology, const Hosts& hosts);
 void drain(Tool& tool, const Topology& topology, const Hosts& hosts);
 void where(Tool& tool, const Topology& topology, const Hosts& hosts);
 void plan(Tool& tool, const Topology& topology, const Hosts& hosts);

@@ -3,6 +3,7 @@
 #include "cli/sweep_options.hpp"
 #include "core/text.hpp"
 #include "ibtopo/commands.hpp"
+#include "ibtopo/scheduled_hosts.hpp"
 
 namespace diag::cli::ibtopo {
 namespace {
@@ -21,7 +22,9 @@ constexpr auto commands = std::to_array<Command>({
     {"where", " HOSTS...", "show the switch ports that these hosts are cabled to", where},
     {"drain", " SWITCH [PORT]...", "say what it costs if these switches, or the cables at these ports, go down", drain},
     {"plan", "", "print the present cabling as a plan for 'ibdoctor --expect'", plan},
-    {"slurm", "", "print a topology.conf for Slurm", slurm},
+    {"slurm", "", "print a topology.conf or a topology.yaml for Slurm", slurm, "yaml blocks hosts expect db since"},
+    {"kubernetes", "", "print the nodes' labels, or the objects for Kueue, KAI or Volcano", kubernetes,
+     "for label-keys domain hosts expect db since"},
 });
 
 ToolSpec spec() {
@@ -29,9 +32,18 @@ ToolSpec spec() {
     for (const Command& each : commands)
         summary += fmt::format("\n  {:23} {}", fmt::format("{}{}", each.name, each.operands), wrapped(each.help, 26));
 
-    const Options own{{Option::ours, "csv", "", "with inventory, print CSV"}};
+    const Options own{
+        {Option::ours, "csv", "", "with inventory, print CSV"},
+        {Option::ours, "yaml", "", "with slurm, print a topology.yaml, for Slurm 25.05 and later"},
+        {Option::ours, "blocks", "", "with slurm, describe blocks instead of a tree"},
+        {Option::ours, "for", "kubectl|kueue|kai|volcano",
+         "with kubernetes, print what this program takes (default: kubectl)"},
+        {Option::ours, "label-keys", "LIST",
+         "with kubernetes, the labels' keys from the leaves up, or one key with {} for the tier (default: "
+         "fabric-diags/tier-{})"},
+        {Option::ours, "domain", "NAME", "with kubernetes, add this domain to the hosts' names, if the nodes have it"}};
     return {"ibtopo", "COMMAND [OPERAND...]", summary, new_tool,
-            own + vendor_key_options() + skip_sl_option() + host_options() + sweep_options()};
+            own + scheduler_options() + vendor_key_options() + skip_sl_option() + host_options() + sweep_options()};
 }
 
 std::string forms_of_commands() {
