@@ -14,6 +14,8 @@ constexpr auto reasons = std::to_array<Reason>({
     {Missing::infiniband, not_applicable, "no_infiniband", "no InfiniBand link was read"},
     {Missing::host, not_applicable, "host_not_in_scope", "this host is not in scope"},
     {Missing::job_limits, not_applicable, "limits_not_in_scope", "this shell's limits are not in scope"},
+    {Missing::device_files, not_applicable, "device_files_not_in_scope",
+     "the files in /dev/infiniband are not in scope"},
     {Missing::live_nodes, not_applicable, "saved_fabric", "a saved fabric asks no node"},
     {Missing::whole_fabric, not_applicable, "local_links_only", "only this host's links were read"},
     {Missing::guids_in_plan, not_applicable, "no_saved_fabric", "a plan has no GUIDs, and may cover only a part"},

@@ -30,6 +30,7 @@ enum class Missing : std::uint8_t {
     infiniband,
     host,
     job_limits,
+    device_files,
     live_nodes,
     whole_fabric,
     guids_in_plan,

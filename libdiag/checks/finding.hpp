@@ -76,6 +76,11 @@ constexpr void describe(auto& field, Type<SetAside> /*type*/) {
     field("reason", &SetAside::reason);
 }
 
+// A finding that an earlier run has raised, and this one has not seen again.
+struct Held {
+    WallTime last_seen{}, until{};
+};
+
 // What a technician does at the cables of a finding.
 enum class Action : std::uint8_t { none, connect, move, remove, check, reseat, clean };
 std::string_view name_of(Action action);
@@ -116,6 +121,7 @@ struct Finding {
     std::string id{};
 
     std::optional<SetAside> acknowledged{};  // set by `acknowledge`
+    std::optional<Held> held{};
 };
 using Findings = std::vector<Finding>;
 

@@ -43,8 +43,9 @@ struct CheckSettings {
     std::set<std::string_view> skipped{};
     std::map<std::string_view, Severity> severities{};  // in place of a check's own, except for its notes
     std::vector<CheckRequest> requests{};
-    std::size_t most_listed = 5;               // of the subjects that were not judged for one reason
-    std::vector<RequiredFirmware> firmware{};  // of several for one PSID, any will do
+    std::size_t most_listed = 5;                // of the subjects that were not judged for one reason
+    std::vector<RequiredFirmware> firmware{};   // of several for one PSID, any will do
+    milliseconds hold = std::chrono::hours(1);  // how long a finding about an event stays raised
 
     [[nodiscard]] std::vector<RequiredFirmware> firmware_for(std::string_view psid) const {
         std::vector<RequiredFirmware> allowed = firmware;

@@ -17,7 +17,7 @@ extern const Check route_unreachable, route_loop, credit_loop, route_imbalance, 
 extern const Check node_missing, node_new, node_replaced, node_renamed, plan_row, cable_missing, cable_new, cable_moved,
     cable_swapped, cable_rate, uplink_pattern, rail_pattern, cable_stray, fabric_changed;
 extern const Check device_unreadable, port_down, port_slow, pcie_link, pcie_errors, gpu_acs, bond_degraded, roce_gid,
-    roce_mtu, umad_access, locked_memory, kernel_events;
+    roce_mtu, verbs_access, umad_access, locked_memory, kernel_events;
 extern const Check job_gid, lossless_class, rails_differ, switch_mtu, rail_routes, firmware_health, time_paused,
     pause_storm, lossless_discards;
 extern const Check cable_light, cable_ber, link_down_cause, overheating, power_supply, fan_slow, firmware_mismatch,
@@ -44,7 +44,7 @@ std::span<const CheckFamily> check_families() {
           &cable_swapped, &cable_rate, &uplink_pattern, &rail_pattern, &cable_stray, &fabric_changed}},
         {"host",
          {&device_unreadable, &port_down, &port_slow, &pcie_link, &pcie_errors, &gpu_acs, &bond_degraded, &roce_gid,
-          &roce_mtu, &umad_access, &locked_memory, &kernel_events}},
+          &roce_mtu, &verbs_access, &umad_access, &locked_memory, &kernel_events}},
         {"roce",
          {&job_gid, &lossless_class, &rails_differ, &switch_mtu, &rail_routes, &firmware_health, &time_paused,
           &pause_storm, &lossless_discards}},

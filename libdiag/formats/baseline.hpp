@@ -1,9 +1,11 @@
-// Ports' counters in a small file, for the next run to count from. docs/formats.md describes it.
+// Ports' counters and the findings that are still raised, in a small file for the next run. docs/formats.md describes
+// it.
 #pragma once
 
 #include <string>
 #include <string_view>
 
+#include "checks/raised.hpp"
 #include "core/error.hpp"
 #include "core/value.hpp"
 #include "model/sample.hpp"
@@ -15,13 +17,17 @@ public:
     // `origin` names the sysfs tree if it is not this machine's, so that the two never mix.
     explicit Baseline(std::string origin = "") : origin_(std::move(origin)) {}
 
-    // Takes in a file's entries, unless they are from before the last boot, which takes links down and restarts
-    // counters. The cause is `inconsistent` for a damaged file of ours, `unsupported` for a newer one, and `bad_input`
+    // Takes in a file's findings, and its counters unless they are from before the last boot, which restarts
+    // them. The cause is `inconsistent` for a damaged file of ours, `unsupported` for a newer one, and `bad_input`
     // for anyone else's.
     Result<void> read(std::string_view content, const Sample& now);
 
     // Those ports of `now` that it has, as they were.
     [[nodiscard]] Sample before(const Sample& now) const;
+
+    // Those of this origin.
+    [[nodiscard]] RaisedFindings raised() const;
+    void raise(RaisedFindings fresh, WallTime now, milliseconds hold);
 
     // The file's content with the ports of `now` brought up to date, and the others as they were.
     [[nodiscard]] std::string text_with(const Sample& now) const;
@@ -31,6 +37,7 @@ private:
 
     std::string origin_;
     Value ports_ = Record();
+    RaisedFindings raised_;
     std::uint64_t since_boot_ms_ = 0;  // for entries that have no time of their own
 };
 

@@ -7,6 +7,7 @@
 
 #include "core/near_miss.hpp"
 #include "core/text.hpp"
+#include "host/device_files.hpp"
 #include "host/gid_table.hpp"
 #include "host/pci.hpp"
 
@@ -246,9 +247,10 @@ std::vector<LocalPort> Inventory::data_ports() const {
 Result<std::vector<std::string>> device_names(const Sysfs& sysfs) {
     std::vector<std::string> names = sysfs.class_directory("infiniband").names();
     if (names.empty()) {
-        return Error{Cause::not_found, fmt::format("No RDMA devices in {}/class/infiniband", sysfs.options().root),
-                     "Check that lspci shows the adapter and that its driver (such as mlx5_ib) is loaded; a container "
-                     "must be given the devices"};
+        return Error{
+            Cause::not_found, fmt::format("No RDMA devices in {}/class/infiniband", sysfs.options().root),
+            fmt::format("Check that lspci shows the adapter and that its driver (such as mlx5_ib) is loaded. {}",
+                        container_advice)};
     }
     std::erase_if(names, [&](const std::string& name) { return sysfs.excludes(name); });
     if (names.empty())

@@ -1,4 +1,5 @@
 #include "host/port_choice.hpp"
+#include "host/device_files.hpp"
 
 #include <fmt/format.h>
 
@@ -61,8 +62,13 @@ Result<LocalPort> choose_port(const Inventory& inventory, const PortSelector& se
 }
 
 Result<LocalPort> choose_port(Sysfs& sysfs, const PortSelector& selector, Purpose purpose) {
-    const auto inventory = read_inventory(sysfs, selector.device);
+    auto inventory = read_inventory(sysfs, selector.device);
     if (!inventory) return inventory.error();
+
+    if (inventory->devices.size() > 1) {
+        for (const std::string& name : withheld_devices(sysfs))
+            std::erase_if(inventory->devices, [&](const LocalDevice& device) { return device.name == name; });
+    }
     return choose_port(*inventory, selector, purpose);
 }
 

@@ -70,6 +70,8 @@ Directory Sysfs::class_directory(std::string_view name) const {
 }
 
 bool Sysfs::excludes(const std::string& device) const {
+    if (std::ranges::count(options_.withheld, device) != 0) return true;
+
     return std::ranges::any_of(options_.excluded, [&](const std::string& pattern) {
         return fnmatch(pattern.c_str(), device.c_str(), 0) == 0;
     });

@@ -49,6 +49,7 @@ struct SysfsOptions {
     std::vector<std::string> excluded{};  // shell patterns of device names that are never touched
     milliseconds time_limit{5000};        // how long a device may take over one file
     Instant deadline = Instant::max();
+    std::vector<std::string> withheld{};  // devices that are left out since a container was not given them
 };
 
 // A read of a sick adapter can sleep in the kernel, where no signal ends it. So a reader first runs on a thread, which
@@ -59,6 +60,7 @@ public:
 
     [[nodiscard]] const SysfsOptions& options() const { return options_; }
     void set_deadline(Instant deadline) { options_.deadline = deadline; }
+    void set_withheld(std::vector<std::string> devices) { options_.withheld = std::move(devices); }
 
     // For what no driver serves, such as class/infiniband_mad: read directly.
     [[nodiscard]] Directory class_directory(std::string_view name) const;

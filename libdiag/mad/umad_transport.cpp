@@ -1,4 +1,5 @@
 #include "mad/umad_transport.hpp"
+#include "host/device_files.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -36,16 +37,15 @@ Result<FileDescriptor> open_node(const UmadNode& node) {
     }
 
     // libibumad knows only 64 nodes and short names, and does not say why it failed.
-    auto file = open_file(path, O_RDWR | O_NONBLOCK);
+    FileDescriptor file(open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
     if (!file) {
-        Error error = file.error().in(node.device);
-        error.hint = error.cause == Cause::no_access
-                         ? "Run this as root, or give a group access to the umad nodes with a udev rule"
-                         : "In a container, pass the devices in /dev/infiniband through";
+        const int error_number = errno;
+        Error error =
+            system_error(path, error_number).in(node.device).with_hint(hint_for_device_file(path, error_number));
         if (error.cause == Cause::not_found) error.cause = Cause::no_access;
         return error;
     }
-    if (ioctl(file->get(), IB_USER_MAD_ENABLE_PKEY, nullptr) != 0) return system_error(path, errno);
+    if (ioctl(file.get(), IB_USER_MAD_ENABLE_PKEY, nullptr) != 0) return system_error(path, errno);
     return file;
 }
 

@@ -174,6 +174,7 @@ struct HostPort {
     std::optional<RocePort> roce{};
     std::optional<NearestGpu> gpu{};
     std::optional<PortRole> given_role{};  // by the administrator, in a saved snapshot
+    std::optional<Error> no_verbs{};       // why a job could not open its device
 
     // The card's end of its link, and then each bridge. Empty if the first is not known.
     [[nodiscard]] std::vector<PciLink> pci_path() const;
@@ -199,6 +200,7 @@ constexpr void describe(auto& field, Type<HostPort> /*type*/) {
     field("roce", &HostPort::roce);
     field("gpu", &HostPort::gpu);
     field("given_role", &HostPort::given_role);
+    field("no_verbs", &HostPort::no_verbs);
 }
 
 // What an adapter's driver has written to the kernel's log, once for each kind.
@@ -229,6 +231,9 @@ struct HostSnapshot {
     bool nccl_wants_ipv6 = false;
     std::optional<std::vector<KernelEvent>> kernel_events{};  // none if the log was not read
     bool is_kernel_log_closed = false;                        // to this process
+    bool device_files_tried = false;
+    std::optional<Error> no_rdma_cm{};
+    std::vector<std::string> withheld{};  // devices that this container was not given, and that are left out
 
     [[nodiscard]] bool has_gpus() const;
 
@@ -251,6 +256,9 @@ constexpr void describe(auto& field, Type<HostSnapshot> /*type*/) {
     field("nccl_wants_ipv6", &HostSnapshot::nccl_wants_ipv6);
     field("kernel_events", &HostSnapshot::kernel_events);
     field("is_kernel_log_closed", &HostSnapshot::is_kernel_log_closed);
+    field("device_files_tried", &HostSnapshot::device_files_tried);
+    field("no_rdma_cm", &HostSnapshot::no_rdma_cm);
+    field("withheld_devices", &HostSnapshot::withheld, Text::device);
 }
 
 }  // namespace diag

@@ -62,7 +62,9 @@ Record record_of(const Finding& finding) {
             {"evidence", finding.evidence},
             {"facts", record_of(finding.facts)},
             {"next_step", finding.next_step.text},
-            {"acknowledged", std::move(acknowledged)}};
+            {"acknowledged", std::move(acknowledged)},
+            {"held",
+             finding.held ? Record{{"last_seen", finding.held->last_seen}, {"until", finding.held->until}} : Value()}};
 }
 
 }  // namespace diag

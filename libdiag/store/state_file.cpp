@@ -24,23 +24,34 @@ bool may_replace(const StateFile& file, const Result<void>& read) {
 
 }  // namespace
 
-Sample StateFile::load(const Sample& now, const Log& log) const {
+StateFile::Content StateFile::load(const Sample& now, const Log& log) const {
     Baseline baseline(origin);
     if (const Result<void> read = read_into(baseline, path, now); !read)
         log.notice(read.error().in(path).message +
                    (may_replace(*this, read) ? ", so a new one is started" : ", and was left untouched") +
                    "; errors since the last run are not known");
-    return baseline.before(now);
+    return {baseline.before(now), baseline.raised()};
 }
 
-void StateFile::store(const Sample& now, const Log& log) const {
+RaisedFindings StateFile::raised() const {
+    Baseline baseline(origin);
+    return read_into(baseline, path, {}) ? baseline.raised() : RaisedFindings();
+}
+
+void StateFile::store(const Sample& now, const RaisedFindings& fresh, milliseconds hold, const Log& log) const {
     const Result<void> stored = capture([&] {
         Baseline baseline(origin);
         if (path.empty() || !may_replace(*this, read_into(baseline, path, now))) return;
         make_parent_directories(path).or_throw();
         // Read again: a run for another port may have written meanwhile.
         const FileDescriptor lock = lock_beside(path, seconds(1)).or_throw();
-        if (may_replace(*this, read_into(baseline, path, now))) replace_file(path, baseline.text_with(now)).or_throw();
+        if (!may_replace(*this, read_into(baseline, path, now))) return;
+
+        baseline.raise(fresh, wall_now(), hold);
+        ReplacementFile file(path,
+                             is_ours ? ReplacementFile::Readers::others_too : ReplacementFile::Readers::as_before);
+        file.write(baseline.text_with(now));
+        file.commit().or_throw();
     });
     if (!stored) log.notice(stored.error().message + "; the next run cannot count from this one");
 }

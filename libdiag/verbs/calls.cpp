@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "core/error.hpp"
+#include "host/device_files.hpp"
 
 namespace diag::verbs {
 
@@ -25,13 +26,14 @@ void check(int status, std::string_view step) {
 }
 
 std::shared_ptr<ibv_context> open_device(const std::string& name) {
+    // libibverbs does not say why it passes over a device.
+    if (const Sysfs sysfs; has_kernel_devices(sysfs)) try_verbs_file(sysfs, name).or_throw();
+
     const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(ibv_get_device_list(nullptr), ibv_free_device_list);
     for (ibv_device** device = list.get(); device != nullptr && *device != nullptr; ++device) {
         if (name == (*device)->name) return own(ibv_open_device(*device), ibv_close_device, "opening " + name);
     }
-    fail({Cause::not_found, "libibverbs does not list " + name,
-          "Check that ib_uverbs is loaded, that its node in /dev/infiniband is there, and that ibverbs-providers is "
-          "installed"});
+    fail({Cause::not_found, "libibverbs does not list " + name, "Check that ibverbs-providers is installed"});
 }
 
 }  // namespace diag::verbs

@@ -1,4 +1,5 @@
 #include "verbs/sidr.hpp"
+#include "host/device_files.hpp"
 
 #include <fcntl.h>
 #include <rdma/rdma_cma.h>
@@ -18,9 +19,11 @@ public:
     Asker(const std::vector<ProbeWay>& ways, milliseconds wait, std::vector<SidrResult>& results)
         : ways_(ways), wait_(wait), results_(results) {
         rdma_event_channel* channel = rdma_create_event_channel();
-        if (channel == nullptr)
-            fail(system_error("opening rdma_cm", errno)
-                     .with_hint("Check that rdma_ucm is loaded, and that /dev/infiniband/rdma_cm is there"));
+        if (channel == nullptr) {
+            const Error error = system_error("opening rdma_cm", errno);
+            const Result<void> opened = try_rdma_cm_file(Sysfs());
+            fail(opened ? error : opened.error().in("opening rdma_cm"));
+        }
         channel_.reset(channel, rdma_destroy_event_channel);
         fcntl(channel->fd, F_SETFL, O_NONBLOCK);
     }

@@ -76,10 +76,15 @@ void look_past_locked_nodes(FabricSnapshot& fabric) {
     }
 }
 
+// It may be hung, or want a key.
+bool has_silent_far_end(Session& session, const Topology& topology) {
+    return !topology.port(*topology.origin).peer && !topology.gaps.empty() && session.port().state >= PortState::active;
+}
+
 // Two things about the local link cannot be judged alone: silence behind it, and a rate below what is enabled.
 Task<> look_around_own_link(Session& session, Topology& topology, FabricSnapshot& fabric) {
     const PortRef here = *topology.origin;
-    if (!topology.port(here).peer && !topology.gaps.empty() && session.port().state >= PortState::active) {
+    if (has_silent_far_end(session, topology)) {
         auto view = co_await ask_about_own_link(session);
         if (!view || !view->origin || !view->port(*view->origin).peer) co_return;
 
@@ -167,13 +172,18 @@ Task<Result<FabricSnapshot>> survey_fabric_quickly(Session& session) {
     co_return fabric;
 }
 
-Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10) {
+Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10, bool may_ask_sa) {
     const Result<void> smi = co_await session.check_smi();
     const DiscoveryOptions options{.ask_fdr10 = ask_fdr10, .reach = 0};
     Result<Topology> topology = Topology();
     if (smi) topology = co_await walk_fabric(session.engine(), options);
+    if (!topology) co_return topology.error();
+
+    if (!may_ask_sa && (!smi || has_silent_far_end(session, *topology)))
+        co_return Error{Cause::usage, "only the subnet administrator knows its far end, and is not asked"};
     if (!smi) topology = co_await ask_about_own_link(session);
     if (!topology) co_return topology.error();
+
     FabricSnapshot fabric;
     if (smi) co_await look_around_own_link(session, *topology, fabric);
     fabric.topology = std::move(*topology);

@@ -4,6 +4,7 @@
 #include <net/if.h>
 
 #include "host/bond.hpp"
+#include "host/device_files.hpp"
 #include "host/ethernet.hpp"
 #include "host/gid_table.hpp"
 #include "host/local_counters.hpp"
@@ -85,7 +86,7 @@ HostPort first_facts(const LocalPort& port, const LocalDevice& device) {
 }  // namespace
 
 Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector, const std::set<Guid>& in_use) {
-    HostSnapshot host;
+    HostSnapshot host{.withheld = sysfs.options().withheld};
     const auto inventory = read_inventory_first(sysfs, selector.device);
     if (!inventory)
         return selector.device.empty() && inventory.error().cause == Cause::not_found ? Result<HostSnapshot>(host)
@@ -125,6 +126,17 @@ Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector, con
     add_roce(host, sysfs, job);
     add_gpus(host, sysfs);
     return host;
+}
+
+void try_device_files(HostSnapshot& host, const Sysfs& sysfs) {
+    host.device_files_tried = has_kernel_devices(sysfs);
+    if (!host.device_files_tried) return;
+
+    for (HostPort& each : host.ports) {
+        if (const Result<void> opened = try_verbs_file(sysfs, each.port.device); !opened)
+            each.no_verbs = opened.error();
+    }
+    if (const Result<void> opened = try_rdma_cm_file(sysfs); !opened) host.no_rdma_cm = opened.error();
 }
 
 }  // namespace diag

@@ -10,4 +10,7 @@ namespace diag {
 // The ports with the GUIDs `in_use` are sending MADs for the caller, so they are not opened again to see if they can.
 Result<HostSnapshot> survey_host(Sysfs& sysfs, const PortSelector& selector, const std::set<Guid>& in_use = {});
 
+// Notes whether a job that is started from this process could open the devices.
+void try_device_files(HostSnapshot& host, const Sysfs& sysfs);
+
 }  // namespace diag

@@ -4,6 +4,7 @@
 
 #include "analysis/port_roles.hpp"
 #include "core/text.hpp"
+#include "host/device_files.hpp"
 #include "host/job_settings.hpp"
 #include "workflows/host_survey.hpp"
 
@@ -28,6 +29,7 @@ SurveyedPort surveyed(const HostSnapshot& host, const HostPort& port) {
 }
 
 std::vector<SurveyedPort> usual_ports(Sysfs& sysfs, const RailChoice& choice, std::vector<Error>& errors) {
+    sysfs.set_withheld(withheld_devices(sysfs));
     const HostSnapshot host = survey_host(sysfs, {}).or_throw();
     errors.insert(errors.end(), host.unreadable.begin(), host.unreadable.end());
 

@@ -108,7 +108,7 @@ void SnapshotBuilder::add_sample(Snapshot& snapshot, const Sample& sample, std::
 void note_ports_without_counters(Snapshot& snapshot, const Sample& sample) {
     const bool has_any = std::ranges::any_of(sample.ports, &PortSample::has_counters);
     for (const PortSample* port : ports_without_counters(sample)) {
-        if (!has_any) return snapshot.gaps.push_back({Problem::Part::discovery, no_counters_at(*port)});
+        if (!has_any) return add_problem(snapshot, sample, {Problem::Part::discovery, no_counters_at(*port)});
         snapshot.counter_problems.push_back(
             {Problem::Part::local, no_counters_at(*port), port->facts.node_guid, port->facts.name, port->id.number});
     }

@@ -8,6 +8,7 @@
 #include "core/host_list.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
+#include "host/device_files.hpp"
 #include "host/kernel_log.hpp"
 #include "host/machine.hpp"
 #include "mad/sa.hpp"
@@ -46,6 +47,11 @@ public:
         expect(snapshot_, std::move(options_.expected)).or_throw();
         derive(snapshot_).or_throw();
         if (!options_.job.empty()) note_hidden_hosts();
+
+        // A run that ignores the counters must leave their growth for the next.
+        if (last_sample_ && options_.needs_counters)
+            options_.state.store(*last_sample_, raised_by(snapshot_, options_.settings), options_.settings.hold,
+                                 access_.engine.log);
 
         if (history) {
             const milliseconds span = std::min(wall_now(), options_.history->until) - options_.history->since;
@@ -174,6 +180,7 @@ private:
     }
 
     void look_at_host() {
+        if (options_.host_ports.device.empty()) sysfs_.set_withheld(withheld_devices(sysfs_));
         snapshot_.host = survey_host(sysfs_, options_.host_ports).or_throw();
         HostSnapshot& host = *snapshot_.host;
         add_kernel_events(host, sysfs_);
@@ -189,6 +196,7 @@ private:
         host.limit_known = host_only_ && sysfs_.options().root == "/sys";
         if (host.limit_known) host.locked_memory = locked_memory_limit();
         host.limit_binds = host.limit_known && geteuid() != 0;
+        if (host_only_) try_device_files(host, sysfs_);
 
         for (const HostPort& each : host.ports) {
             if (each.port.state == PortState::unknown)
@@ -203,12 +211,14 @@ private:
                 sysfs_.options().root != "/sys")
                 continue;
             Session& session = open(each.port);
-            auto link = session.run(survey_link(session, options_.ask_fdr10));
+            auto link = session.run(survey_link(session, options_.ask_fdr10, options_.may_ask_sa));
             if (link) {
                 snapshot_.fabrics.push_back(std::move(*link));
                 continue;
             }
-            note_gap(link.error().in("the link of " + each.port.label()));
+
+            const Error error = link.error().in("the link of " + each.port.label());
+            error.cause == Cause::usage ? access_.engine.log.notice(error.message) : note_gap(error);
             sessions_.pop_back();
         }
     }
@@ -326,8 +336,7 @@ private:
     }
 
     // What `now` is compared with. Unless the last run has left all that is needed, it waits and takes `now` again.
-    Sample earlier_sample(Sample& now, Instant start) {
-        Sample before = local_ ? options_.state.load(now, access_.engine.log) : Sample{.since_boot = now.since_boot};
+    Sample earlier_sample(Sample before, Sample& now, Instant start) {
         std::set<PortId> known;
         for (const PortSample& port : before.ports) known.insert(port.id);
         const auto is_new = [&](const PortSample& port) {
@@ -349,7 +358,8 @@ private:
                 read_routes(*sessions_[0]);
         };
         read_all_routes();
-        const Sample before = earlier_sample(now, start);
+        StateFile::Content kept = (local_ ? options_.state : StateFile()).load(now, access_.engine.log);
+        const Sample before = earlier_sample(std::move(kept.counters), now, start);
         read_all_routes();  // again, if the fabric has been swept again
         if (!sessions_.empty()) note_unread_tables(snapshot_.fabrics[0]);
 
@@ -358,9 +368,10 @@ private:
         builder.add_sample(snapshot_, now);
         if (options_.keeps_first_readings) snapshot_.first_readings = before.ports;
         if (options_.needs_counters) note_ports_without_counters(snapshot_, now);
+        if (!local_) return;
 
-        // A run that ignores the counters must leave their growth for the next.
-        if (local_ && options_.needs_counters) options_.state.store(now, access_.engine.log);
+        add_earlier_counts(snapshot_, kept.raised, options_.settings.hold);
+        last_sample_ = std::move(now);
     }
 
     const PortAccess& access_;
@@ -373,6 +384,7 @@ private:
     milliseconds window_;
     Instant deadline_ = Instant::max();
     Snapshot snapshot_;
+    std::optional<Sample> last_sample_;               // of a survey of this host
     std::vector<std::unique_ptr<Session>> sessions_;  // one for each fabric
 };
 

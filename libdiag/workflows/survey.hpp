@@ -35,12 +35,14 @@ struct SurveyOptions {
 
     std::optional<milliseconds> window{};  // between the two samples: a second, or nothing if there is a baseline
     std::optional<milliseconds> time_limit{};
-    StateFile state{};  // with Scope::host, where each survey leaves its counters for the next
+    StateFile state{};  // with Scope::host, where each survey leaves its counters and findings for the next
     std::optional<HistorySpan> history{};
     std::optional<VendorKeys> cables{};  // if they are to be read
     bool keeps_first_readings = false;
     std::vector<HostAddress> addresses{};  // of those in `job` that are addresses
     Isolations isolations{};               // for a live fabric
+    CheckSettings settings{};              // by which the findings in `state` are raised
+    bool may_ask_sa = true;                // with Scope::host. Thousands of hosts may be checked at the same moment
 };
 
 // It fails if there is nothing to look at. What is missing besides is among the snapshot's gaps.

@@ -12,6 +12,7 @@ import ibdiagnet
 import job_log
 import mesh
 import monitor
+import node_check
 import scoreboard
 import why_cases
 from lab import BIN, BUILD, STOCK, Fabric, execute, fattree, wait_until
@@ -235,6 +236,8 @@ def main():
             met += [measure_service(fabric), measure_flatness(), monitor.measure_window(fabric)]
         if options.only in "ibcable":
             met.append(measure_cables(fabric))
+        if options.only in "node-check":
+            met.append(node_check.measure(fabric))
         if options.only in "harm":
             met.append(measure_harm(fabric))
         if options.only in "service":

@@ -1,4 +1,6 @@
 """The scoreboard's hosts: seeded, healthy or with one planted fault."""
+import gzip
+import json
 import os
 import shutil
 import socket
@@ -155,6 +157,21 @@ def no_umad_device(chance, directory):
     number = site.host.adapters.index(site.victim) + 1
     shutil.rmtree(site.host.root / f"class/infiniband_mad/umad{number}")
     return Case(site.options, place=site.victim.name)
+
+
+@plants("verbs-access")
+def no_verbs_device(chance, directory):
+    """Only a real kernel has those files, so the fault goes into a bundle. test_pods.py has the real thing."""
+    site = Site(chance, directory)
+    execute(f"ibdoctor {site.options} --bundle {directory}/healthy.gz")
+    records = [json.loads(line) for line in gzip.decompress((directory / "healthy.gz").read_bytes()).splitlines()]
+    (host,) = [each["snapshot"]["host"] for each in records if "snapshot" in each]
+
+    host["device_files_tried"] = True
+    (port,) = [each for each in host["ports"] if each["local_port"]["device"] == site.victim.name]
+    port["no_verbs"] = {"cause": "not_found", "message": "no such file", "hint": "Pass it in"}
+    (directory / "pod.gz").write_bytes(gzip.compress("".join(json.dumps(each) + "\n" for each in records).encode()))
+    return Case(f"--load-cache {directory}/pod.gz", place=site.victim.name)
 
 
 def kernel_says(site, *messages):

@@ -216,8 +216,8 @@ def test_a_demand_on_this_host_is_refused_where_it_would_go_unchecked(offline, t
 
 
 def test_local_reads_the_facing_port_and_counts_since_its_last_run(fresh):
-    def brief():
-        return fresh.ours("ibdoctor --local --brief --state state --skip locked-memory")
+    def brief(options=""):
+        return fresh.ours("ibdoctor --local --brief --state state --skip locked-memory " + options)
 
     fresh.plant(LEAF0, 1, SymbolErrorCounter=40)
     assert brief().ok().out == "OK\n"
@@ -228,7 +228,7 @@ def test_local_reads_the_facing_port_and_counts_since_its_last_run(fresh):
         r"WARNING link-errors: SymbolErrorCounter \+7 in .* at pod00-leaf00 port 1\n", run.out
     )
     assert run.wire["smp"] + run.wire["perf"] < 20 and run.wire["sa"] == 0
-    assert brief().ok().out == "OK\n"
+    assert brief().out == run.out and brief("--hold 0").ok().out == "OK\n"
 
 
 def local_command(sysfs):

@@ -110,6 +110,8 @@ Options check_options() {
                 "treat these local ports as rail, auxiliary or unused, as in mlx5_0,mlx5_1:auxiliary"},
                {Option::ours, "state", "FILE",
                 "with --local, keep the counters in FILE, so that the next run sees what has grown since"},
+               {Option::ours, "hold", "TIME",
+                "keep this host's findings about flaps, errors and other events raised for this long (default: 1h)"},
                {Option::ours, "since", "TIME",
                 "also look for errors this far back in ibcollect's history (default with --db: 24h)"},
                {Option::ours, "acks", "FILE",
@@ -137,6 +139,9 @@ CheckSettings check_settings(const CommandLine& args) {
         if (const auto value = args.number(each->name, each->least, each->most))
             settings.thresholds[each->name] = *value;
     }
+
+    if (const auto hold = args.value("hold"))
+        settings.hold = *hold == "0" || *hold == "0s" ? milliseconds() : *args.duration("hold");
 
     for (const std::string& list : args.values("firmware")) {
         for (const std::string_view text : split(list, ','))

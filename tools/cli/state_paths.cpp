@@ -48,10 +48,13 @@ std::string state_path_to_write(std::string_view name, const std::string& alias)
     return owner() == this_host() && !exists(own_path(name)) ? default_state_path(name) : own_path(name);
 }
 
+std::string state_path_to_read(std::string_view name) {
+    const bool is_plain = geteuid() == 0 || (!exists(own_path(name)) && owner().value_or(this_host()) == this_host());
+    return is_plain ? default_state_path(name) : own_path(name);
+}
+
 std::string default_history_to_read() {
-    const bool is_plain =
-        geteuid() == 0 || (!exists(own_path(default_history_name)) && owner().value_or(this_host()) == this_host());
-    const std::string own = is_plain ? default_state_path(default_history_name) : own_path(default_history_name);
+    const std::string own = state_path_to_read(default_history_name);
     const std::string system = system_state_path(default_history_name);
     return !exists(own) && exists(system) ? system : own;
 }

@@ -56,8 +56,10 @@ std::vector<Acknowledgement> acknowledgements_in_force(const CommandLine& args, 
     return in_force;
 }
 
-Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log) {
+Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log,
+                const RaisedFindings& raised) {
     Diagnosis diagnosis = diagnose(snapshot, settings);
+    add_held(diagnosis, snapshot, settings, raised);
     for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
 
     acknowledge(diagnosis, snapshot, acknowledgements_in_force(args, log));

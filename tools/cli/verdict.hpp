@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checks/acknowledgement.hpp"
+#include "checks/raised.hpp"
 #include "cli/tool.hpp"
 
 namespace diag::cli {
@@ -13,7 +14,8 @@ Result<std::vector<Acknowledgement>> load_acknowledgements(const std::string& pa
 std::vector<Acknowledgement> acknowledgements_in_force(const CommandLine& args, const Log& log);
 
 // The diagnosis in the tools' words, with the acknowledgements that `args` lead to.
-Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log);
+Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log,
+                const RaisedFindings& raised = {});
 
 // "2 critical, 1 warning" or "nothing wrong", and in what.
 std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis);

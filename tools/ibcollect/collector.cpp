@@ -7,6 +7,7 @@
 #include "cli/state_paths.hpp"
 #include "cli/verdict.hpp"
 #include "core/output_file.hpp"
+#include "host/device_files.hpp"
 #include "host/machine.hpp"
 #include "ibcollect/sample_output.hpp"
 
@@ -38,6 +39,7 @@ AcknowledgedPorts acknowledged_ports(const std::vector<Acknowledgement>& all, co
 
 Collector::Collector(Tool& tool) : tool_(tool), args_(tool.args), options_(tool) {
     static_cast<void>(tool.access());
+    if (!args_.has("Ca")) tool.sysfs().set_withheld(withheld_devices(tool.sysfs()));
     if (args_.has("listen")) service_.emplace(tool);
 
     Storage::Files files = files_of(tool);

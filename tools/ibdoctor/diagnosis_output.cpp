@@ -29,16 +29,13 @@ void print_finding(const Tool& tool, const Finding& finding, std::size_t most_pl
     if (finding.places.size() > most_places)
         tool.print("    and at {} more; -v lists them\n", finding.places.size() - most_places);
     tool.print("    next: {}\n", printable(finding.next_step.text));
+    if (finding.held)
+        tool.print("    seen at {}; it stays raised until {}\n", to_local_string(finding.held->last_seen),
+                   to_local_string(finding.held->until));
     if (finding.acknowledged)
         tool.print("    set aside until {}: {}\n", to_local_string(finding.acknowledged->until),
                    printable(finding.acknowledged->reason));
     tool.print("{}\n", finding.severity == Severity::note ? "" : "    id: " + finding.id + "\n");
-}
-
-// It will be pasted into a command line.
-std::string fit_for_a_reason(std::string line) {
-    std::erase_if(line, [](char c) { return std::string_view("\"'`$\\|").find(c) != std::string_view::npos; });
-    return printable(line.substr(0, 180));
 }
 
 struct JobLink {
@@ -70,24 +67,6 @@ void print_findings(Tool& tool, const Diagnosis& diagnosis) {
         first = end;
     }
 }
-
-std::string brief_line(const Diagnosis& diagnosis) {
-    const std::size_t count = diagnosis.count(Severity::critical) + diagnosis.count(Severity::warning);
-    if (count == 0) return diagnosis.unknowns.empty() ? "OK" : unknown_line(diagnosis.unknowns[0].error);
-
-    const Finding& worst = diagnosis.findings[0];
-    std::string where;
-    if (!worst.places.empty() && !worst.names_place) {
-        const End& end = worst.places[0][0];
-        where =
-            end.device.empty() ? end.name + (end.port ? " port " + port_text(end.panel, *end.port) : "") : end.device;
-    }
-    std::string line = fmt::format("{} {}: {}{}", worst.severity == Severity::critical ? "CRITICAL" : "WARNING",
-                                   worst.check, where.empty() ? "" : where + ": ", worst.evidence);
-    return fit_for_a_reason(line) + (count > 1 ? fmt::format(" (+{} more)", count - 1) : "");
-}
-
-std::string unknown_line(const Error& error) { return fit_for_a_reason("UNKNOWN: " + error.message); }
 
 void print_job(Tool& tool, const FabricSnapshot& fabric) {
     const Topology& topology = fabric.topology;

@@ -9,9 +9,6 @@ namespace diag::cli {
 
 void print_findings(Tool& tool, const Diagnosis& diagnosis);
 
-// One line, fit for a drain reason.
-std::string brief_line(const Diagnosis& diagnosis);
-std::string unknown_line(const Error& error);
 // The links on the routes among the hosts of --hosts.
 void print_job(Tool& tool, const FabricSnapshot& fabric);
 

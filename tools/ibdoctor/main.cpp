@@ -13,7 +13,9 @@
 
 #include "cli/ledger_option.hpp"
 #include "formats/plans/plan_file.hpp"
+#include "ibdoctor/callers.hpp"
 #include "ibdoctor/diagnosis_output.hpp"
+#include "ibdoctor/exit_relay.hpp"
 #include "ibdoctor/follow_up.hpp"
 #include "ibdoctor/output_files.hpp"
 #include "ibdoctor/summary.hpp"
@@ -22,6 +24,8 @@
 
 namespace diag::cli {
 namespace {
+
+constexpr std::string_view state_name = "ibdoctor.json";
 
 ToolSpec spec() {
     const Options own{
@@ -48,6 +52,9 @@ ToolSpec spec() {
         {Option::ours, "load-cache", "FILE",
          "check this saved fabric, bundle or ibdiagnet output instead of the live fabric"},
         {Option::ours, "brief", "", "print only a one-line verdict"},
+        {Option::ours, "format", "npd|nagios|drain",
+         "check only this host, quickly, and answer as node-problem-detector or Nagios expects, or with a reason for "
+         "draining the node"},
         {Option::ours, "csv", "", "print a work list as CSV, with a row for each cable that needs attention"},
         {Option::ours, "bundle", "FILE",
          "also save all that was read in FILE, which --load-cache can check on another machine"},
@@ -75,6 +82,13 @@ void check_usage(const CommandLine& args) {
                                      {"local", "hosts"},
                                      {"local", "expect"},
                                      {"local", "load-cache"},
+                                     {"format", "routes"},
+                                     {"format", "hosts"},
+                                     {"format", "expect"},
+                                     {"format", "json"},
+                                     {"format", "csv"},
+                                     {"format", "brief"},
+                                     {"format", "ack"},
                                      {"csv", "json"},
                                      {"csv", "brief"},
                                      {"ports", "hosts"},
@@ -89,7 +103,18 @@ StateFile state_file(Tool& tool) {
     const std::string& root = tool.sysfs().options().root;
     const std::string origin = root == "/sys" || real_path(root) == "/sys" ? "" : real_path(root);
     if (const auto path = tool.args.value("state")) return {*path, false, origin};
-    return {origin.empty() && tool.args.has("local") ? state_path_to_write("ibdoctor.json") : "", true};
+    return {origin.empty() && tool.args.has("local") ? state_path_to_write(state_name) : "", true};
+}
+
+// What root's runs have raised holds for every user, and for a check of the whole fabric too.
+RaisedFindings raised_here(Tool& tool, const StateFile& own) {
+    if (tool.saved() != nullptr) return {};
+    if (!own.is_ours || tool.sysfs().options().root != "/sys") return own.raised();
+
+    RaisedFindings raised;
+    for (const std::string& path : std::set{state_path_to_read(state_name), system_state_path(state_name)})
+        std::ranges::move(StateFile{path}.raised(), std::back_inserter(raised));
+    return raised;
 }
 
 SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const CheckSettings& settings) {
@@ -109,7 +134,9 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
         .window = args.duration("window"),
         .time_limit = args.duration("deadline"),
         .state = state_file(tool),
-        .keeps_first_readings = args.has("bundle")};
+        .keeps_first_readings = args.has("bundle"),
+        .settings = settings,
+        .may_ask_sa = !args.has("format")};
     const WallTime until =
         args.has("until") ? parse_moment(*args.value("until"), wall_now()).or_throw() : WallTime::max();
     const WallTime since =
@@ -134,11 +161,15 @@ SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const Che
     return options;
 }
 
-void run(Tool& tool) {
+void run(Tool& tool, const Caller* caller) {
     CommandLine& args = tool.args;
     if (args.has("list-checks")) return list_checks(tool);
     if (const auto name = args.value("explain")) return explain_checks(tool, *name);
     check_usage(args);  // before the file is read, since it serves every scope
+    if (caller != nullptr && !args.has("load-cache")) {
+        args.add_default("local", "");
+        args.add_default("deadline", caller->deadline);
+    }
     std::vector<std::string> job = chosen_hosts(args, Addresses::taken);
     if (!args.has("db") && (args.has("since") || args.has("until"))) args.add_default("db", default_history_to_read());
     for (const char* option : {"ports", "rate"}) {
@@ -162,15 +193,19 @@ void run(Tool& tool) {
 
     SurveyOptions options = survey_options(tool, std::move(job), settings);
     const auto history = options.history;
+    const StateFile state = options.state;
     Snapshot snapshot = survey(tool.access(), std::move(options)).or_throw();
-    Diagnosis diagnosis = judge(snapshot, settings, args, tool.log);
+    Diagnosis diagnosis = judge(snapshot, settings, args, tool.log, raised_here(tool, state));
     if (args.has("ack")) return add_acknowledgements(tool, diagnosis, args.values("ack"));
 
     for (const Problem& unknown : diagnosis.unknowns) tool.report(unknown);
     const auto cleared = earlier ? keep_only_new(diagnosis, *earlier) : std::vector<EarlierFinding>();
     tool.status = static_cast<int>(diagnosis.status());
 
-    if (args.has("brief")) {
+    if (caller != nullptr) {
+        tool.write(caller->answer(snapshot, diagnosis));
+        if (diagnosis.status() == Status::critical) tool.status = caller->critical_status;
+    } else if (args.has("brief")) {
         tool.write(brief_line(diagnosis) + "\n");
     } else if (args.has("csv")) {
         print_work_list(tool, snapshot, diagnosis);
@@ -186,9 +221,13 @@ void run(Tool& tool) {
     write_files(tool, std::move(snapshot), diagnosis, history);
 }
 
-// A drain reason must not be empty.
-void ibdoctor(Tool& tool) {
-    const Result<void> outcome = capture([&] { run(tool); });
+void ibdoctor(Tool& tool, ExitRelay& relay) {
+    const Caller* caller = tool.args.has("format") ? &caller_named(*tool.args.value("format")) : nullptr;
+    if (caller != nullptr) relay.start(static_cast<int>(Status::unknown));
+
+    // A drain reason must not be empty.
+    const Result<void> outcome = capture([&] { run(tool, caller); });
+    if (!outcome && caller != nullptr) tool.write(caller->failure(outcome.error()));
     if (!outcome && tool.args.has("brief")) tool.write(unknown_line(outcome.error()) + "\n");
     outcome.or_throw();
 }
@@ -196,4 +235,8 @@ void ibdoctor(Tool& tool) {
 }  // namespace
 }  // namespace diag::cli
 
-int main(int argc, char** argv) { return diag::cli::run_tool(argc, argv, diag::cli::spec(), diag::cli::ibdoctor); }
+int main(int argc, char** argv) {
+    using namespace diag::cli;
+    ExitRelay relay;
+    return relay.finish(run_tool(argc, argv, spec(), [&](Tool& tool) { ibdoctor(tool, relay); }));
+}

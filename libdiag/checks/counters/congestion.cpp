@@ -119,6 +119,7 @@ extern const Check congestion{
     .title = "congestion",
     .subjects = Subject::ports,
     .thresholds = {&wait_ticks},
+    .is_held = true,
     .finds = "ports wait long to send, because of one slow host or one link",
     .trigger =
         "PortXmitWait grew by at least the threshold wait-ticks a second. A tick's length depends on the hardware, so "

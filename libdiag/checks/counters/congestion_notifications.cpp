@@ -28,6 +28,7 @@ extern const Check congestion_notifications{
     .title = "congestion notifications",
     .subjects = Subject::ports,
     .thresholds = {&notifications},
+    .is_held = true,
     .finds = "a local RoCE port sends or gets congestion notifications",
     .trigger =
         "The port has counted new notifications. It is a warning if their number in a second reaches the threshold "

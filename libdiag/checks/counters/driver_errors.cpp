@@ -44,6 +44,7 @@ extern const Check driver_errors{
     .title = "drivers' errors",
     .subjects = Subject::ports,
     .thresholds = {&least_errors, &critical_errors},
+    .is_held = true,
     .finds = "a local driver counts errors",
     .trigger =
         "An error counter of the driver grew by at least the threshold least-errors. Damaged packets and failures of "

@@ -41,6 +41,7 @@ extern const Check retransmissions{
     .title = "retransmissions",
     .subjects = Subject::ports,
     .thresholds = {&least_errors, &critical_errors},
+    .is_held = true,
     .finds = "a local port loses packets or sends them again",
     .trigger =
         "A loss counter of the driver grew by at least the threshold least-errors. EFA resends packets in normal "

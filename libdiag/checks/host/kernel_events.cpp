@@ -106,6 +106,7 @@ extern const Check kernel_events{
     .title = "the kernel's log",
     .subjects = Subject::ports,
     .thresholds = {&kernel_event_hours},
+    .is_held = true,
     .finds = "the kernel has logged a fault of an mlx5 adapter or its module",
     .trigger =
         "The kernel's log tells of a module that was unplugged, is faulty or too hot, of a slot that gives too little "

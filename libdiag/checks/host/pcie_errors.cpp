@@ -43,6 +43,7 @@ extern const Check pcie_errors{
     .name = "pcie-errors",
     .title = "PCIe errors",
     .subjects = Subject::ports,
+    .is_held = true,
     .finds = "an adapter or a bridge above it has counted PCIe errors",
     .trigger =
         "Since the boot, PCIe's error reporting (AER) has counted fatal errors, or uncorrected ones at the adapter. "

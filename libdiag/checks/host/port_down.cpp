@@ -112,7 +112,9 @@ void judge_port_down(const HostEvidence& host, Report& report) {
     if (!is_short || has_inactive_rail || !(wanted || has_no_adapter)) return;
 
     const OwnPort* twin = uncounted_twin(host);
-    const std::string look = look_at_kernel_log(host) + ", and look for it with lspci";
+    const std::string look = host.seen.withheld.empty() ? look_at_kernel_log(host) + ", and look for it with lspci"
+                                                        : "Give this container or job " +
+                                                              join(host.seen.withheld, ", ") + " too, or expect fewer";
     report.judged(host);
     report.add({.severity = Severity::critical,
                 .places = {host.place()},

@@ -32,6 +32,7 @@ extern const Check firmware_health{
     .name = "firmware-health",
     .title = "firmware health",
     .subjects = Subject::ports,
+    .is_held = true,
     .finds = "an adapter's firmware or driver reports an error",
     .trigger = "A devlink health reporter is in error; fw_fatal is critical. One that has recovered is a note.",
     .causes = "A firmware crash, overheating, or a queue that has stalled.",

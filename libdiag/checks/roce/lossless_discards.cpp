@@ -48,6 +48,7 @@ extern const Check lossless_discards{
     .title = "lossless discards",
     .subjects = Subject::ports,
     .thresholds = {&least_errors},
+    .is_held = true,
     .finds = "packets of a priority with PFC are discarded",
     .trigger = "That priority's discards grew. Only mlx5 counts them by priority.",
     .causes = "The switch port ignores the pauses, or the cable is longer than the adapter assumes.",

@@ -23,6 +23,7 @@ extern const Check pause_storm{
     .name = "pause-storm",
     .title = "pause storms",
     .subjects = Subject::ports,
+    .is_held = true,
     .finds = "an adapter has seen pauses without end",
     .trigger = "Its counter of pause storms grew.",
     .causes = "The adapter or its PCIe link stalled.",

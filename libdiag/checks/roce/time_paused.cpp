@@ -115,6 +115,7 @@ extern const Check time_paused{
     .title = "time paused",
     .subjects = Subject::ports,
     .thresholds = {&paused_percent, &pause_frames},
+    .is_held = true,
     .finds = "a RoCE port is paused, or pauses the network, for much of the time",
     .trigger =
         "One priority was paused for at least the share of the time that the threshold paused-percent gives. With a "

@@ -256,7 +256,7 @@ std::vector<const PortSample*> ports_without_counters(const Sample& sample) {
 
 Error no_counters_at(const PortSample& port) {
     return {Cause::unsupported, port.local->label() + " has no counters in sysfs, so its errors cannot be seen",
-            "In a container, use the host's network namespace"};
+            "A container must use the host's network namespace, and a pod needs hostNetwork"};
 }
 
 void add_netdev_drops(Sample& sample, const Sysfs& sysfs) {
