@@ -12,7 +12,8 @@ fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
 bench_packages=(catch2 infiniband-diags time)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
   graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium
-  ethtool lldpd perftest mstflint ibutils python3-openpyxl systemd rpm lintian rpmlint)
+  ethtool lldpd perftest mstflint ibutils python3-openpyxl systemd rpm lintian rpmlint python3-yaml slurmd slurmctld slurm-client
+  libmonitoring-plugin-perl)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
 
 as_root() {
@@ -31,7 +32,8 @@ declare -A dnf_names=(
   [prometheus-node-exporter]=node-exporter [busybox-static]=busybox [xz-utils]=xz [iproute2]=iproute
   [ibverbs-providers]=libibverbs [rdmacm-utils]=librdmacm-utils [rpm]=rpm-build [lintian]='' [clang-19]=clang
   [clang-format-19]=clang-tools-extra [clang-tidy-19]=clang-tools-extra [shellcheck]=ShellCheck
-  [flake8]=python3-flake8 [mypy]=python3-mypy [libclang-rt-19-dev]=compiler-rt
+  [flake8]=python3-flake8 [mypy]=python3-mypy [libclang-rt-19-dev]=compiler-rt [python3-yaml]=python3-pyyaml
+  [slurmd]=slurm-slurmd [slurmctld]=slurm-slurmctld [slurm-client]=slurm [libmonitoring-plugin-perl]=perl-Monitoring-Plugin
 )
 case $(rpm --eval '%{?rhel}' 2>/dev/null) in 8 | 9) dnf_names[g++]=gcc-toolset-12-gcc-c++ ;; esac
 has_apt=$(command -v apt-get || true)
@@ -66,7 +68,7 @@ need_packages() {
   echo "Installing: ${missing[*]}" >&2
   # Debian starts these as services when they are installed. A real fabric must not get a second subnet manager.
   for package in "${missing[@]}"; do
-    [[ $package =~ ^(opensm|lldpd|prometheus.*)$ && -d /run/systemd/system ]] || continue
+    [[ $package =~ ^(opensm|lldpd|prometheus.*|slurmd|slurmctld)$ && -d /run/systemd/system ]] || continue
     echo "Masking $package.service: only its program is needed" >&2
     as_root systemctl mask "$package.service"
   done
