@@ -1,4 +1,4 @@
-// One self-contained HTML page with the outcome of a bandwidth test, to be signed.
+// One self-contained HTML page with the outcome of probes or of a bandwidth test, to be signed.
 #pragma once
 
 #include "analysis/mesh/suspect.hpp"

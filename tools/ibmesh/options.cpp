@@ -59,7 +59,7 @@ ToolSpec mesh_spec() {
         {Option::ours, "dry-run", "", "with --bandwidth, print a job's rounds, and send no load"},
         {Option::ours, "load-cache", "FILE", "choose and judge the pairs by the InfiniBand routes in this bundle"},
         {Option::ours, "routes", "", "the same, but read the routes from the live fabric"},
-        {Option::ours, "html", "FILE", "also write the result of --bandwidth or --merge as a page to sign off"},
+        {Option::ours, "html", "FILE", "also write the suspects, the matrix and the pairs as a page to sign off"},
         {Option::ours, "flows", "N",
          "probe each serving peer over N flows, which the switches spread over their paths (default: 64)"},
         {Option::ours, "count", "N", "send N small probes in each flow (default: 8)"},
@@ -109,6 +109,7 @@ void check_mesh_usage(const CommandLine& args) {
                                      {"bandwidth", "late"},
                                      {"routes", "load-cache"},
                                      {"interval", "json"},
+                                     {"interval", "html"},
                                      {"interval", "for"}}) {
         if (args.has(one) && args.has(other)) refuse(fmt::format("--{} and --{} do not go together", one, other));
     }
@@ -116,7 +117,8 @@ void check_mesh_usage(const CommandLine& args) {
     const bool loads = args.has("bandwidth");
     const bool has_peers = !args.operands.empty();
     need({"duration", "connections", "token-file", "dry-run", "pkey"}, loads, "--bandwidth");
-    need({"min-gbps", "html", "load-cache", "routes"}, loads || args.has("merge"), "--bandwidth or --merge");
+    need({"min-gbps", "load-cache", "routes"}, loads || args.has("merge"), "--bandwidth or --merge");
+    need({"html"}, loads || has_peers || args.has("merge"), "a peer, --bandwidth or --merge");
     need({"host-pattern"}, args.has("load-cache") || args.has("routes"), "--load-cache or --routes");
     need({"allow", "tell-names"}, args.has("serve"), "--serve");
     need({"listen"}, args.has("interval"), "--interval");

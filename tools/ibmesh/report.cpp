@@ -7,6 +7,7 @@
 #include "analysis/mesh/speed.hpp"
 #include "core/text.hpp"
 #include "render/finding_records.hpp"
+#include "render/mesh_matrix.hpp"
 #include "render/metrics.hpp"
 #include "render/sign_off_page.hpp"
 #include "render/table.hpp"
@@ -78,60 +79,20 @@ std::string pair_table(const Pairs& pairs) {
     return table.text();
 }
 
-// The worst of the pairs between a row and a column.
-std::string cell_of(const std::vector<const MeshPair*>& pairs) {
-    if (pairs.empty()) return "";
-
-    const auto percent_lost = [](const MeshPair* pair) {
-        Losses all = pair->small.value_or(Losses{});
-        all += pair->full.value_or(Losses{});
-        return pair->state == State::lossy && all.lost > 2
-                   ? std::max<std::uint64_t>(1, 100ULL * all.lost / std::max(all.sent, 1U))
-                   : 0;
-    };
-    const MeshPair* worst = std::ranges::max(pairs, {}, [&](const MeshPair* pair) {
-        return std::tuple(pair->state != State::ok, pair->state, percent_lost(pair));
-    });
-
-    switch (worst->state) {
-        case State::untested: return "?";
-        case State::ok: return ".";
-        case State::late: return "L";
-        case State::slow: return "S";
-        case State::lossy: return percent_lost(worst) == 0 ? "<" : std::to_string(percent_lost(worst));
-        default: return "X";
-    }
-}
-
 // Empty if it would be too wide.
 std::string matrix(const Pairs& pairs, bool by_host) {
-    const auto key_of = [&](const MeshEnd& end) {
-        return by_host && end.host ? *end.host : end.address.value_or(end.label());
-    };
-
-    std::map<std::string, std::string, decltype(&natural_less)> labels(natural_less);
-    std::map<std::pair<std::string, std::string>, std::vector<const MeshPair*>> cells;
-    for (const MeshPair& pair : pairs) {
-        for (const MeshEnd* end : {&pair.from, &pair.to}) {
-            std::string& label = labels[key_of(*end)];
-            if (label.empty() || end->device) label = by_host ? key_of(*end) : end->label();
-        }
-        if (labels.size() > max_columns) return "";
-        cells[{key_of(pair.from), key_of(pair.to)}].push_back(&pair);
-    }
+    const MeshMatrix made = matrix_of(pairs, by_host, max_columns);
+    if (made.left_out != 0) return "";
 
     std::vector<std::string> headings{">", "FROM \\ TO"};
-    for (std::size_t column = 1; column <= labels.size(); ++column) headings.push_back(fmt::format(">{}", column));
+    for (std::size_t column = 1; column <= made.labels.size(); ++column) headings.push_back(fmt::format(">{}", column));
     Table table(headings);
-    std::size_t number = 0;
-    for (const auto& [from, label] : labels) {
-        std::vector<std::string> row{std::to_string(++number), label};
-        for (const auto& to : labels) row.push_back(cell_of(cells[{from, to.first}]));
+    for (std::size_t at = 0; at < made.labels.size(); ++at) {
+        std::vector<std::string> row{std::to_string(at + 1), made.labels[at]};
+        for (const MeshPair* worst : made.cells[at]) row.push_back(sign_of(worst));
         table.add(std::move(row));
     }
-    return table.text() +
-           "A dot is healthy, a number the percentage lost on the way out, < loss on the way back, L late,\nS slow, X "
-           "unreachable, and ? untested.\n";
+    return table.text() + std::string(matrix_legend);
 }
 
 std::string rail_table(const Pairs& pairs) {
