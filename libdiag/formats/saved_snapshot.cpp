@@ -1,5 +1,9 @@
 #include "formats/saved_snapshot.hpp"
 
+#include <sys/stat.h>
+
+#include <ctime>
+
 #include "core/host_name.hpp"
 #include "core/text.hpp"
 #include "formats/ibdiagnet/output.hpp"
@@ -16,6 +20,31 @@ Result<const FabricSnapshot*> Saved::fabric() const {
     return snapshot.fabrics.data();
 }
 
+namespace {
+
+// "# Topology file: generated on Tue Feb 23 14:02:12 2021", in a zone that it does not name.
+std::optional<WallTime> time_in_heading(const std::string& top) {
+    constexpr std::string_view label = "Topology file: generated on ";
+    const std::size_t at = top.find(label);
+
+    std::tm parts{};
+    parts.tm_isdst = -1;
+    if (at == std::string::npos || strptime(top.c_str() + at + label.size(), "%a %b %d %T %Y", &parts) == nullptr)
+        return std::nullopt;
+    return WallTime(seconds(std::mktime(&parts)));
+}
+
+void find_date(Saved& saved, const std::string& top, const std::string& path) {
+    const auto stated = time_in_heading(top);
+    saved.is_dated = stated.has_value();
+
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0) saved.snapshot.time = WallTime(seconds(status.st_mtime));
+    saved.snapshot.time = stated.value_or(saved.snapshot.time);
+}
+
+}  // namespace
+
 Snapshot snapshot_of(Topology topology) {
     Snapshot snapshot{host_name(), wall_now()};
     snapshot.fabrics.push_back({std::move(topology)});
@@ -30,14 +59,20 @@ Result<Saved> load_saved(const std::string& path) {
 
     const std::string top = content->substr(0, mebibyte / 16);
     const bool lacks_database = *file != path && !ibdiagnet::is_db_csv(*content);
+    const WallTime start = wall_now();
     auto saved = parse_saved(std::move(*content), *file);
-    if (!saved || !lacks_database || saved->snapshot.fabrics.empty()) return saved;
+    if (!saved) return saved;
 
-    Saved whole{ibdiagnet::with_side_files(std::move(saved->snapshot.fabrics[0].topology), normalize_text(top),
-                                           ibdiagnet::SideFiles::beside(*file)),
-                true};
-    add_routes_beside(whole.snapshot, *file);
-    return whole;
+    if (lacks_database && !saved->snapshot.fabrics.empty()) {
+        *saved = {ibdiagnet::with_side_files(std::move(saved->snapshot.fabrics[0].topology), normalize_text(top),
+                                             ibdiagnet::SideFiles::beside(*file)),
+                  true};
+        add_routes_beside(saved->snapshot, *file);
+    }
+
+    // A reader that finds no time gives the present one.
+    if (!saved->settings && saved->snapshot.time >= start) find_date(*saved, top, *file);
+    return saved;
 }
 
 void add_routes_beside(Snapshot& snapshot, const std::string& main) {

@@ -10,6 +10,7 @@ struct Saved {
     // A capture has readings, and stands for the fabric: nothing live is asked. Otherwise there is only a topology.
     bool is_capture = false;
     std::optional<BundleSettings> settings{};  // of a bundle
+    bool is_dated = true;                      // if not, the snapshot has the time at which the file was last changed
 
     // It fails for a capture of a host without a subnet.
     [[nodiscard]] Result<const FabricSnapshot*> fabric() const;
