@@ -36,6 +36,21 @@ def test_each_example_runs_without_arguments_on_the_public_symbols(tree, example
     assert set(re.findall(r"@(DIAG\S*)", output("nm", "-D", examples / example))) == {"DIAG_1"}
 
 
+def test_the_programs_in_the_docs_are_whole(examples, fresh, tmp_path):
+    programs = re.findall(r"```cpp\n(#include.*?)```", (ROOT / "docs/library.md").read_text(), re.S)
+    library = next((examples / "prefix").rglob("libdiag.so")).parent
+    for name, text in zip(("counters", "checks"), programs, strict=True):
+        (tmp_path / "main.cpp").write_text(text)
+        flags = [f"-I{examples}/prefix/include", f"-L{library}", f"-Wl,-rpath,{library}", "-ldiag"]
+        output("g++", "-std=c++17", "-Wall", "-Werror", tmp_path / "main.cpp", "-o", tmp_path / name, *flags)
+
+    assert "pod00-leaf00 symbol_error 0" in fresh.ours("counters", tmp_path).ok().out
+    fresh.ours("checks", tmp_path).ok()
+    with growing(fresh, (LEAF, 6, "SymbolErrorCounter", 3)):
+        run = fresh.ours("checks", tmp_path)
+    assert run.status == 1 and re.search(r"link-errors: .*\n  next: .*\n  at pod00-leaf00 port 6", run.out)
+
+
 def test_one_short_program_reads_a_remote_port_and_on_roce_the_local_one(examples, fresh, guest):
     assert len((ROOT / "examples/read_counters.cpp").read_text().splitlines()) <= 20
     fresh.plant(LEAF0, 1, SymbolErrorCounter=11)
