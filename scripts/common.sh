@@ -9,12 +9,12 @@ build_packages=(g++ make cmake pkg-config libibumad-dev libibmad-dev libibverbs-
   libspdlog-dev libfmt-dev nlohmann-json3-dev libsqlite3-dev librdmacm-dev libmnl-dev libncurses-dev
   libmicrohttpd-dev libre2-dev zlib1g-dev libzip-dev libpugixml-dev liblldpctl-dev)
 fabric_packages=(ibsim-utils libumad2sim0 opensm python3)
-bench_packages=(catch2 infiniband-diags time)
+bench_packages=(catch2 infiniband-diags time chromium)
 test_packages=(catch2 python3-pytest python3-pytest-xdist sqlite3 infiniband-diags man-db dpkg-dev file bash-completion prometheus prometheus-node-exporter
   graphviz qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers rdmacm-utils tmux chromium
   ethtool lldpd perftest mstflint ibutils python3-openpyxl systemd rpm lintian rpmlint python3-yaml slurmd slurmctld slurm-client
   libmonitoring-plugin-perl)
-lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy git)
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 mypy node-typescript git)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -32,7 +32,8 @@ declare -A dnf_names=(
   [prometheus-node-exporter]=node-exporter [busybox-static]=busybox [xz-utils]=xz [iproute2]=iproute
   [ibverbs-providers]=libibverbs [rdmacm-utils]=librdmacm-utils [rpm]=rpm-build [lintian]='' [clang-19]=clang
   [clang-format-19]=clang-tools-extra [clang-tidy-19]=clang-tools-extra [shellcheck]=ShellCheck
-  [flake8]=python3-flake8 [mypy]=python3-mypy [libclang-rt-19-dev]=compiler-rt [python3-yaml]=python3-pyyaml
+  [flake8]=python3-flake8 [mypy]=python3-mypy [node-typescript]=typescript
+  [libclang-rt-19-dev]=compiler-rt [python3-yaml]=python3-pyyaml
   [slurmd]=slurm-slurmd [slurmctld]=slurm-slurmctld [slurm-client]=slurm [libmonitoring-plugin-perl]=perl-Monitoring-Plugin
 )
 case $(rpm --eval '%{?rhel}' 2>/dev/null) in 8 | 9) dnf_names[g++]=gcc-toolset-12-gcc-c++ ;; esac

@@ -103,7 +103,7 @@ private:
 KnownCables cables_in(const Topology& topology, const NameMap& names) {
     const auto end_at = [&](PortRef at) {
         const Node& node = topology.nodes[at.node];
-        return KnownEnd{node.guid(), names.name_of(node), at.port, node.is_switch()};
+        return KnownEnd{node.guid(), names.name_of(node), at.port, node.is_switch(), node.port_guid(at.port)};
     };
 
     KnownCables cables;
@@ -118,7 +118,7 @@ KnownCables cables_in(const Topology& topology, const NameMap& names) {
 
 KnownCables cables_in(const std::map<PortId, PortFacts>& ports) {
     const auto end_at = [](const PortId& id, const PortFacts& facts) {
-        return KnownEnd{facts.node_guid, facts.name, id.number, facts.node_type == NodeType::switch_node};
+        return KnownEnd{facts.node_guid, facts.name, id.number, facts.node_type == NodeType::switch_node, facts.guid};
     };
 
     // Both ends must agree, or one of them has had another cable since.

@@ -12,6 +12,7 @@ struct KnownEnd {
     std::string name{};
     PortNumber port = 0;  // 0 if any will do
     bool is_switch = false;
+    Guid port_guid{};
 };
 using KnownCables = std::vector<std::pair<KnownEnd, KnownEnd>>;
 

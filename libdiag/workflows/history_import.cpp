@@ -243,20 +243,22 @@ Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span
     });
 }
 
-Result<void> add_timelines(Snapshot& snapshot, History& history, const std::vector<PortId>& ports) {
-    constexpr std::size_t most_timelines = 40;
+Result<std::vector<Timeline>> read_timelines(History& history, const std::vector<PortId>& ports, std::size_t most) {
     return capture([&] {
+        std::vector<Timeline> timelines;
         auto light = history.weakest_light({ports.begin(), ports.end()}).or_throw();
         for (const PortId& id : ports) {
-            if (snapshot.timelines.size() == most_timelines) return;
+            if (timelines.size() == most) break;
+
             const std::vector<Traffic> series = history.series(id).or_throw();
             if (series.empty()) continue;
             Timeline timeline{id, steps_of(series)};
             for (const auto& [time, amount] : history.error_series(id).or_throw())
                 timeline.errors.push_back({time, amount});
             for (const auto& [time, dbm] : light[id]) timeline.light.push_back({time, std::pow(10, dbm / 10)});
-            snapshot.timelines.push_back(std::move(timeline));
+            timelines.push_back(std::move(timeline));
         }
+        return timelines;
     });
 }
 

@@ -25,7 +25,7 @@ Result<Past> read_past(History& history, milliseconds span, const std::vector<co
 // The same into a snapshot. Its job gets every link that its routes could have used in that time.
 Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span);
 
-// Adds the course of those ports' traffic and errors, for at most 40 that the history knows.
-Result<void> add_timelines(Snapshot& snapshot, History& history, const std::vector<PortId>& ports);
+// The course of those ports' traffic, errors and light, for the first `most` that the history knows.
+Result<std::vector<Timeline>> read_timelines(History& history, const std::vector<PortId>& ports, std::size_t most);
 
 }  // namespace diag

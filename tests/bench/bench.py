@@ -13,6 +13,7 @@ import job_log
 import mesh
 import monitor
 import node_check
+import page
 import scoreboard
 import why_cases
 from lab import BIN, BUILD, STOCK, Fabric, execute, fattree, wait_until
@@ -238,6 +239,8 @@ def main():
             met.append(measure_cables(fabric))
         if options.only in "node-check":
             met.append(node_check.measure(fabric))
+        if options.only in "page":
+            met.append(page.measure(fabric))
         if options.only in "harm":
             met.append(measure_harm(fabric))
         if options.only in "service":

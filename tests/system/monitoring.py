@@ -54,9 +54,9 @@ def running(command, **options):
 
 
 @contextmanager
-def service(options, fabric=None, output=None, **settings):
+def service(options, fabric=None, output=None, port=None, **settings):
     """ibcollect's service with its first sample taken. The process has its `port`."""
-    port = free_port()
+    port = port or free_port()
     place = {"env": {**fabric.env, **settings}, "cwd": fabric.directory} if fabric else {}
     command = [BIN / "ibcollect", "--listen", str(port), *words(options)]
     with running(command, stdout=output, stderr=subprocess.DEVNULL, **place) as process:

@@ -93,7 +93,7 @@ def test_a_sick_fabric_with_routes_history_and_a_key(fresh):
     assert [errors["amount"] for port in bundle[2]["snapshot"]["timelines"] for errors in port["errors"]] == [77]
     assert sum("first_reading" in line for line in bundle) > 100
     execute("ibdoctor --load-cache plain.gz --html page.html", cwd=fresh.directory)
-    assert '"steps":[[' in (fresh.directory / "page.html").read_text()
+    assert '"errors":[77' in (fresh.directory / "page.html").read_text()
 
 
 def test_a_bundle_holds_the_limits_and_roles_that_decided_its_findings(tmp_path):

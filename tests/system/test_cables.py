@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 import scoreboard
+from browser import Browser
 from lab import ROOT, Fabric, execute
 from monitoring import series
 from shapes import Cabling
 from test_collect import HOST, HOST_GUID, LEAF, LEAF_GUID, await_links, events
-from test_doctor import doctor, in_chromium, warnings
+from test_doctor import doctor, warnings
 
 NEAR, FAR = "pod00-leaf01:2", "node00005 mlx5_0:1"
 DIM, WEAK = {"rx": [900, 900, 250, 900]}, {"tx": [1200, 1200, 330, 1200]}
@@ -155,7 +156,10 @@ def test_the_collector_reads_cables_less_often_and_sees_a_replacement(fresh):
         fresh.ours(collect + " --cables-every 1ms").ok()
         doctor(fresh, "--cables --db h.db --html page.html")
     assert events(fresh) == [("replaced", "pod00-leaf01", 2)]
-    assert "Light received" in in_chromium(fresh.directory / "page.html", 'return byId("plots").textContent')
+    with Browser() as page:
+        shown = page.open(fresh.directory / "page.html").click(".finding .places a").text()
+        assert "Light received, weakest lane" in shown and "NEW" in shown
+        assert "leaf01" in page.search("NEW").text("td")
     assert "eight readings" in fresh.ours("ibhistory cables --db h.db").err
 
 

@@ -1,6 +1,4 @@
 """ibdoctor: each fault is planted, and must give its finding, at its place, and no other warning."""
-import html
-import json
 import re
 import subprocess
 
@@ -308,62 +306,12 @@ def test_on_roce(guest):
     assert [each[0] for each in warnings(limited)] == ["locked-memory"]
 
 
-BROWSER = [
-    "chromium",
-    "--headless",
-    "--no-sandbox",
-    "--disable-gpu",
-    "--disable-background-networking",
-    "--no-first-run",
-    "--disable-component-update",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-
-
-def in_chromium(page, script):
-    """What `script` returns in that page, with every error that the page has raised."""
-    probe = page.with_name("probe.html")
-    watch = "<script>var raised = []; onerror = message => raised.push(message);</script><title>"
-    ask = f"""<pre id=answer></pre>
-              <script>byId('answer').textContent = JSON.stringify([(() => {{ {script} }})(), raised])</script>"""
-    probe.write_text(page.read_text().replace("<title>", watch, 1) + ask)
-    flags = [*BROWSER, f"--user-data-dir={page.parent}/profile"]
-    dom = subprocess.run([*flags, "--dump-dom", probe], capture_output=True, text=True, timeout=120).stdout
-    answer, raised = json.loads(html.unescape(re.search(r'<pre id="answer">(.*?)</pre>', dom)[1]))
-    assert raised == []
-    return answer
-
-
-def test_history_and_the_page_with_hostile_names():
+def test_errors_from_the_history():
     hostile = "</script><img src=x onerror=raised.push(1)><!--&amp;"
     with Fabric(TREE.replace("pod00-leaf01", hostile)) as fabric:
         for errors in (0, 30, 70):
             fabric.plant(LEAF1, 5, SymbolErrorCounter=errors)
             fabric.ours("ibcollect --fabric --db history.db").ok()
-        run = doctor(fabric, "--db history.db --html page.html")
+        run = doctor(fabric, "--db history.db")
         assert warnings(run) == [("link-errors", hostile + ":5", "pod00-spine00:2")]
         assert re.match(r"SymbolErrorCounter \+70 in [\d.]+ s of history", run.json["findings"][0]["evidence"])
-        page = fabric.directory / "page.html"
-        assert not re.search(r"(src|href)=[\"']|url\(|@import", page.read_text())
-        seen = in_chromium(
-            page,
-            """const all = selector => document.querySelectorAll(selector);
-               const cells = () => [...byId("rows").rows[0].cells].map(it => it.textContent);
-               const seen = {images: all("img").length, switches: all(".switch").length,
-                             bad: all(".bad").length > 0, plots: all(".plot").length,
-                             place: all(".place")[0].textContent};
-               byId("search").value = "node0001"; byId("search").oninput(); seen.count = byId("count").textContent;
-               all("th")[1].click(); seen.first = cells()[1];
-               all("th")[1].click(); seen.last = cells()[1]; return seen;""",
-        )
-    assert hostile in seen.pop("place")
-    assert seen == {
-        "images": 0,
-        "switches": 20,
-        "bad": True,
-        "plots": 6,
-        "count": "20 shown of 20",
-        "first": "node00010 mlx5_0",
-        "last": "pod01-leaf00",
-    }

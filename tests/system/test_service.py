@@ -13,7 +13,6 @@ from lab import ROOT, execute, wait_until
 from monitoring import await_sample, fetch, findings, free_port, prometheus, running, series, service
 from shapes import EDR, Host, write
 from test_collect import HOST, LEAF, LEAF_GUID
-from test_doctor import BROWSER
 
 
 def last_run(process):
@@ -121,17 +120,6 @@ def test_findings_become_metrics_and_acknowledgements_hold(fresh):
         fresh.ours(f"ibdoctor --window 1ms --acks acks --ack {found['id']} --for 1d --reason ordered").ok()
         wait_until(lambda: (counted("warning"), counted("acknowledged")) == (0, 1), "the acknowledgement")
         subprocess.run(["promtool", "check", "metrics"], input=fetch(process.port, "/metrics").encode(), check=True)
-
-
-def test_the_live_page_reloads_itself(tree, tmp_path):
-    with service("--fabric --interval 1s", tree) as process:
-        log = tmp_path / "requests.json"
-        flags = [*BROWSER, f"--user-data-dir={tmp_path}/profile"]
-        url = f"http://127.0.0.1:{process.port}/"
-        dom = subprocess.run([*flags, "--dump-dom", url], capture_output=True, text=True, timeout=120).stdout
-        assert re.search(r"<title>ibdoctor: .* in 20 switches, 32 adapters", dom) and dom.count('class="switch') == 20
-        with running([*flags, "--remote-debugging-port=0", f"--log-net-log={log}", url], stderr=subprocess.DEVNULL):
-            wait_until(lambda: log.exists() and log.read_text().count("GET / HTTP/1.1") >= 2, "a reload", 60)
 
 
 @pytest.mark.parametrize("request_sent", [b"", b"GET /metrics HTT", b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n"])

@@ -7,7 +7,7 @@
 
 #include "checks/diagnosis.hpp"
 #include "diag/checkup.hpp"
-#include "render/html_page.hpp"
+#include "render/page/html_page.hpp"
 #include "scripted.hpp"
 #include "store/history.hpp"
 #include "store/recorder.hpp"
@@ -62,7 +62,8 @@ void use_engine_and_history(const std::string& root, const std::string& file) {
     };
     const Snapshot snapshot = survey(access, {.window = milliseconds(1)}).or_throw();
     require(snapshot.fabrics.at(0).topology.nodes.size() == 2, "the fabric is walked");
-    require(html_page(snapshot, diagnose(snapshot), "").find("switch") != std::string::npos, "the page is made");
+    require(html_page({snapshot, diagnose(snapshot), "", ""}).find(R"("switch",1)") != std::string::npos,
+            "the page is made");
 
     const NameMap names;
     Sampler sampler(access, names, {.local = {{"host"}}, .subnets = {WatchOptions()}});

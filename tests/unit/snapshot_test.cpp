@@ -6,7 +6,7 @@
 #include "formats/stock/topology_cache.hpp"
 #include "formats/topology_json.hpp"
 #include "render/finding_records.hpp"
-#include "render/html_page.hpp"
+#include "render/page/html_page.hpp"
 #include "ring.hpp"
 
 namespace diag::test {
@@ -70,7 +70,9 @@ Snapshot sick_snapshot() {
     return snapshot;
 }
 
-std::string page_of(const Snapshot& snapshot) { return html_page(snapshot, diagnose(snapshot), "summary"); }
+std::string page_of(const Snapshot& snapshot) {
+    return html_page({snapshot, diagnose(snapshot), "summary", snapshot.host_name});
+}
 
 Finding only(const Snapshot& snapshot, std::string_view check) {
     Findings findings = diagnose(snapshot).findings;
@@ -94,8 +96,9 @@ TEST_CASE("a snapshot comes back from its file with the same findings and the sa
         CAPTURE(check);
         CHECK(only(again, check).next_step == only(snapshot, check).next_step);
     }
-    CHECK(contains(page_of(again), "\"host\":\"login1\""));
-    CHECK(contains(page_of(again), "\"steps\":[[1798000000123,1798000060123,0.5,null,3.0]]"));
+    CHECK(contains(page_of(again), "\"source\":\"login1\""));
+    CHECK(contains(page_of(again),
+                   R"("times":[1798000000123,1798000060123],"sent":[4.0],"received":[null],"wait":[3.0])"));
     CHECK_FALSE(contains(file, "5ec2e7"));
 }
 
@@ -116,7 +119,7 @@ TEST_CASE("a damaged snapshot is refused with its name, or can still be checked 
         }
         const auto parsed = parse_snapshot(damaged, "f");
         if (parsed) ++accepted;
-        REQUIRE((parsed ? contains(page_of(*parsed), "\"findings\"") : parsed.error().message.starts_with("f: ")));
+        REQUIRE((parsed ? contains(page_of(*parsed), "\"rates\"") : parsed.error().message.starts_with("f: ")));
     }
     CHECK(accepted > 20);
 }

@@ -55,4 +55,13 @@ std::shared_ptr<const Spool> spool_of(std::string_view text) {
     return writer.finish();
 }
 
+std::shared_ptr<const Spool> joined(std::initializer_list<std::shared_ptr<const Spool>> parts) {
+    Spool whole;
+    for (const auto& part : parts) {
+        whole.blocks.insert(whole.blocks.end(), part->blocks.begin(), part->blocks.end());
+        whole.size += part->size;
+    }
+    return std::make_shared<Spool>(std::move(whole));
+}
+
 }  // namespace diag::cli

@@ -42,5 +42,6 @@ private:
 };
 
 std::shared_ptr<const Spool> spool_of(std::string_view text);
+std::shared_ptr<const Spool> joined(std::initializer_list<std::shared_ptr<const Spool>> parts);
 
 }  // namespace diag::cli

@@ -84,8 +84,13 @@ Outcome answer(void* server, MHD_Connection* connection, const char* path, const
     };
     if (std::string_view(method) != "GET" && std::string_view(method) != "HEAD")
         return refuse(405, "This service is read-only.\n");
-    const WebServer::Document document = static_cast<const WebServer*>(server)->find(path);
+
+    WebServer::Document document = static_cast<const WebServer*>(server)->find(path);
     if (document.type == nullptr) return refuse(404, "There are /, /metrics and /findings.json.\n");
+    if (document.make) {
+        const char* ports = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "ports");
+        document.content = spool_of(document.make(ports == nullptr ? "" : ports));
+    }
     return document.content ? respond(connection, 200, document) : refuse(503, "The first sample is being taken.\n");
 } catch (const std::bad_alloc&) {
     return MHD_NO;

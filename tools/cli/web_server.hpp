@@ -1,7 +1,8 @@
-// Serves finished documents over HTTP, on a thread of its own. A request can reach nothing else.
+// Serves documents over HTTP, on a thread of its own. A request can reach nothing else.
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -16,6 +17,10 @@ public:
     struct Document {
         const char* type;
         std::shared_ptr<const Spool> content{};  // none before the first sample
+
+        // In place of `content`, from the request's parameter "ports". It runs on the server's thread, and must not
+        // wait.
+        std::function<std::string(std::string_view ports)> make{};
     };
 
     // `where` is PORT, ADDRESS:PORT or [ADDRESS]:PORT. Throws ThrownError.

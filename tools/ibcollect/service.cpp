@@ -7,18 +7,28 @@
 #include "cli/check_options.hpp"
 #include "cli/verdict.hpp"
 #include "host/machine.hpp"
-#include "render/html_page.hpp"
 #include "workflows/host_survey.hpp"
 
 namespace diag::cli {
 
-Service::Service(Tool& tool)
-    : tool_(tool),
-      server_(*tool.args.value("listen"), {{"/", {"text/html; charset=utf-8"}},
-                                           {"/findings.json", {"application/json"}},
-                                           {"/metrics", {"text/plain; version=0.0.4; charset=utf-8"}}}) {
-    configure();
+namespace {
+
+std::map<std::string, WebServer::Document> documents_with(LivePage& page) {
+    std::map<std::string, WebServer::Document> documents = page.documents();
+    documents.insert(
+        {{"/findings.json", {"application/json"}}, {"/metrics", {"text/plain; version=0.0.4; charset=utf-8"}}});
+    return documents;
 }
+
+KnownCables cables_of(const std::vector<Vanished>& vanished) {
+    std::map<PortId, PortFacts> ports;
+    for (const Vanished& port : vanished) ports.emplace(port.id, port.facts);
+    return cables_in(ports);
+}
+
+}  // namespace
+
+Service::Service(Tool& tool) : tool_(tool), server_(*tool.args.value("listen"), documents_with(page_)) { configure(); }
 
 void Service::configure() {
     CommandLine checks;
@@ -34,7 +44,6 @@ void Service::configure() {
     settings_ = check_settings(checks);
     checks_ = std::move(checks);
 
-    reload_every_ = std::max(std::chrono::ceil<seconds>(*tool_.args.duration("interval")), seconds(2));
     past_good_until_ = {};
 }
 
@@ -64,6 +73,7 @@ Result<void> Service::look_back(const Input& input) {
         const milliseconds span = wall_now() - since;
         History history = input.storage.recorder().history({.since = since}).or_throw();
         past_ = read_past(history, span, present, !input.sample.subnets.empty()).or_throw();
+        changes_ = events_of(history.changes().or_throw());
 
         // Such a store has few samples, but all errors.
         if (!input.storage.has_history()) {
@@ -106,6 +116,11 @@ const Diagnosis& Service::examine(const Input& input) {
     note_vanished(snapshot_, input.booked.vanished);
     note_lost_managers(snapshot_, past.lost_managers);
     snapshot_.isolations = input.isolations;
+    vanished_cables_ = cables_of(input.booked.vanished);
+
+    // On a network file system there is no write-ahead log, so a reader would hold up the writer.
+    readable_history_ = input.storage.has_history() ? input.storage.path_beside("") : "";
+    if (!readable_history_.empty() && is_on_a_network(readable_history_)) readable_history_.clear();
 
     std::ranges::move(past.activity, std::back_inserter(snapshot_.activity));
     snapshot_.history = past.coverage;
@@ -131,7 +146,18 @@ void Service::publish_findings() {
         {"errors", Value::list_of(diagnosis_.unknowns,
                                   [](const Problem& gap) { return diag::record_of(in_tool_words(gap.error)); })},
         {"time", snapshot_.time}};
-    server_.publish("/", spool_of(html_page(snapshot_, diagnosis_, summary_of(snapshot_, diagnosis_), reload_every_)));
+
+    const milliseconds interval = *tool_.args.duration("interval");
+    page_.publish(server_,
+                  {.snapshot = snapshot_,
+                   .diagnosis = diagnosis_,
+                   .summary = summary_of(snapshot_, diagnosis_),
+                   .source = "Read by ibcollect on " + snapshot_.host_name,
+                   .earlier_cables = std::exchange(vanished_cables_, {}),
+                   .events = changes_,
+                   .live = PageInput::Live{interval, wall_now() - snapshot_.time, !readable_history_.empty()}},
+                  {readable_history_, window_start(), interval});
+
     server_.publish("/findings.json", spool_of(to_json(envelope + record_of(snapshot_, diagnosis_))));
     snapshot_ = {};
 }

@@ -3,6 +3,7 @@
 
 #include "cli/tool.hpp"
 #include "cli/web_server.hpp"
+#include "ibcollect/live_page.hpp"
 #include "ibcollect/storage.hpp"
 #include "render/metrics.hpp"
 #include "workflows/history_import.hpp"
@@ -43,12 +44,15 @@ private:
     Tool& tool_;
     CommandLine checks_;  // ibdoctor's options
     CheckSettings settings_;
-    seconds reload_every_{};
     Past past_;
     Instant past_good_until_{};
     SnapshotBuilder builder_;
     Snapshot snapshot_;
     Diagnosis diagnosis_;
+    std::vector<PageEvent> changes_;  // in the same time as `past_`
+    KnownCables vanished_cables_;
+    std::string readable_history_;  // by the page, at any moment
+    LivePage page_;
     WebServer server_;
 };
 

@@ -4,13 +4,61 @@
 #include "cli/check_options.hpp"
 #include "cli/verdict.hpp"
 #include "core/text.hpp"
+#include "formats/saved_snapshot.hpp"
 #include "render/csv.hpp"
-#include "render/html_page.hpp"
+#include "render/page/html_page.hpp"
 #include "render/work_list.hpp"
 #include "workflows/history_import.hpp"
 
 namespace diag::cli {
 namespace {
+
+constexpr std::size_t most_plots = 40;
+
+std::string tally_line(const Plan& plan, const PlanTally& tally) {
+    std::string line = fmt::format("{} of {} are cabled as planned", tally.agree, counted(plan.rows.size(), "row"));
+    for (const auto& [count, words] : {std::pair{tally.differ, "cabled otherwise"},
+                                       {tally.not_on_fabric, "with a device that is not on the fabric"},
+                                       {tally.unclear, "that cannot be compared"},
+                                       {tally.remarks, "without a cable"}}) {
+        if (count != 0) line += fmt::format(", {} {}", count, words);
+    }
+
+    if (tally.any_adapter != 0)
+        line +=
+            fmt::format(". For {}, any adapter of the host was accepted, since the plan names none", tally.any_adapter);
+    return fmt::format("Plan {}: {}.", printable(plan.file), line);
+}
+
+PageInput page_input(Tool& tool, const Snapshot& snapshot, const Diagnosis& diagnosis,
+                     std::optional<History>& history) {
+    PageInput input{snapshot, diagnosis, summary_of(snapshot, diagnosis), "Read on " + snapshot.host_name};
+    if (const Saved* saved = tool.saved()) {
+        // The page may go into a ticket, and the folder is nobody's business there.
+        const std::string path = real_path(*tool.args.value("load-cache"));
+        input.source = "From " + path.substr(path.rfind('/') + 1) +
+                       (saved->settings ? ", which was read on " + snapshot.host_name : "");
+        input.is_dated = saved->is_dated;
+    }
+
+    for (const FabricSnapshot& fabric : snapshot.fabrics) {
+        for (const Plan& plan : fabric.plans)
+            input.remarks.push_back(tally_line(plan, tally_of(plan, fabric.topology)));
+
+        for (PageEvent& event : events_of(fabric.changes.value_or(std::vector<Change>()))) {
+            event.time = snapshot.time;
+            event.text = "Since the expected bundle: " + event.text;
+            input.events.push_back(std::move(event));
+        }
+    }
+    if (!history) return input;
+
+    std::map<PortId, PortFacts> ports;
+    for (PortAtTime& port : history->ports()) ports.emplace(port.id, std::move(port.facts));
+    input.earlier_cables = cables_in(ports);
+    std::ranges::move(events_of(history->changes().or_throw()), std::back_inserter(input.events));
+    return input;
+}
 
 void write_bundle_file(const Tool& tool, const std::string& path, Snapshot snapshot) {
     const CheckSettings settings = check_settings(tool.args);
@@ -31,14 +79,16 @@ void write_bundle_file(const Tool& tool, const std::string& path, Snapshot snaps
 
 void write_files(Tool& tool, Snapshot snapshot, const Diagnosis& diagnosis,
                  const std::optional<SurveyOptions::HistorySpan>& span) {
+    std::optional<History> history;
     if (span && (tool.args.has("html") || tool.args.has("bundle"))) {
-        History history = History::open(span->paths, {span->since, span->until}).or_throw();
+        history = History::open(span->paths, {span->since, span->until}).or_throw();
         std::vector<PortId> ports;
         for (const auto& [id, end] : ports_to_look_at(snapshot, diagnosis)) ports.push_back(id);
-        add_timelines(snapshot, history, ports).or_throw();
+        snapshot.timelines = read_timelines(*history, ports, most_plots).or_throw();
     }
+
     if (const auto path = tool.args.value("html"))
-        replace_file(*path, html_page(snapshot, diagnosis, summary_of(snapshot, diagnosis))).or_throw();
+        replace_file(*path, html_page(page_input(tool, snapshot, diagnosis, history))).or_throw();
     if (const auto path = tool.args.value("bundle")) write_bundle_file(tool, *path, std::move(snapshot));
 }
 
@@ -63,17 +113,7 @@ void print_plans(Tool& tool, const Snapshot& snapshot) {
                                     {"unclear", tally.unclear},
                                     {"without_cable", tally.remarks},
                                     {"by_host_only", tally.any_adapter}});
-        std::string line = fmt::format("{} of {} are cabled as planned", tally.agree, counted(plan.rows.size(), "row"));
-        for (const auto& [count, words] : {std::pair{tally.differ, "cabled otherwise"},
-                                           {tally.not_on_fabric, "with a device that is not on the fabric"},
-                                           {tally.unclear, "that cannot be compared"},
-                                           {tally.remarks, "without a cable"}}) {
-            if (count != 0) line += fmt::format(", {} {}", count, words);
-        }
-        if (tally.any_adapter != 0)
-            line += fmt::format(". For {}, any adapter of the host was accepted, since the plan names none",
-                                tally.any_adapter);
-        tool.print("Plan {}: {}.\n", printable(plan.file), line);
+        tool.print("{}\n", tally_line(plan, tally));
     }
     tool.add("plans", std::move(records));
 }

@@ -1,0 +1,34 @@
+// The documents of the service's page, and what it remembers from sample to sample.
+#pragma once
+
+#include <atomic>
+
+#include "cli/web_server.hpp"
+#include "ibcollect/history_plots.hpp"
+#include "render/page/page_data.hpp"
+
+namespace diag::cli {
+
+class LivePage {
+public:
+    // For a server that does not outlive this. The page is there before the first sample.
+    std::map<std::string, WebServer::Document> documents();
+
+    // It adds the findings' past to `input`.
+    void publish(WebServer& server, PageInput input, HistoryPlots::Source history);
+
+private:
+    void follow_findings(const Diagnosis& diagnosis, WallTime time);
+    [[nodiscard]] std::string pulse() const;
+
+    HistoryPlots plots_;
+    PageBase base_;
+    std::shared_ptr<const Spool> base_text_;
+    std::atomic<WallTime> published_{};  // the time of that sample
+
+    std::map<std::string, PageInput::FirstSeen> first_seen_;
+    std::map<std::string, PageEvent> reported_;  // with which each finding that counts began, by its ID
+    std::deque<PageEvent> events_;
+};
+
+}  // namespace diag::cli
