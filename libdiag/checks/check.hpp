@@ -75,7 +75,7 @@ struct Check {
     std::initializer_list<const Threshold*> thresholds{};
     Action action = Action::none;
     bool places_lack_links = false;  // its findings are about cables that have no link
-    bool is_held = false;  // its evidence is gone once it has been read, or after a reboot, so its findings are kept
+    bool is_held = false;  // its evidence is gone once it has been read, or after a reboot, so a finding is kept
 
     // The explanation.
     std::string_view finds, trigger, causes, remedy;

@@ -1,6 +1,5 @@
 #include "checks/raised.hpp"
 
-#include "checks/counters/growth.hpp"
 #include "core/archive.hpp"
 
 namespace diag {
@@ -36,70 +35,19 @@ constexpr void describe(auto& field, Type<RaisedFinding> /*type*/) {
     field("names_place", &RaisedFinding::names_place);
     field("last_seen", &RaisedFinding::last_seen);
     field("origin", &RaisedFinding::origin);
+    field("own_port", &RaisedFinding::own_port);
 }
 
 namespace {
 
-// Each caller may hold findings for a time of its own, so they are kept for longer than any is likely to.
-constexpr milliseconds kept_for = std::chrono::days(7);
 constexpr std::size_t most_kept = 1000;
 
-bool is_in_force(const RaisedFinding& raised, WallTime now, milliseconds hold) {
-    return now - std::min(raised.last_seen, now) < hold;
-}
-
-bool is_at(const End& end, const PortSample& port) {
-    return end.port == port.id.number && (port.id.is_local() ? end.device == port.id.device : end.guid == port.id.guid);
-}
-
-// The most that a raised finding has counted, and the seconds from the start of that count until now.
-std::pair<std::uint64_t, double> earlier_count(const RaisedFindings& raised, const Activity& each,
-                                               std::string_view counter, WallTime now) {
-    std::pair<std::uint64_t, double> most;
-    for (const RaisedFinding& finding : raised) {
-        const double age = std::max(std::chrono::duration<double>(now - finding.last_seen).count(), each.seconds);
-        for (const Count& count : finding.counts) {
-            if (count.counter == counter && count.interval_seconds && is_at(count.at, each.port))
-                most = std::max(most, std::pair(count.amount, *count.interval_seconds + age));
-        }
+PortId own_port_at(const Snapshot& snapshot, const std::vector<Place>& places) {
+    for (const End& end : places.empty() ? Place() : places[0]) {
+        const PortId own = own_port_of(snapshot, end.device, end.port.value_or(0), end.guid);
+        if (own.is_local()) return own;
     }
-    return most;
-}
-
-// Moves the growth that continues an earlier count out of `live`, and into an activity that covers the whole time.
-Activity take_continued_growth(Activity& live, const RaisedFindings& raised, WallTime now) {
-    Activity whole{.port = {live.port.id, live.port.facts}, .from_history = true};
-    const auto take = [&](std::string_view counter, std::uint64_t& amount) -> std::uint64_t {
-        const auto [earlier, span] = earlier_count(raised, live, counter, now);
-        if (amount == 0 || earlier == 0) return 0;
-
-        whole.seconds = std::max(whole.seconds, span);
-        return std::min(earlier, UINT64_MAX - amount) + std::exchange(amount, 0);
-    };
-
-    for (const CounterSpec& spec : all_counters()) {
-        const auto index = static_cast<std::size_t>(spec.id);
-        std::optional<Growth>& growth = live.growth.at(index);
-        if (!growth || (spec.role != CounterRole::flap && spec.role != CounterRole::signal_error)) continue;
-        if (const std::uint64_t sum = take(spec.name, growth->amount)) whole.growth.at(index) = Growth{sum};
-    }
-    for (auto& [name, amount] : live.driver_growth) {
-        if (name != checks::carrier_losses) continue;
-        if (const std::uint64_t sum = take(name, amount)) whole.driver_growth.push_back({name, sum});
-    }
-    return whole;
-}
-
-// A run that looks at one device, or was given only some, must not hear of the others.
-bool is_about(const RaisedFinding& raised, const HostSnapshot& host) {
-    const auto is_ours = [&](const End& end) {
-        if (!end.port) return true;  // the host itself
-        return std::ranges::any_of(host.ports, [&](const HostPort& each) {
-            return end.device.empty() ? end.guid == each.port.guid()
-                                      : end.device == each.port.device && end.port == each.port.number;
-        });
-    };
-    return std::ranges::any_of(raised.places, [&](const Place& place) { return std::ranges::any_of(place, is_ours); });
+    return {};
 }
 
 Finding held_finding(const RaisedFinding& raised, const Check& check, const CheckSettings& settings) {
@@ -118,16 +66,25 @@ Finding held_finding(const RaisedFinding& raised, const Check& check, const Chec
 
 }  // namespace
 
-Value raised_to_value(const RaisedFindings& raised) { return pack(raised); }
+void HostMemory::keep(const std::function<bool(const PortId&, const std::string&)>& is_wanted) {
+    std::erase_if(raised, [&](const RaisedFinding& each) { return !is_wanted(each.own_port, each.origin); });
+    std::erase_if(errors, [&](const PortErrors& each) { return !is_wanted(each.own_port, each.origin); });
+}
 
-Result<RaisedFindings> raised_from_value(const Value& value) {
+Record members_of(const HostMemory& memory) {
+    return {{"raised", memory.raised.empty() ? Value() : pack(memory.raised)},
+            {"errors", memory.errors.empty() ? Value() : pack(memory.errors)}};
+}
+
+Result<HostMemory> memory_in(const Value& document) {
     return capture([&] {
-        RaisedFindings raised;
-        unpack(value, raised);
-        for (const RaisedFinding& each : raised) {
+        HostMemory memory;
+        unpack_field(document, "raised", memory.raised);
+        unpack_field(document, "errors", memory.errors);
+        for (const RaisedFinding& each : memory.raised) {
             if (std::ranges::any_of(each.places, &Place::empty)) reject_value("a finding with a place");
         }
-        return raised;
+        return memory;
     });
 }
 
@@ -138,9 +95,11 @@ RaisedFindings raised_by(const Snapshot& snapshot, const CheckSettings& settings
     RaisedFindings raised;
     for (Finding& each :
          diagnose(snapshot, {.thresholds = settings.thresholds, .roles = settings.roles}, held).findings) {
-        if (each.severity != Severity::note)
-            raised.push_back({each.id, std::string(each.check), each.severity, std::move(each.places), each.evidence,
-                              each.next_step, std::move(each.facts.counts), each.names_place, snapshot.time});
+        if (each.severity == Severity::note) continue;
+
+        raised.push_back({each.id, std::string(each.check), each.severity, each.places, each.evidence, each.next_step,
+                          std::move(each.facts.counts), each.names_place, snapshot.time, "",
+                          own_port_at(snapshot, each.places)});
     }
     return raised;
 }
@@ -153,35 +112,23 @@ void add_fresh(RaisedFindings& raised, RaisedFindings fresh, WallTime now, milli
         const auto replaces = [&](const RaisedFinding& each) {
             return each.id == old.id && each.origin == old.origin && each.severity >= old.severity;
         };
-        return !is_in_force(old, now, std::max(hold, kept_for)) || std::ranges::any_of(fresh, replaces);
+        return !is_within(old.last_seen, now, std::max(hold, kept_for)) || std::ranges::any_of(fresh, replaces);
     });
     std::ranges::move(fresh, std::back_inserter(raised));
     if (raised.size() > most_kept) raised.erase(raised.begin(), raised.end() - most_kept);
 }
 
-void add_earlier_counts(Snapshot& snapshot, const RaisedFindings& raised, milliseconds hold) {
-    RaisedFindings in_force = raised;
-    std::erase_if(in_force, [&](const RaisedFinding& each) { return !is_in_force(each, snapshot.time, hold); });
-
-    std::vector<Activity> continued;
-    for (Activity& live : snapshot.activity) {
-        Activity whole = take_continued_growth(live, in_force, snapshot.time);
-        if (whole.seconds > 0) continued.push_back(std::move(whole));
-    }
-    std::ranges::move(continued, std::back_inserter(snapshot.activity));
-}
-
-void add_held(Diagnosis& diagnosis, const Snapshot& snapshot, const CheckSettings& settings,
-              const RaisedFindings& raised) {
-    if (!snapshot.host || raised.empty()) return;
+void add_held(Diagnosis& diagnosis, const Snapshot& snapshot, const CheckSettings& settings, const HostMemory& memory) {
+    mark_as_held(diagnosis.findings, memory.errors, snapshot.time, settings.hold);
+    if (memory.raised.empty()) return;
 
     const Checks checks = all_checks();
     const auto check_named = [&](std::string_view name) { return std::ranges::find(checks, name, &Check::name); };
     Findings& findings = diagnosis.findings;
-    for (const RaisedFinding& each : raised) {
+    for (const RaisedFinding& each : memory.raised) {
         const auto check = check_named(each.check);
         if (check == checks.end() || settings.skipped.contains((*check)->name) ||
-            !is_in_force(each, snapshot.time, settings.hold) || !is_about(each, *snapshot.host))
+            !is_within(each.last_seen, snapshot.time, settings.hold))
             continue;
 
         Finding held = held_finding(each, **check, settings);

@@ -24,13 +24,6 @@ std::string plain_key(const PortId& id) {
     return fmt::format("{}/{}", id.is_local() ? id.device : to_string(id.guid), id.number);
 }
 
-// By a run that began later, and was quicker. Going back to the older reading would count its errors twice.
-bool is_overtaken(const Value* entry, const Sample& now) {
-    const auto* time = entry == nullptr ? nullptr : member<std::uint64_t>(*entry, time_name);
-    return time != nullptr && std::cmp_greater(*time, now.since_boot.count()) &&
-           std::cmp_less(*time, (now.since_boot + std::chrono::minutes(1)).count());
-}
-
 // A crash or a full disk leaves the start of a file, or blocks of zeros.
 Error why_unreadable(std::string_view content) {
     constexpr std::string_view any_version = R"({"format":"fabric-diagsbaseline)";
@@ -58,11 +51,9 @@ Result<void> Baseline::read(std::string_view content, const Sample& now) {
     const auto* ports = member<Record>(*document, "ports");
     if (format == nullptr || *format != format_name || time == nullptr || ports == nullptr) return why_unreadable(text);
 
-    if (const Value* findings = document->find("raised")) {
-        auto raised = raised_from_value(*findings);
-        if (!raised) return Error{Cause::inconsistent, "it is damaged"};
-        raised_ = std::move(*raised);
-    }
+    auto memory = memory_in(*document);
+    if (!memory) return Error{Cause::inconsistent, "it is damaged"};
+    memory_ = std::move(*memory);
 
     if (boot == nullptr || *boot != now.boot_id) return {};
     ports_ = *ports;
@@ -102,15 +93,26 @@ Sample Baseline::before(const Sample& now) const {
     return before;
 }
 
-RaisedFindings Baseline::raised() const {
-    RaisedFindings own = raised_;
-    std::erase_if(own, [&](const RaisedFinding& each) { return each.origin != valid_utf8(origin_); });
+HostMemory Baseline::memory() const {
+    HostMemory own = memory_;
+    own.keep([&](const PortId&, const std::string& origin) { return origin == valid_utf8(origin_); });
     return own;
 }
 
-void Baseline::raise(RaisedFindings fresh, WallTime now, milliseconds hold) {
-    for (RaisedFinding& each : fresh) each.origin = valid_utf8(origin_);
-    add_fresh(raised_, std::move(fresh), now, hold);
+void Baseline::remember(HostMemory fresh, WallTime now, milliseconds hold) {
+    for (RaisedFinding& each : fresh.raised) each.origin = valid_utf8(origin_);
+    for (PortErrors& each : fresh.errors) each.origin = valid_utf8(origin_);
+
+    add_fresh(memory_.raised, std::move(fresh.raised), now, hold);
+    add_fresh(memory_.errors, fresh.errors, now, hold);
+}
+
+std::optional<std::uint64_t> Baseline::time_of(const PortId& id) const {
+    const Value* entry = ports_.find(key_of(id));
+    if (entry == nullptr) return std::nullopt;
+
+    const auto* time = member<std::uint64_t>(*entry, time_name);
+    return time == nullptr ? since_boot_ms_ : *time;
 }
 
 std::string Baseline::text_with(const Sample& now) const {
@@ -122,7 +124,7 @@ std::string Baseline::text_with(const Sample& now) const {
     }
 
     for (const PortSample& port : now.ports) {
-        if (port.outcome != PortSample::Outcome::read || is_overtaken(ports_.find(key_of(port.id)), now)) continue;
+        if (port.outcome != PortSample::Outcome::read) continue;
         Record values{{time_name, now.since_boot.count()}};
         for (const CounterSpec& spec : all_counters()) {
             if (const auto reading = port.counters[spec.id]) values.push_back({std::string(spec.name), reading->raw});
@@ -137,8 +139,8 @@ std::string Baseline::text_with(const Sample& now) const {
     return to_json(Record{{"format", format_name},
                           {"boot_id", now.boot_id},
                           {time_name, now.since_boot.count()},
-                          {"ports", std::move(ports)},
-                          {"raised", raised_.empty() ? Value() : raised_to_value(raised_)}});
+                          {"ports", std::move(ports)}} +
+                   members_of(memory_));
 }
 
 }  // namespace diag

@@ -25,9 +25,11 @@ public:
     // Those ports of `now` that it has, as they were.
     [[nodiscard]] Sample before(const Sample& now) const;
 
-    // Those of this origin.
-    [[nodiscard]] RaisedFindings raised() const;
-    void raise(RaisedFindings fresh, WallTime now, milliseconds hold);
+    [[nodiscard]] HostMemory memory() const;  // of this origin
+    void remember(HostMemory fresh, WallTime now, milliseconds hold);
+
+    // When the port was last read, as the file has it.
+    [[nodiscard]] std::optional<std::uint64_t> time_of(const PortId& id) const;
 
     // The file's content with the ports of `now` brought up to date, and the others as they were.
     [[nodiscard]] std::string text_with(const Sample& now) const;
@@ -37,7 +39,7 @@ private:
 
     std::string origin_;
     Value ports_ = Record();
-    RaisedFindings raised_;
+    HostMemory memory_;
     std::uint64_t since_boot_ms_ = 0;  // for entries that have no time of their own
 };
 

@@ -48,10 +48,7 @@ public:
         derive(snapshot_).or_throw();
         if (!options_.job.empty()) note_hidden_hosts();
 
-        // A run that ignores the counters must leave their growth for the next.
-        if (last_sample_ && options_.needs_counters)
-            options_.state.store(*last_sample_, raised_by(snapshot_, options_.settings), options_.settings.hold,
-                                 access_.engine.log);
+        if (last_sample_) remember_and_recall();
 
         if (history) {
             const milliseconds span = std::min(wall_now(), options_.history->until) - options_.history->since;
@@ -63,6 +60,19 @@ public:
 
 private:
     void note_gap(const Error& error) { snapshot_.gaps.push_back({Problem::Part::discovery, error}); }
+
+    void remember_and_recall() {
+        const CheckSettings& settings = options_.settings;
+
+        // A run that ignores the counters must leave their growth for the next.
+        if (options_.needs_counters)
+            options_.state.store(kept_, std::move(*last_sample_),
+                                 {raised_by(snapshot_, settings), errors_in(snapshot_)}, settings.hold,
+                                 access_.engine.log);
+
+        const HostMemory earlier = of_chosen_ports(kept_.memory(), sysfs_, options_.host_ports);
+        add_earlier_errors(snapshot_, earlier.errors, settings.hold, Continuity::adjoining);
+    }
 
     void take_over(Snapshot saved) {
         saved.names = std::move(snapshot_.names);
@@ -351,6 +361,7 @@ private:
     }
 
     void watch_counters() {
+        if (local_) kept_ = options_.state.load(access_.engine.log);
         const Instant start = Clock::now();
         Sample now = take_sample();
         const auto read_all_routes = [&] {
@@ -358,8 +369,7 @@ private:
                 read_routes(*sessions_[0]);
         };
         read_all_routes();
-        StateFile::Content kept = (local_ ? options_.state : StateFile()).load(now, access_.engine.log);
-        const Sample before = earlier_sample(std::move(kept.counters), now, start);
+        const Sample before = earlier_sample(kept_.before(now), now, start);
         read_all_routes();  // again, if the fabric has been swept again
         if (!sessions_.empty()) note_unread_tables(snapshot_.fabrics[0]);
 
@@ -368,10 +378,7 @@ private:
         builder.add_sample(snapshot_, now);
         if (options_.keeps_first_readings) snapshot_.first_readings = before.ports;
         if (options_.needs_counters) note_ports_without_counters(snapshot_, now);
-        if (!local_) return;
-
-        add_earlier_counts(snapshot_, kept.raised, options_.settings.hold);
-        last_sample_ = std::move(now);
+        if (local_) last_sample_ = std::move(now);
     }
 
     const PortAccess& access_;
@@ -384,11 +391,21 @@ private:
     milliseconds window_;
     Instant deadline_ = Instant::max();
     Snapshot snapshot_;
+    Baseline kept_;
     std::optional<Sample> last_sample_;               // of a survey of this host
     std::vector<std::unique_ptr<Session>> sessions_;  // one for each fabric
 };
 
 }  // namespace
+
+HostMemory of_chosen_ports(HostMemory memory, const Sysfs& sysfs, const PortSelector& selector) {
+    memory.keep([&](const PortId& port, const std::string&) {
+        return !port.is_local() ||
+               (!sysfs.excludes(port.device) && (selector.device.empty() || selector.device == port.device) &&
+                selector.number.value_or(port.number) == port.number);
+    });
+    return memory;
+}
 
 Result<Snapshot> survey(const PortAccess& access, SurveyOptions options) {
     return capture([&] { return Survey(access, std::move(options)).run(); });

@@ -48,4 +48,7 @@ struct SurveyOptions {
 // It fails if there is nothing to look at. What is missing besides is among the snapshot's gaps.
 Result<Snapshot> survey(const PortAccess& access, SurveyOptions options);
 
+// A run that looks at one device, or was given only some, must not hear of the others.
+HostMemory of_chosen_ports(HostMemory memory, const Sysfs& sysfs, const PortSelector& selector);
+
 }  // namespace diag

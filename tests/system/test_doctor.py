@@ -226,7 +226,7 @@ def test_local_reads_the_facing_port_and_counts_since_its_last_run(fresh):
         r"WARNING link-errors: SymbolErrorCounter \+7 in .* at pod00-leaf00 port 1\n", run.out
     )
     assert run.wire["smp"] + run.wire["perf"] < 20 and run.wire["sa"] == 0
-    assert brief().out == run.out and brief("--hold 0").ok().out == "OK\n"
+    assert brief().status == 1 and brief("--hold 0").ok().out == "OK\n"
 
 
 def local_command(sysfs):

@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -50,11 +51,15 @@ def test_reading_a_finding_does_not_clear_it(node):
     node.count(link_downed=3)
     (first,), (second,) = node.found(), node.found()
     assert "held" not in first and second.pop("held").keys() == {"last_seen", "until"}
-    assert second.pop("facts")["amount"] == first.pop("facts")["amount"] == 3 and second == first
+    assert second["facts"]["amount"] == first["facts"]["amount"] == 3
+    assert all(second[name] == first[name] for name in ("id", "severity", "place"))
     assert node.check().status == 2 and "it stays raised until" in node.check().out
+    assert "old-errors" not in node.check().out
 
 
-@pytest.mark.parametrize("options", ["--only link-errors", "--severity link-flap:note", "--hold 0", "-C mlx5_3"])
+@pytest.mark.parametrize(
+    "options", ["--only link-errors", "--severity link-flap:note", "--hold 0", "-C mlx5_3", "--critical-flaps 10"]
+)
 def test_no_caller_uses_it_up_for_the_others(node, options):
     node.count(link_downed=3)
     node.check("--local " + options)
@@ -73,6 +78,41 @@ def test_a_monitor_does_not_cut_three_flaps_into_warnings(node):
         node.count(link_downed=flaps)
         statuses.append(node.check().status)
     assert statuses == [1, 1, 1, 1, 2, 2] and [each["facts"]["amount"] for each in node.found()] == [3]
+
+
+def test_errors_add_up_whatever_else_grows_and_whoever_looks(node):
+    for number, options in enumerate(["", "--least-errors 5000", "--hold 0", ""], 1):
+        node.count(symbol_error=300 * number)
+        node.check("--local " + options)
+        node.count(port_rcv_errors=number)
+        node.check("--local " + options)
+    assert [(each["severity"], each["facts"]["amount"]) for each in node.found()] == [("critical", 1200)]
+
+
+def test_old_errors_age_out_while_new_ones_trickle_in(node):
+    node.count(symbol_error=2000)
+    node.check()
+    node.count(symbol_error=2001)
+    node.check()
+    node.edit_state(lambda content: content["errors"][0]["bursts"][0].update(to="2020-01-01T00:00:00Z"))
+    assert [(each["severity"], each["facts"]["amount"]) for each in node.found()] == [("warning", 1)]
+
+
+def test_it_outlasts_its_adapter(node):
+    node.count(link_downed=3)
+    node.check()
+    shutil.rmtree(node.rails[3].device)
+    assert node.check("--format drain").out.startswith("CRITICAL link-flap: mlx5_3")
+    assert node.check("--format drain --exclude mlx5_3").out == "OK\n"
+
+
+def test_a_drivers_errors_stay_raised_too(node):
+    for errors in (0, 5):
+        node.rails[2].count(req_transport_retries_exceeded=errors)
+        first = node.found()
+    (second,) = node.found()
+    assert second["check"] == "driver-errors" and second["evidence"] == first[0]["evidence"] and "held" in second
+    assert node.found("-C mlx5_3") == node.found("--hold 0") == []
 
 
 def test_callers_at_the_same_moment_all_see_it_and_count_it_once(node):
@@ -114,11 +154,9 @@ def test_a_fault_that_was_mended_is_not_held(node):
     assert node.check().status == 0
 
 
-@pytest.mark.parametrize("damage", [{"places": [[]]}, {"severity": 7}, {"last_seen": "soon"}])
+@pytest.mark.parametrize("damage", [{"raised": [{"places": [[]]}]}, {"errors": [{"bursts": [{"to": "soon"}]}]}])
 def test_damaged_findings_start_the_file_anew(node, damage):
-    node.count(link_downed=3)
-    node.check()
-    node.edit_state(lambda content: content["raised"][0].update(damage))
+    node.edit_state(lambda content: content.update(damage))
     assert "it is damaged" in node.check().err and node.check().err == ""
 
 
@@ -148,7 +186,7 @@ def test_monitoring_plugin_reads_the_performance_data(tmp_path, rails):
 
     parsed = execute(["perl", "-e", PERFORMANCE, data], Path("/usr/bin")).ok().out.splitlines()
     assert len(parsed) == len(data.split())
-    assert {"critical 1  ", f"active_rails {rails}  {rails}", "mlx5_0_gbps 400  "} <= set(parsed)
+    assert {"critical 1  ", f"active_rails {rails}  ", "mlx5_0_gbps 400  "} <= set(parsed)
     assert ("mlx5_3_link_downed 3 c " in parsed) == (rails == 8)
 
 

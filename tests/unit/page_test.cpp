@@ -90,9 +90,9 @@ TEST_CASE("raised findings come back from their file as they were") {
                                      after_seconds(static_cast<int>(round)),
                                      any_text()}};
 
-        const std::string text = to_json(raised_to_value(raised));
-        const RaisedFindings back = raised_from_value(parse_json(text).or_throw()).or_throw();
-        CHECK(to_json(raised_to_value(back)) == text);
+        const std::string text = to_json(members_of({raised}));
+        const RaisedFindings back = memory_in(parse_json(text).or_throw()).or_throw().raised;
+        CHECK(to_json(members_of({back})) == text);
         CHECK(back.at(0).counts.at(0).amount == raised[0].counts[0].amount);
     }
 }
@@ -111,6 +111,20 @@ TEST_CASE("a milder finding does not replace a worse one, and none is kept from 
     CHECK(raised.size() == 1);
     add_fresh(raised, {}, after_seconds(8 * 86'400), seconds(60));
     CHECK(raised.empty());
+}
+
+TEST_CASE("a week of errors in every run stays small, and the last hour's sum stays right") {
+    constexpr int week = 7 * 86'400;
+    EarlierErrors errors;
+    for (int time = 60; time < week; time += 60)
+        add_fresh(errors, {{.bursts = {{"symbol_error", 1, after_seconds(time - 60), after_seconds(time)}}}},
+                  after_seconds(time), {});
+    CHECK(errors.at(0).bursts.size() < 250);
+
+    Snapshot snapshot{.time = after_seconds(week)};
+    add_earlier_errors(snapshot, errors, std::chrono::hours(1), Continuity::adjoining);
+    CHECK(snapshot.activity.at(0).grown(Counter::symbol_errors) >= 59);
+    CHECK(snapshot.activity.at(0).grown(Counter::symbol_errors) <= 63);
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ Options options_of_every_tool(const ToolSpec& spec) {
     // The configuration file and the log are all about MADs.
     const auto if_it_sends = [&](const std::string& help) { return takes("timeout") ? help : std::string(); };
     const std::string verbose =
+        spec.verbose_help + (spec.verbose_help.empty() ? "" : "; also ") +
         "say on standard error which local port is used, and why a step is repeated or done another way";
 
     return {

@@ -47,6 +47,7 @@ struct ToolSpec {
     // The long names of shared options that have no effect in this tool. One with a stock namesake accepts them, for
     // the sake of scripts, and leaves them out of --help. Any other refuses them.
     std::vector<std::string> without_effect{};
+    std::string verbose_help{};  // what --verbose does here besides the usual
 
     [[nodiscard]] bool has_stock_namesake() const { return statuses.help != 0; }  // stock's --help is a failure
 };

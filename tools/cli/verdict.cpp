@@ -57,9 +57,9 @@ std::vector<Acknowledgement> acknowledgements_in_force(const CommandLine& args, 
 }
 
 Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log,
-                const RaisedFindings& raised) {
+                const HostMemory& memory) {
     Diagnosis diagnosis = diagnose(snapshot, settings);
-    add_held(diagnosis, snapshot, settings, raised);
+    add_held(diagnosis, snapshot, settings, memory);
     for (Finding& finding : diagnosis.findings) finding.next_step = in_tool_words(finding.next_step);
 
     acknowledge(diagnosis, snapshot, acknowledgements_in_force(args, log));

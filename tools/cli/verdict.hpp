@@ -15,7 +15,7 @@ std::vector<Acknowledgement> acknowledgements_in_force(const CommandLine& args, 
 
 // The diagnosis in the tools' words, with the acknowledgements that `args` lead to.
 Diagnosis judge(const Snapshot& snapshot, const CheckSettings& settings, const CommandLine& args, const Log& log,
-                const RaisedFindings& raised = {});
+                const HostMemory& memory = {});
 
 // "2 critical, 1 warning" or "nothing wrong", and in what.
 std::string summary_of(const Snapshot& snapshot, const Diagnosis& diagnosis);

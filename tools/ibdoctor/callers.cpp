@@ -101,7 +101,7 @@ std::vector<std::string> performance_data(const Snapshot& snapshot, const Diagno
     }
 
     const auto is_active = [](const auto& rail) { return rail.second->state >= PortState::active; };
-    items.push_back(fmt::format("active_rails={};;;0;{}", count_of(rails, is_active), rails.size()));
+    items.push_back(fmt::format("active_rails={};;;0", count_of(rails, is_active)));
     for (const auto& rail : rails) {
         if (rail.second->rate_gbps && is_active(rail))
             items.push_back(fmt::format("{}_gbps={:g}", rail.first, *rail.second->rate_gbps));

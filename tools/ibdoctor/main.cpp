@@ -68,7 +68,9 @@ ToolSpec spec() {
             "",
             "Says what is wrong with the fabric or this host, and which cable to touch.",
             {.help = 0, .usage = 3, .failure = 3, .partial = 3},
-            own + load_routes_option() + check_options() + skip_sl_option() + port_options()};
+            own + load_routes_option() + check_options() + skip_sl_option() + port_options(),
+            {},
+            "list every finding, and all that was not judged"};
 }
 
 void check_usage(const CommandLine& args) {
@@ -106,15 +108,26 @@ StateFile state_file(Tool& tool) {
     return {origin.empty() && tool.args.has("local") ? state_path_to_write(state_name) : "", true};
 }
 
-// What root's runs have raised holds for every user, and for a check of the whole fabric too.
-RaisedFindings raised_here(Tool& tool, const StateFile& own) {
-    if (tool.saved() != nullptr) return {};
-    if (!own.is_ours || tool.sysfs().options().root != "/sys") return own.raised();
+// What root's runs have seen holds for every user, and for a check of the whole fabric too.
+HostMemory recall(Tool& tool, Snapshot& snapshot, const StateFile& own, milliseconds hold) {
+    if (tool.saved() != nullptr || !snapshot.host) return {};
 
-    RaisedFindings raised;
-    for (const std::string& path : std::set{state_path_to_read(state_name), system_state_path(state_name)})
-        std::ranges::move(StateFile{path}.raised(), std::back_inserter(raised));
-    return raised;
+    std::set paths{own.path};
+    if (own.is_ours && tool.sysfs().options().root == "/sys")
+        paths.insert({state_path_to_read(state_name), system_state_path(state_name)});
+
+    HostMemory all;
+    for (const std::string& path : paths) {
+        HostMemory memory = of_chosen_ports(StateFile{path, false, own.origin}.memory(), tool.sysfs(),
+                                            tool.port_selector(Tool::Defaults::none));
+
+        // A survey of this host has added those of its own file.
+        if (path != own.path || !tool.args.has("local"))
+            add_earlier_errors(snapshot, memory.errors, hold, Continuity::overlapping);
+        std::ranges::move(memory.raised, std::back_inserter(all.raised));
+        std::ranges::move(memory.errors, std::back_inserter(all.errors));
+    }
+    return all;
 }
 
 SurveyOptions survey_options(Tool& tool, std::vector<std::string> job, const CheckSettings& settings) {
@@ -195,7 +208,8 @@ void run(Tool& tool, const Caller* caller) {
     const auto history = options.history;
     const StateFile state = options.state;
     Snapshot snapshot = survey(tool.access(), std::move(options)).or_throw();
-    Diagnosis diagnosis = judge(snapshot, settings, args, tool.log, raised_here(tool, state));
+    const HostMemory memory = recall(tool, snapshot, state, settings.hold);
+    Diagnosis diagnosis = judge(snapshot, settings, args, tool.log, memory);
     if (args.has("ack")) return add_acknowledgements(tool, diagnosis, args.values("ack"));
 
     for (const Problem& unknown : diagnosis.unknowns) tool.report(unknown);

@@ -28,7 +28,6 @@ extern const Check discards{
     .title = "discards",
     .subjects = Subject::ports,
     .thresholds = {&least_errors},
-    .is_held = true,
     .finds = "a port throws packets away",
     .trigger =
         "Discards or constraint errors grew by at least the threshold least-errors, on a link without other errors.",

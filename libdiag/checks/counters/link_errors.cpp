@@ -39,7 +39,6 @@ extern const Check link_errors{
     .subjects = Subject::ports,
     .thresholds = {&least_errors, &critical_errors},
     .action = Action::clean,
-    .is_held = true,
     .finds = "symbol, receive or integrity errors grow",
     .trigger =
         "These counters grew by at least the threshold least-errors. It is critical once the growth reaches "

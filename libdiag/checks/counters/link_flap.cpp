@@ -117,7 +117,6 @@ extern const Check link_flap{
     .subjects = Subject::ports,
     .thresholds = {&critical_flaps},
     .action = Action::reseat,
-    .is_held = true,
     .finds = "a link went down and came back",
     .trigger =
         "LinkDownedCounter grew, a RoCE port lost its carrier, or the history saw the link down and then up. It is "
