@@ -107,8 +107,11 @@ std::vector<SlurmSwitch> slurm_tree(const Topology& topology, const Hosts& hosts
     std::vector<SlurmSwitch> tree;
     std::set<std::string> taken{"", "fabric"};
     const auto add = [&](std::vector<NodeIndex> members, std::string_view ending = "") -> SlurmSwitch& {
-        std::ranges::sort(members, natural_less,
-                          [&](NodeIndex member) { return names.name_of(topology.nodes[member]); });
+        // A plan knows a switch only by its short name.
+        const auto name_of = [&](NodeIndex member) { return names.name_of(topology.nodes[member]); };
+        std::ranges::sort(members, natural_less, name_of);
+        std::ranges::stable_sort(members, natural_less, [&](NodeIndex member) { return short_name(name_of(member)); });
+
         const Node& first = topology.nodes[members[0]];
         std::string name = slurm_name(names.name_of(first));
         if (!is_safe_name(name) || !taken.insert(name.append(ending)).second)

@@ -61,7 +61,9 @@ def test_labels_name_the_leaf_and_the_groups_above(tmp_path):
     }
 
     own = "kubernetes --label-keys example.org/rack,pod --domain Example.org --hosts node00022"
-    assert labels(ibtopo(tmp_path, fattree(2, 8), own).ok()).keys() == {"node00022.example.org"}
+    assert labels(ibtopo(tmp_path, fattree(2, 8), own).ok()) == {
+        "node00022.example.org": {"example.org/rack": "pod01-leaf01", "pod": "tier1-pod01-leaf00"}
+    }
 
 
 @pytest.mark.parametrize("reader, version", [("kueue", "kueue.x-k8s.io/v1beta2"), ("kai", "kai.scheduler/v1alpha1")])
@@ -98,9 +100,9 @@ def test_a_spine_that_is_down_changes_no_label(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["saved", "plan.csv", "plan.csv --expect saved"])
-@pytest.mark.parametrize("down", ["gpu3 ", "gpu[0-3] ", "leaf10"])
+@pytest.mark.parametrize("down", ["gpu3 ", "gpu[0-3] ", "MF0;rack-leaf10"])
 def test_what_is_down_keeps_its_place(tmp_path, source, down):
-    text = rail_tree(2, 4, 4, 2).text()
+    text = rail_tree(2, 4, 4, 2, label=lambda name: f"MF0;rack-{name}:MQM8700/U1").text()
     (tmp_path / "saved").write_text(text)
     (tmp_path / "plan.csv").write_text(ibtopo(tmp_path, text, "plan").ok().out)
     whole = labels(ibtopo(tmp_path, text, "kubernetes"))

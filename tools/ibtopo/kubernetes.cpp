@@ -45,7 +45,7 @@ void name_nodes(Tool& tool, Levels& levels) {
 
     for (std::vector<HostGroup>& level : levels) {
         for (HostGroup& group : level) {
-            for (std::string& host : group.hosts) host = lower_case(host) + domain;
+            for (std::string& host : group.hosts) host = lower_case(host).append(domain);
             std::erase_if(group.hosts, [&](const std::string& node) {
                 if (!is_dns_name(node) && &level == levels.data())
                     tool.report({Cause::bad_input,
@@ -112,7 +112,7 @@ void kubernetes(Tool& tool, const Topology& topology, const Hosts& hosts) {
         fail({Cause::usage, "--for takes kubectl, kueue, kai or volcano, not " + quote(reader)});
 
     const ScheduledHosts scheduled = scheduled_hosts(tool, topology, hosts);
-    Levels levels = levels_of(scheduled.tree, scheduled.topology);
+    Levels levels = scheduled.levels;
     name_nodes(tool, levels);
     const std::vector<std::string> keys = label_keys(tool.args, levels.size());
     const NodeLabels labels = labels_of(levels, keys.size());

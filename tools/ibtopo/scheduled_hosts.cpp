@@ -41,7 +41,7 @@ Topology with_absent_nodes(Tool& tool, const Topology& topology, const Hosts& ho
     return whole;
 }
 
-void keep_chosen(Tool& tool, Hosts& hosts) {
+void keep_chosen(Tool& tool, Hosts& hosts, Levels& levels) {
     if (!tool.args.has("hosts")) return;
 
     std::set<std::string> chosen;
@@ -55,6 +55,10 @@ void keep_chosen(Tool& tool, Hosts& hosts) {
                      "A host that is down keeps its place with --db or --expect"});
 
     std::erase_if(hosts.all, [&](const Host& host) { return !chosen.contains(host.name); });
+    for (std::vector<HostGroup>& level : levels) {
+        for (HostGroup& group : level)
+            std::erase_if(group.hosts, [&](const std::string& host) { return !chosen.contains(host); });
+    }
 }
 
 }  // namespace
@@ -68,16 +72,17 @@ Options scheduler_options() {
 }
 
 ScheduledHosts scheduled_hosts(Tool& tool, const Topology& topology, const Hosts& hosts) {
-    ScheduledHosts scheduled{with_absent_nodes(tool, topology, hosts), {}, {}};
+    ScheduledHosts scheduled{with_absent_nodes(tool, topology, hosts), {}, {}, {}};
     Hosts placed = hosts_in(tool, scheduled.topology);
-    keep_chosen(tool, placed);
+    scheduled.levels = levels_of(slurm_tree(scheduled.topology, placed, tool.names()), scheduled.topology);
+    keep_chosen(tool, placed, scheduled.levels);
 
     scheduled.tree = slurm_tree(scheduled.topology, placed, tool.names());
     for (const Host& host : placed.all) {
         if (hosts.find(host.name) == nullptr) scheduled.down.push_back(host.name);
     }
 
-    if (scheduled.tree.empty())
+    if (scheduled.levels.empty())
         tool.report(
             {Cause::not_found, "no named host is cabled to a switch", "Name the adapters with --node-name-map"});
     return scheduled;

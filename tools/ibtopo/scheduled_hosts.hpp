@@ -12,6 +12,8 @@ struct ScheduledHosts {
     Topology topology;  // with stand-ins for what is down
     std::vector<SlurmSwitch> tree;
     std::vector<std::string> down;
+    Levels
+        levels;  // of the whole fabric, so that no name depends on which hosts are chosen. Only those are in its groups
 };
 
 // It reports the hosts of --hosts that it cannot place, and a fabric without any host.
