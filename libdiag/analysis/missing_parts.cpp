@@ -115,6 +115,7 @@ MissingParts missing_parts(const Snapshot& snapshot, const FabricSnapshot& fabri
             NodeInfo::of(end.is_switch ? NodeType::switch_node : NodeType::adapter, highest.at(guid), guid));
         if (is_new) {
             missing.nodes.insert(guid);
+            if (!end.node_guid) missing.made_up.insert(guid);
             topology.nodes[index].description = end.name;
         }
 

@@ -9,6 +9,7 @@ namespace diag {
 struct MissingParts {
     std::optional<Topology> topology{};  // with stand-ins; none if nothing is missing
     std::set<Guid> nodes{};
+    std::set<Guid> made_up{};       // the GUIDs of those that are known only by name
     std::set<Socket> ports{};       // whose cables are missing
     std::set<Socket> unnumbered{};  // ports of stand-ins whose real numbers are not known
 };

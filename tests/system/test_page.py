@@ -18,7 +18,7 @@ from shapes import NDR, Host, rail_tree, write
 
 LEAF0, LEAF1, HOST5 = "S-0002c90300a00000", "S-0002c90300a00010", "H-0002c90300100050"
 LEAF0_GUID, LEAF1_GUID = "0x0002c90300a00000", "0x0002c90300a00010"
-LIVE = "--fabric --interval 1s -t 100 --checks checks"
+LIVE = "--fabric --interval 1s -t 400 --checks checks"
 HOSTILE = "</script><img src=x onerror=throw(1)><!--&amp;%#?/"
 
 
@@ -74,7 +74,8 @@ def every_view(page):
 
 def test_it_updates_in_place_whatever_the_reader_does(fresh, page):
     with watched(fresh, page):
-        assert page.text("h1").startswith("Nothing wrong") and "Read by ibcollect on" in page.text("#when")
+        page.await_text("h1", "Nothing wrong")
+        assert "Read by ibcollect on" in page.text("#when")
         page.search("leaf00")
         fresh.plant(LEAF0, 6, SymbolErrorCounter=7)
         page.await_text("h1", "1 warning")
@@ -91,10 +92,10 @@ def test_it_updates_in_place_whatever_the_reader_does(fresh, page):
                  getSelection().selectAllChildren(row.cells[0]); scrollTo(0, 700);
                  window.focused = document.activeElement }"""
         )
-        state = "[scrollY, String(getSelection()), document.activeElement === focused, location.hash]"
+        state = "[scrollY > 400, String(getSelection()), document.activeElement === focused, location.hash]"
         before, rates = page.ask(state), page.text("tbody")
         await_update(page)
-        assert page.ask(state) == before and before[1] != "" and page.text("tbody") != rates
+        assert page.ask(state) == before and all(before) and page.text("tbody") != rates
 
         fresh.plant(LEAF0, 5, PortRcvRemotePhysicalErrors=65535)
         page.go("#/").await_text("#view", "Notes and")
@@ -162,7 +163,7 @@ def test_what_is_lost_is_drawn_as_missing_and_its_neighbours_stay_healthy(fresh,
         for name in ("node00005", "node00021", "pod00-leaf01", LEAF1_GUID):
             assert "missing" in page.search(name).text(".found"), name
         assert "pod00-leaf01 port 2" in page.go("#/host/node00005").text("#ports")
-        assert "pod00-leaf01" in page.go("#/timeline").text()
+        assert "link-lost" in page.text(".finding") and "pod00-leaf01" in page.go("#/timeline").text()
 
         page.go("#/").click(".finding:has(a[href*=a00010]) .way")
         assert page.text(".tile[aria-current] .switch") == "? leaf01"
@@ -199,6 +200,10 @@ def test_figures_rankings_plots_and_a_findings_past(fresh, page):
         page.go(f"#/switch/{LEAF0_GUID}").await_text("#view", "Traffic")
         assert page.each(".panel a.critical") == ["\u27166"] and len(page.each(".panel a")) == 8
         assert len({*page.go("#/map?colour=load").each(".tile .switch", "it.className")}) > 1
+
+        fresh.plant(LEAF0, 5, SymbolErrorCounter=0)
+        await_update(page)
+        assert page.go(f"#/cable/{LEAF0_GUID}/5").each("tbody tr")[0].split()[-2:] == ["3", "0"]
 
         (fresh.directory / "saved.html").write_text(fetch(process.port, "/"))
     assert "1 critical" in page.open(fresh.directory / "saved.html").text("h1") and page.text("#stale") == ""
@@ -237,10 +242,12 @@ def test_questions_about_the_history_are_bounded_and_send_no_mad(fresh):
 
 
 def test_unreadable_counters_are_not_shown_as_zero(fresh, page):
-    with watched(fresh, page, "-t 20"):
+    with watched(fresh, page, "-t 100"):
         (fresh.directory / "unreadable").touch()
         wait_until(lambda: len(page.each(".tile .switch.sound")) == 0, "the map to change")
+        await_update(page)
         assert not page.text("h1").startswith("Nothing wrong in 20") and "Not judged in full" in page.text("#coverage")
+        assert len(page.each(".tile .switch.unread")) == 20 and page.each(".bad-cables") == []
         assert set(page.go("#/ports").each("tbody td:last-child")) == {"not read"}
         assert "known for 0 of 192 ports" in page.go("#/rankings").text() and "None of" not in page.text()
 
@@ -324,6 +331,35 @@ def test_whatever_a_tool_prints_finds_its_part(railed, page):
     assert page.search(identity).press("Enter").ask("location.hash") == "#/finding/" + identity
 
 
+def test_the_stock_tools_lines_find_their_parts(fresh, page):
+    fresh.plant(LEAF1, 3, SymbolErrorCounter=9)
+    fresh.ours("ibdoctor --window 1ms --html page.html")
+    page.open(fresh.directory / "page.html")
+
+    for command in ("ibqueryerrors", "iblinkinfo", "ibswitches", "ibnetdiscover", "ibnetdiscover -p"):
+        lines = [line for line in fresh.stock(command).out.splitlines() if "2c90300a00010" in line[:60]]
+        assert lines and all("pod00-leaf01" in page.search(line).text() for line in lines[:3]), command
+        assert "Nothing matches" not in page.text()
+    assert len(page.search("node000[01-02],node00009").each(".found li")) == 3
+
+
+def test_what_only_a_plan_knows_has_a_place_and_no_guid(tmp_path, page):
+    fabric = rail_tree(2, 2, 4, 2)
+    (tmp_path / "whole").write_text(fabric.text())
+    (tmp_path / "plan.csv").write_text(execute("ibtopo plan --load-cache whole", cwd=tmp_path).ok().out)
+    fabric.remove(fabric.spines[1])
+
+    page.open(report(tmp_path, fabric.text(), "--expect plan.csv")).click(".finding .way")
+    assert page.text(".tile[aria-current] .switch").startswith("? ")
+    assert "spine2" in page.click(".tile[aria-current]").text("h2.part") and "GUID" not in page.text("dl")
+
+
+def test_adapters_without_names_are_not_one_host(tmp_path, page):
+    text = re.sub(r"node0000[12] mlx5_0", "MT25408 ConnectX Mellanox Technologies", fattree(1, 4))
+    page.open(report(tmp_path, text)).search("0x0002c90300100010").press("Enter")
+    assert page.text("h2.part").startswith("Adapter") and len(page.each("#ports tbody tr")) == 1
+
+
 def test_a_finding_shows_the_figure_of_each_place(tmp_path, page):
     fabric = rail_tree(2, 4, 8, 8)
     fabric.unplug(fabric.leaves[5], 1)
@@ -367,7 +403,8 @@ def test_a_roce_host_has_its_page(tmp_path, page):
         write(rails[1].port / "counters", {"link_downed": 4})
         page.await_text(".finding", "link-flap")
         assert "LinkDownedCounter 4" in page.click(".finding .places a").text("#ports")
-        assert "mlx5_1" in page.search("eth2").text("tbody")
+        for typed in ("eth2", "mlx5_1:1", "mlx5_1/1", "0x0002c90300500020"):
+            assert page.search(typed).each("tbody td:first-child", "it.innerText.split(' ')[1]") == ["mlx5_1"], typed
 
 
 def test_the_mesh_has_its_matrix_and_suspects(tmp_path, page):

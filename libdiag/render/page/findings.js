@@ -63,7 +63,7 @@ function findingCard(model, finding, mostPlaces = 3) {
         make('ul', {class: 'places'}, some.map(each => placeLine(model, each)));
     const address = addressOf('finding', finding.id);
     const rest = places.slice(mostPlaces);
-    const health = counts(finding) ? healthOf([finding], []) : 'unused';
+    const health = counts(finding) && finding.severity !== 'note' ? finding.severity : 'unused';
 
     return make(
         'article', {class: `finding ${health}`, 'data-key': finding.id},

@@ -47,12 +47,12 @@ function tile(node, name, rail, settings) {
 
     // A missing neighbour has a tile of its own.
     const badCables = node.ports.filter(
-        port => port.findings.some(counts) || (port.lost && !node.missing && !port.peer?.node.missing));
-    const sickHosts = hosts.filter(port => port.node.missing || port.node.findings.some(counts));
+        port => port.findings.some(blames) || (port.lost && !node.missing && !port.peer?.node.missing));
+    const sickHosts = hosts.filter(port => port.node.missing || port.node.findings.some(blames));
     const isTroubled = healthRanks.has(health) || badCables.length + sickHosts.length > 0;
     const title = [
-        `${node.name}: ${healthWords[health][1]}`,
-        badCables.length && counted(badCables.length, 'bad cable'),
+        `${node.name}: ${node.missing || healthWords[health][1]}`,
+        badCables.length && `trouble at ${counted(badCables.length, 'port')}`,
         sickHosts.length && `${counted(sickHosts.length, 'host port')} missing or with a finding`,
     ].filter(Boolean).join(', ');
 
@@ -68,7 +68,7 @@ function tile(node, name, rail, settings) {
         make(
             'span', {class: `switch ${colour}`},
             make('span', {}, `${healthWords[health][0]} ${name} ${percent(load)}`.trim())),
-        badCables.length > 0 && make('small', {class: 'bad-cables'}, counted(badCables.length, 'bad cable')),
+        badCables.length > 0 && make('small', {class: 'bad-cables'}, `! ${counted(badCables.length, 'port')}`),
         rail && make('small', {}, rail), hosts.length > 0 && hostSquares(hosts, settings));
 }
 
@@ -107,11 +107,12 @@ function legend(byLoad) {
                              healths.map(each => entry(each, healthWords[each].join(' ')));
 
     return make(
-        'div', {class: 'legend'}, colours, entry('missing', '? missing'), entry('unread', 'counters not read'),
+        'div', {class: 'legend'}, colours, entry('missing', '? missing or not seen'),
+        entry('unread', 'counters not read'),
         make(
             'span', {class: 'quiet'}, byLoad && 'A switch has the load of its busiest port. ',
             'Each box is a pod, and the squares under a leaf are its hosts. ',
-            'Thick lines are bad cables, and dashed ones are missing.'));
+            'Thick lines are cables with a finding, and dashed ones are missing. ! counts such ports.'));
 }
 
 /** @param {number} switches */
@@ -136,7 +137,8 @@ function mapView(model) {
         tileRow(title, {switches: nodes, rails: new Map()}, settings);
     const boxes = pods.map(({spines, racks}) => {
         const leaves = racks.map(rack => tileRow(rack.rails.size ? 'Leaves by rail' : 'Leaves', rack, settings));
-        return groupBox('Pod', [row('Spines', spines), ...leaves]);
+        const plane = (spines[0] ?? racks[0].switches[0]).details.find(([title]) => title === 'Plane')?.[1];
+        return groupBox('Pod', [row(plane ? `Spines of plane ${plane}` : 'Spines', spines), ...leaves]);
     });
 
     return section(

@@ -160,7 +160,7 @@ function locate(model, end) {
     const local = end.device ? model.ports.find(each => each.device === end.device && each.number === end.port) : null;
     const port = local ?? portAt(model.nodes.get(end.node_guid ?? ''), end.port) ??
         model.portsById.get(`${end.guid}/${end.port}`);
-    return {port, node: port?.node ?? model.nodes.get(end.node_guid ?? end.guid ?? '')};
+    return {port, node: port?.node ?? model.nodes.get(end.node_guid ?? end.guid ?? `named ${end.name}`)};
 }
 
 /**
@@ -195,12 +195,25 @@ function counts(finding) {
 }
 
 /**
+ * A port whose counters cannot be read is unknown, and not bad.
+ * @param {Finding} finding
+ */
+function blames(finding) {
+    return counts(finding) && finding.check !== 'counters-unreadable';
+}
+
+/** @param {Part} node */
+function guidOf(node) {
+    return node.key.startsWith('0x') ? node.key : '';
+}
+
+/**
  * One word, which is also a class of the style sheet.
  * @param {Finding[]} findings
  * @param {Port[]} ports
  */
 function healthOf(findings, ports) {
-    const severities = findings.filter(counts).map(each => each.severity);
+    const severities = findings.filter(blames).map(each => each.severity);
     if (severities.length) return severities.includes('critical') ? 'critical' : 'warning';
 
     const linked = ports.filter(port => !port.lost && (port.peer || port.rate));
@@ -229,7 +242,9 @@ function loadOf(port) {
 
 /** @param {Port} port */
 function newErrorsOf(port) {
-    return port.errors?.reduce((sum, [, , recent]) => sum + recent, 0) ?? null;
+    // A counter that is full cannot show that nothing is new.
+    const sum = port.errors?.reduce((all, [, , recent]) => all + recent, 0) ?? null;
+    return sum === 0 && port.errors?.some(([, , , saturated]) => saturated) ? null : sum;
 }
 
 /** @param {Port} port */

@@ -38,7 +38,7 @@ using ErrorCounts = std::map<std::string_view, ErrorCount>;
 void add_standard_errors(ErrorCounts& counts, const Activity& each) {
     for (const CounterSpec& spec : all_counters()) {
         const auto reading = each.port.counters[spec.id];
-        if (!spec.counts_errors() || ((!reading || reading->raw == 0) && each.grown(spec.id) == 0)) continue;
+        if (!spec.counts_errors() || (!reading && each.grown(spec.id) == 0)) continue;
 
         ErrorCount& count = counts[spec.stock_name];
         count.recent = std::max(count.recent, each.grown(spec.id));
@@ -51,6 +51,10 @@ void add_standard_errors(ErrorCounts& counts, const Activity& each) {
 Value::List node_details(const Snapshot& snapshot, const FabricSnapshot& fabric, Guid node_guid) {
     Value::List details;
     add_detail(details, "Fabric", fabric.name);
+    if (const auto node = fabric.topology.find(node_guid)) {
+        if (const auto plane = plane_of(fabric.topology.nodes[*node]))
+            add_detail(details, "Plane", std::to_string(*plane));
+    }
 
     if (fabric.managers) {
         for (const SubnetManager& manager : *fabric.managers) {
@@ -86,6 +90,7 @@ void add_cable_details(Value::List& details, const CableEnd& end) {
 
 void add_host_details(Value::List& details, const HostPort& port, PortRole role) {
     add_detail(details, "Role", std::string(name_of(role)));
+    if (!port.port.has_subnet() && port.port.guid()) add_detail(details, "GUID", to_string(port.port.guid()));
     add_detail(details, "Adapter", port.model + " " + port.board + " " + port.firmware);
     add_detail(details, "Network device",
                port.netdev + (port.netdev_mtu ? fmt::format(", MTU {}", *port.netdev_mtu) : ""));
@@ -115,14 +120,17 @@ Value error_counts(std::span<const Activity* const> seen) {
 
         for (const auto& [name, value] : each->port.driver) {
             was_read = was_read || counts_trouble(name);
-            if (value != 0 && counts_trouble(name)) counts[name].total = value;
+            if (counts_trouble(name)) counts[name].total = value;
         }
         for (const auto& [name, amount] : each->driver_growth) {
             if (amount != 0 && counts_trouble(name)) counts[name].recent = std::max(counts[name].recent, amount);
         }
     }
 
+    std::erase_if(counts,
+                  [](const auto& entry) { return entry.second.total.value_or(0) == 0 && entry.second.recent == 0; });
     if (!was_read && counts.empty()) return {};
+
     return Value::list_of(counts, [](const auto& entry) {
         return Value::List{entry.first, entry.second.total, entry.second.recent, entry.second.saturated};
     });

@@ -33,6 +33,16 @@ std::optional<double> present_rate(const Looks& seen, Counter counter, double sc
     return std::nullopt;
 }
 
+std::string node_key(const Node& node, const MissingParts& missing) {
+    return missing.made_up.contains(node.guid()) ? "named " + node.description.value_or("") : to_string(node.guid());
+}
+
+// What the subnet manager still knows may be at work behind a switch that does not answer.
+const char* absence_of(const Node& node, const FabricSnapshot& fabric, const MissingParts& missing) {
+    if (!missing.nodes.contains(node.guid())) return "";
+    return fabric.remembered && fabric.remembered->topology.find(node.guid()) ? "not seen" : "missing";
+}
+
 struct PortRow {
     PortId id;
     PortNumber shown_number;
@@ -58,6 +68,9 @@ public:
         const MissingParts missing = missing_parts(snapshot_, fabric, earlier_cables);
         const Topology& topology = missing.topology ? *missing.topology : fabric.topology;
         const std::vector<unsigned> tiers = tiers_of(topology);
+        std::set<Guid> unidentified;
+        for (const NodeIndex index : fabric.hosts.unidentified)
+            unidentified.insert(fabric.topology.nodes[index].guid());
 
         for (NodeIndex index = 0; index < topology.nodes.size(); ++index) {
             const Node& node = topology.nodes[index];
@@ -65,10 +78,12 @@ public:
 
             const std::string name = snapshot_.names.name_of(node);
             add_labels(panel_of(node));
-            add_row({"n", node.guid(), name, node.is_switch() ? "switch" : "adapter",
-                     node.is_switch() ? std::max(tiers[index], 1U) : 0,
-                     node.is_host_adapter() ? namer_.host_in(name) : "", missing.nodes.contains(node.guid()),
-                     name_of(panel_of(node)), node_details(snapshot_, fabric, node.guid())});
+            const bool tells_its_host =
+                node.is_host_adapter() && !unidentified.contains(node.guid()) && !is_factory_name(name);
+            add_row({"n", node_key(node, missing), name, node.is_switch() ? "switch" : "adapter",
+                     node.is_switch() ? std::max(tiers[index], 1U) : 0, tells_its_host ? namer_.host_in(name) : "",
+                     absence_of(node, fabric, missing), name_of(panel_of(node)),
+                     node_details(snapshot_, fabric, node.guid())});
 
             for (PortRef at{index, 1}; at.port <= node.port_count(); ++at.port) {
                 const Port& port = topology.port(at);
@@ -89,7 +104,7 @@ public:
             if (placed_.contains(&each) || each.representor) continue;
 
             if (std::exchange(device, port.device) != port.device)
-                add_row({"n", device, snapshot_.host_name + " " + device, "adapter", 0, snapshot_.host_name, false, "",
+                add_row({"n", device, snapshot_.host_name + " " + device, "adapter", 0, snapshot_.host_name, "", "",
                          Value::List()});
 
             const double gbps = port.is_up() ? port.rate_gbps.value_or(0) : 0;
@@ -166,7 +181,7 @@ private:
         if (port.is_disabled()) row.state = "DISABLED";
         if (!port.peer) return row;
 
-        row.peer_key = topology.nodes[port.peer->node].guid();
+        row.peer_key = node_key(topology.nodes[port.peer->node], missing);
         row.peer_number = number_of(*port.peer);
         row.peer = id_of(topology, *port.peer);
         return row;

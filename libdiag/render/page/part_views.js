@@ -60,9 +60,9 @@ function frontPanel(node) {
 /** @param {Part} node */
 function switchBadge(node) {
     const bad = node.ports.filter(port => healthRanks.has(portHealth(port)));
-    if (!bad.length || healthRanks.has(nodeHealth(node))) return badge(nodeHealth(node));
+    if (!bad.length || healthRanks.has(nodeHealth(node))) return nodeBadge(node);
 
-    const findings = bad.flatMap(port => port.findings).filter(counts);
+    const findings = bad.flatMap(port => port.findings).filter(blames);
     return badge(findings.length ? healthOf(findings, []) : 'missing', `at ${counted(bad.length, 'port')}`);
 }
 
@@ -81,19 +81,18 @@ function switchView(model, [key]) {
 
     const lid = node.ports[0]?.lid;
     const working = node.ports.filter(port => port.peer && !port.lost);
+    const uplinks = working.filter(port => (port.peer?.node.tier ?? 0) > node.tier);
     const ports = section('Ports', frontPanel(node), portTable('ports', node.ports, `port ${usualColumns}`));
     return [
         heading('Switch', node.short, switchBadge(node), mapLink(model, node)),
         detailList([
             ['Name', node.name !== node.short && node.name],
-            ['GUID', node.key],
+            ['GUID', guidOf(node)],
             ['LID', lid],
             ['Tier', model.update.is_whole && (node.tier === 1 ? '1, a leaf' : node.tier)],
             [
-                'Cables',
-                model.update.is_whole && !node.missing &&
-                    `${working.filter(port => (port.peer?.node.tier ?? 0) > node.tier).length} up, and ${
-                        working.length} in all`
+                'Links',
+                model.update.is_whole && !node.missing && `${working.length}, with ${counted(uplinks.length, 'uplink')}`
             ],
             ...node.details,
         ]),
@@ -105,9 +104,9 @@ function switchView(model, [key]) {
 function portDetails(port) {
     return make(
         'div', {class: 'card', 'data-key': port.id},
-        make('h3', {}, nodeLink(port.node), ` port ${portText(port)} `, port.node.missing && badge('missing')),
+        make('h3', {}, nodeLink(port.node), ` port ${portText(port)} `, port.node.missing && nodeBadge(port.node)),
         detailList([
-            ['GUID', port.guid || (port.node.key.startsWith('0x') && port.node.key)],
+            ['GUID', port.guid || guidOf(port.node)],
             ['LID', port.lid],
             ['State', port.state],
             ['Rate', port.rate],
@@ -132,14 +131,13 @@ function adaptersView(model, kind, name, adapters) {
         'Ports', portTable('ports', ports, `node port ${usualColumns}`),
         make('div', {class: 'cards'}, ports.map(portDetails)));
 
+    const absence = missing < adapters.length ? `${counted(missing, 'adapter')} missing` : adapters[0].missing;
+
+    // The finding about a lost switch is also that of the hosts behind it.
+    const lostSwitches = ports.flatMap(port => port.peer?.node.missing ? [port.peer.node] : []);
     return [
-        heading(
-            kind, name,
-            badge(
-                health,
-                missing > 0 && missing < adapters.length ? `${counted(missing, 'adapter')} missing` : undefined),
-            mapLink(model, adapters[0])),
-        partSections(model, adapters, ports, middle, [linkedAmong(ports)]),
+        heading(kind, name, badge(health, missing ? absence : undefined), mapLink(model, adapters[0])),
+        partSections(model, [...adapters, ...lostSwitches], ports, middle, [linkedAmong(ports)]),
     ];
 }
 

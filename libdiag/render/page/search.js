@@ -17,6 +17,13 @@ function guidIn(word) {
  * @returns {(text: string) => boolean}
  */
 function matcherFor(word) {
+    // Commas outside brackets part a list.
+    const items = word.split(/,(?![^[]*\])/).filter(Boolean);
+    if (items.length > 1) {
+        const matchers = items.map(matcherFor);
+        return text => matchers.some(matches => matches(text));
+    }
+
     const guid = guidIn(word);
     const list = /^([^[]*)\[([\d,-]+)\]([^[]*)$/.exec(word);
     if (list) {
@@ -37,11 +44,22 @@ function matcherFor(word) {
 }
 
 /**
+ * An IPv4 address, from the GID that holds it.
+ * @param {string} text
+ */
+function withPlainAddresses(text) {
+    const dotted = (/** @type {string} */ digits) =>
+        digits.replace(':', '').match(/../g)?.map(pair => parseInt(pair, 16)).join('.') ?? '';
+    return text.replace(/(?:0000:){5}ffff:(\w{4}:\w{4})/, (_, digits) => dotted(digits))
+        .replace(/::ffff:(?=\d+\.)/, '');
+}
+
+/**
  * Of a pasted cable, its first end will do.
  * @param {string} typed
  */
 function parseQuery(typed) {
-    let text = typed.toLowerCase().split(/<->|\u2194/)[0].replace(/^\s*(at|id:)\s/, '');
+    let text = withPlainAddresses(typed.toLowerCase()).split(/<->|\u2194/)[0].replace(/^\s*(at|id:)\s/, '');
     const take = (/** @type {RegExp} */ pattern) => {
         const found = pattern.exec(text);
         text = text.replace(pattern, ' ');
@@ -50,8 +68,10 @@ function parseQuery(typed) {
 
     const lid = take(/\blid:? +(0x[0-9a-f]+|\d+)\b/);
     const label = take(/(?:\blabel |^|\s|\()(\d+\/\d+(?:\/\d+)*|sw\d+p\d+)(?=$|[\s)])/);
-    const port = take(/\bport +(\d+)\b/) ?? take(/(?<=")\[(\d+)\]/);
-    const words = text.split(/[\s"'()]+/).filter(word => !/^(|switch|adapter|host|serial|guid|[:,])$/.test(word));
+    const port = take(/\bport +(\d+)\b/) ?? take(/(?<=")\[(\d+)\]/) ?? take(/(?<=^[a-z]\w*_\w+)[:/](\d+)$/);
+    const words = text.split(/[\s"'(){}]+/)
+                      .map(word => word.replace(/^\w+=|[,:]$/g, ''))
+                      .filter(word => !/^(|switch|adapter|host|serial|guid|[:,])$/.test(word));
 
     // "leaf07 5" is a port, and a number alone a LID or a part of a name.
     const isNumber = (/** @type {string | undefined} */ word) => /^(\d{1,5}|0x[0-9a-f]{1,4})$/.test(word ?? '');
@@ -82,7 +102,7 @@ function portSearchText(port) {
  * @param {Model} model
  * @param {string} typed
  */
-function search(model, typed) {
+function searchExactly(model, typed) {
     const {matchers, lid, perhapsLid, port: number, label} = parseQuery(typed);
     const fits = (/** @type {string} */ text) => matchers.every(matches => matches(text));
     const namesAPort = number !== null || label !== undefined;
@@ -112,6 +132,23 @@ function search(model, typed) {
     return {...found, findings: isAsked ? model.findings.filter(each => fits(findingText(each))) : []};
 }
 
+/**
+ * A line of a tool has words that describe no part. Its first GUID or quoted name then stands for it.
+ * @param {Model} model
+ * @param {string} typed
+ */
+function search(model, typed) {
+    const guid = /(?:0x|\b[sh]-)[0-9a-f]{10,16}\b/i.exec(typed)?.[0];
+    const name = /"([^"]+)"/.exec(typed)?.[1];
+    const port = /\bport +\d+/i.exec(typed)?.[0] ?? '';
+
+    for (const words of [typed, guid && `${guid} ${port}`, guid, name, typed.split(',')[0]]) {
+        const found = words ? searchExactly(model, words) : null;
+        if (found && found.nodes.length + found.ports.length + found.findings.length > 0) return found;
+    }
+    return {nodes: [], ports: [], findings: []};
+}
+
 /** @param {Model} model */
 function searchView(model) {
     const typed = currentRoute().settings.get('q') ?? '';
@@ -123,8 +160,8 @@ function searchView(model) {
     const {nodes, ports, findings} = search(model, typed);
     const list = (/** @type {string} */ title, /** @type {Part[]} */ some) => {
         const item = (/** @type {Part} */ node) => make(
-            'li', {'data-key': node.key}, nodeLink(node), make('span', {class: 'id'}, ` ${node.key} `),
-            healthRanks.has(nodeHealth(node)) && badge(nodeHealth(node)));
+            'li', {'data-key': node.key}, nodeLink(node), make('span', {class: 'id'}, ` ${guidOf(node)} `),
+            healthRanks.has(nodeHealth(node)) && nodeBadge(node));
         return some.length > 0 &&
             section(
                    title, make('ul', {class: 'found'}, some.slice(0, 60).map(item)),

@@ -27,10 +27,16 @@ function badge(health, text) {
     return make('span', {class: `badge ${health}`}, `${sign} ${text ?? words}`.trim());
 }
 
+/** @param {Part} node */
+function nodeBadge(node) {
+    return badge(nodeHealth(node), node.missing || undefined);
+}
+
 /** @param {Port} port */
 function verdictCell(port) {
-    const finding = port.findings.find(counts);
-    if (port.lost) return badge('missing', port.peer?.node.missing && !port.node.missing ? 'peer missing' : 'missing');
+    const finding = port.findings.find(blames);
+    const peerIs = port.peer?.node.missing;
+    if (port.lost) return badge('missing', port.node.missing || (peerIs ? `peer ${peerIs}` : 'missing'));
     return finding && make('a', {href: addressOf('finding', finding.id)}, badge(portHealth(port), finding.check));
 }
 
@@ -38,9 +44,10 @@ function verdictCell(port) {
 function errorsCell(port) {
     if (!port.errors) return portHealth(port) !== 'unused' && !port.lost && make('span', {class: 'quiet'}, 'not read');
 
-    const words = port.errors.map(
-        ([name, total, recent, saturated]) =>
-            `${name} ${(total ?? recent).toLocaleString('en')}${saturated ? ' (saturated)' : ''}`);
+    const words = port.errors.filter(([, total]) => total !== 0)
+                      .map(
+                          ([name, total, recent, saturated]) =>
+                              `${name} ${(total ?? recent).toLocaleString('en')}${saturated ? ' (saturated)' : ''}`);
     return words.length ? words.map(each => make('div', {}, each)) : '0';
 }
 

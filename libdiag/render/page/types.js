@@ -15,7 +15,7 @@
  */
 
 /**
- * @typedef {["n", string, string, "switch" | "adapter", number, string, boolean, string, Detail[]]} NodeRow
+ * @typedef {["n", string, string, "switch" | "adapter", number, string, string, string, Detail[]]} NodeRow
  * @typedef {["p", number, string, string, number, number | null, string | null, string | null, number | null,
  *     ErrorCount[] | null, PortExtras | null]} PortRow
  * @typedef {NodeRow | PortRow | ["f", Finding] | ["c", Change] | ["k", Coverage] | ["l", string, string[]]} Row
@@ -49,13 +49,13 @@
 
 /**
  * @typedef {object} Part A switch or an adapter.
- * @property {string} key Its GUID, or the name of a local device.
+ * @property {string} key Its GUID, the name of a local device, or its own name if only a plan knows it.
  * @property {string} name
  * @property {string} short
  * @property {boolean} isSwitch
  * @property {number} tier
  * @property {string} host
- * @property {boolean} missing
+ * @property {string} missing Empty, or a word for its absence.
  * @property {Detail[]} details
  * @property {Port[]} ports
  * @property {Finding[]} findings Those about it as a whole.
