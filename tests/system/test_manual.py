@@ -264,6 +264,7 @@ HOSTS = '"$SLURM_JOB_NODELIST"'
 SECTIONS = {
     "Tools": [
         Step("ibdoctor", 0, r"20 switches, 32 adapters"),
+        Step("ibdoctor --local", None, r"Found .* on this host's 1 port"),
         Step("ibdoctor --hosts 'gpu[01-16]'", 0, r"leaf00.*spine"),
         write_a_plan,
         Step("ibdoctor --expect pod7.csv", 1, SWAPPED),
