@@ -8,6 +8,8 @@ target_link_libraries(front_end PUBLIC diag diag_probes diag_workbooks fmt::fmt
 set_source_files_properties(cli/tool.cpp PROPERTIES COMPILE_DEFINITIONS FABRIC_DIAGS_VERSION="${PROJECT_VERSION}")
 # Some builds of spdlog bring a copy of fmt, which cannot share a file with ours.
 set_source_files_properties(cli/log_sink.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+# In one piece with the rest, it would make every tool load libmicrohttpd and GnuTLS.
+set_source_files_properties(cli/web_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_precompile_headers(front_end PRIVATE ${common_headers})
 unite_by_folder(front_end)
 

@@ -38,6 +38,12 @@ def test_each_tool_runs_and_its_manual_has_every_option(prefix, tool):
     assert [option for option in options if option not in manual.stdout] == []
 
 
+@pytest.mark.parametrize("tool", ["ibaddr", "perfquery", "smpquery", "saquery"])
+def test_a_single_query_loads_no_library_that_it_does_not_need(tool):
+    """Each would add to a start-up that is most of its time."""
+    assert not re.search("microhttpd|gnutls|ncurses|ibverbs|libzip", output("ldd", BIN / tool))
+
+
 def test_completion(prefix):
     script = f"""source {prefix}/share/bash-completion/completions/perfquery; complete -p perfquery >/dev/null || exit
                  COMP_LINE='perfquery --dg' COMP_POINT=14
