@@ -20,6 +20,9 @@ Task<std::optional<std::uint64_t>> read_if_known(Engine& engine, DirectedRoute r
                                                  std::uint32_t modifier, Field field) {
     Request request = smp_request({.route = route}, attribute, modifier);
     request.single = true;
+    // The kernel holds only 128 unanswered SMPs, so hundreds that linger for all their tries would stall the sweep.
+    request.time_limit = engine.options().timeout / 2;
+
     auto asked = ask(engine, request);
     for (int later = 0; later < 2 && !asked.done(); ++later)
         static_cast<void>(co_await smp_get<NodeInfo>(engine, {.route = route}));
