@@ -239,12 +239,12 @@ def main():
             met.append(measure_cables(fabric))
         if options.only in "node-check":
             met.append(node_check.measure(fabric))
-        if options.only in "page":
-            met.append(page.measure(fabric))
         if options.only in "harm":
             met.append(measure_harm(fabric))
         if options.only in "service":
             met.append(monitor.measure_routes(fabric))
+        if options.only in "page":  # last, since it changes the routes
+            met.append(page.measure(fabric))
     if options.only in "scale" and options.slow:
         met.append(measure_scale())
     if options.only in "outputs" and options.slow:
