@@ -24,7 +24,7 @@ body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; padding: .2rem .8rem .2rem 0; border-bottom: 1px solid #8886 }
 .scrolls { overflow-x: auto }
-.scrolls td { min-width: 8em }
+.scrolls td { min-width: 5.5em }
 .matrix { width: auto; font-size: .85em; print-color-adjust: exact }
 .matrix :is(th, td) { min-width: 1.4em; padding: 0 .2em; text-align: center; white-space: nowrap; border: 1px solid #8886 }
 .matrix th:first-child { text-align: left }

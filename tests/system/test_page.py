@@ -252,6 +252,13 @@ def test_unreadable_counters_are_not_shown_as_zero(fresh, page):
         assert "known for 0 of 192 ports" in page.go("#/rankings").text() and "None of" not in page.text()
 
 
+def test_one_reading_does_not_say_that_no_error_is_new(fresh, page):
+    fresh.plant(LEAF0, 5, SymbolErrorCounter=3)
+    with service("--fabric --interval 1h", fresh) as process:
+        page.open(f"http://127.0.0.1:{process.port}/#/ports")
+        assert "SymbolErrorCounter 3" in page.text("tbody") and "New errors" not in page.text("thead")
+
+
 def test_a_dead_subnet_manager(page):
     with Fabric(fattree(2, 8), FABRIC_SM="0") as fabric:
         manager = Manager(fabric).start()

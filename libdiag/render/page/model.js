@@ -49,6 +49,7 @@ function portOf(node, [, number, state, rate, gbps, lid, guid, , , errors, extra
         peer: null,
         lost: extras?.lost ?? false,
         errors,
+        isReadTwice: false,
         sent: null,
         received: null,
         wait: null,
@@ -65,7 +66,9 @@ function portOf(node, [, number, state, rate, gbps, lid, guid, , , errors, extra
 function makeShortNamesUnique(nodes) {
     for (const alike of groupBy(nodes, node => node.short).values()) {
         if (alike.length === 1 && alike[0].short) continue;
-        for (const node of alike) node.short = `${node.short.slice(0, 20)} ${node.key.slice(-6)}`.trim();
+        for (const node of alike)
+            node.short =
+                `${node.short.length > 20 ? node.short.split(' ')[0] : node.short} ${node.key.slice(-6)}`.trim();
     }
 }
 
@@ -113,6 +116,7 @@ function modelOf(base, update) {
             labels = panels.get(panel);
         } else if (row[0] === 'p' && node) {
             const port = portOf(node, row, labels);
+            port.isReadTwice = update.is_read_twice;
             node.ports.push(port);
             model.ports.push(port);
             model.portsById.set(port.id, port);
@@ -242,6 +246,8 @@ function loadOf(port) {
 
 /** @param {Port} port */
 function newErrorsOf(port) {
+    if (!port.isReadTwice) return null;
+
     // A counter that is full cannot show that nothing is new.
     const sum = port.errors?.reduce((all, [, , recent]) => all + recent, 0) ?? null;
     return sum === 0 && port.errors?.some(([, , , saturated]) => saturated) ? null : sum;

@@ -109,6 +109,8 @@ PageContent page_content(PageInput input) {
              {"time", snapshot.time},
              {"is_dated", input.is_dated},
              {"is_whole", std::ranges::any_of(snapshot.fabrics, &FabricSnapshot::whole)},
+             {"is_read_twice",
+              std::ranges::any_of(snapshot.activity, [](const Activity& each) { return each.seconds > 0; })},
              {"gaps", gap_texts(diagnosis)},
              {"remarks", Value::list_of(input.remarks)},
              {"partly_judged",

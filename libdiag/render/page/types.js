@@ -40,6 +40,7 @@
  * @property {string} time
  * @property {boolean} is_dated
  * @property {boolean} is_whole
+ * @property {boolean} is_read_twice
  * @property {string[]} gaps
  * @property {string[]} remarks
  * @property {string[]} partly_judged
@@ -76,6 +77,7 @@
  * @property {Port | null} peer
  * @property {boolean} lost Its cable should be there, and is not.
  * @property {ErrorCount[] | null} errors
+ * @property {boolean} isReadTwice If not, none of its errors is known to be new or old.
  * @property {number | null} sent In bits a second.
  * @property {number | null} received
  * @property {number | null} wait In ticks a second.
