@@ -169,13 +169,31 @@ private:
         if (Clock::now() < limit_of(job)) return false;
 
         job.is_cancelled = true;
-        pthread_setname_np(thread.native_handle(), stuck_thread_name(reads_[job.reads.front()].path).c_str());
+        if (was_still_answering(job)) {
+            blame_the_deadline(job);
+        } else {
+            pthread_setname_np(thread.native_handle(), stuck_thread_name(reads_[job.reads.front()].path).c_str());
+        }
         thread.detach();
         return true;
     }
 
+    // On a busy host, the time can run out on a healthy device.
+    [[nodiscard]] bool was_still_answering(const Job& job) const {
+        return Clock::now() - job.last_answer < std::min<Duration>(limits_.silence, (Clock::now() - start_) / 2);
+    }
+
+    void blame_the_deadline(const Job& job) {
+        for (const std::size_t index : job.reads) {
+            if (!answers_[index])
+                answers_[index] =
+                    Error{Cause::deadline, "the deadline passed while " + reads_[index].device + " was being read"};
+        }
+    }
+
     const std::vector<DeviceRead>& reads_;
     ReadLimits limits_;
+    Instant start_ = Clock::now();
     std::vector<Result<Directory>> answers_;
     std::shared_ptr<SharedState> shared_ = std::make_shared<SharedState>();
     std::unique_lock<std::mutex> lock_{shared_->mutex};  // given up only while waiting for the threads

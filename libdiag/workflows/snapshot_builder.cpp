@@ -39,7 +39,9 @@ void add_problem(Snapshot& snapshot, const Sample& sample, const Problem& proble
         return;
     }
 
-    if (problem.part == Problem::Part::local && snapshot.host && add_to_host(*snapshot.host, sample, problem)) return;
+    if (problem.part == Problem::Part::local && !is_our_limit && snapshot.host &&
+        add_to_host(*snapshot.host, sample, problem))
+        return;
     if (std::ranges::count(snapshot.gaps, problem.error, &Problem::error) == 0) snapshot.gaps.push_back(problem);
 }
 

@@ -193,6 +193,10 @@ private:
         if (options_.host_ports.device.empty()) sysfs_.set_withheld(withheld_devices(sysfs_));
         snapshot_.host = survey_host(sysfs_, options_.host_ports).or_throw();
         HostSnapshot& host = *snapshot_.host;
+        for (const Error& error : host.unreadable) {
+            if (error.cause == Cause::deadline) fail(error);  // its ports would pass for missing
+        }
+
         add_kernel_events(host, sysfs_);
         if (host.ports.empty() && host.unreadable.empty() && options_.needs_a_device) device_names(sysfs_).or_throw();
 

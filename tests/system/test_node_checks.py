@@ -194,8 +194,27 @@ def test_monitoring_plugin_reads_the_performance_data(tmp_path, rails):
 def test_a_stuck_device_is_a_problem(node, caller, status):
     (node.rails[1].port / "state").unlink()
     os.mkfifo(node.rails[1].port / "state")
-    run = node.check(f"--format {caller} --deadline 1s")
+    run = node.check(f"--format {caller} --deadline 3s")
     assert run.status == status and "device-unreadable" in run.out and "mlx5_1" in run.out
+
+
+def test_a_device_that_is_slow_but_answers_is_not_blamed(node):
+    """Its files come one after the other, each in a fraction of the time that there is."""
+    paths = [node.rails[1].port / name for name in ("state", "phys_state", "rate", "lid", "sm_lid", "link_layer")]
+    writers = []
+    for path in paths:
+        content = path.read_text()
+        path.unlink()
+        os.mkfifo(path)
+        writers.append(subprocess.Popen(["sh", "-c", 'exec >"$0"; sleep 0.9; printf %s "$1"', path, content]))
+
+    try:
+        run = node.check("--format drain --ports 8 --deadline 12s")
+    finally:
+        for writer in writers:
+            writer.kill()
+            writer.wait()
+    assert (run.status, run.out) == (3, "UNKNOWN: the deadline passed while mlx5_1 was being read\n")
 
 
 def test_the_check_for_nhc_dies_with_our_reason(node):

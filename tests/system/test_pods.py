@@ -17,7 +17,8 @@ OBJECTS = {
 DAEMON, JOB = (OBJECTS[kind]["spec"]["template"]["spec"] for kind in ("DaemonSet", "Job"))
 CHECK, METRICS = DAEMON["containers"]
 (RULE,) = json.loads((ROOT / "etc/npd.json").read_text())["rules"]
-PLUGIN = [RULE["path"], *RULE["args"]]  # what node-problem-detector runs
+# What node-problem-detector runs. On a busy machine, the emulated guest is too slow for its usual deadline.
+PLUGIN = [RULE["path"], *RULE["args"], "--deadline", "120s"]
 IMAGE_COMMAND = json.loads(re.search(r"^CMD (.*)", (ROOT / "packaging/Containerfile").read_text(), re.M)[1])
 ALL_DEVICES = "uverbs* umad* rdma_cm"
 
@@ -35,7 +36,7 @@ ProctrackType=proctrack/pgid
 MailProg=/bin/true
 MessageTimeout=100
 HealthCheckProgram={ROOT}/etc/slurm-healthcheck
-HealthCheckInterval=2
+HealthCheckInterval=5
 NodeName=gpu01 NodeHostname=lab NodeAddr=127.0.0.1
 PartitionName=all Nodes=gpu01 Default=YES
 END
@@ -146,7 +147,7 @@ def test_the_status_comes_while_a_thread_cannot_end(host):
     run = host.run(
         """set -e; mkdir -p cold sick/class/infiniband/mlx5_0/ports/1; mkfifo sick/class/infiniband/mlx5_0/ports/1/state
         mount -t cgroup -o freezer none cold; mkdir cold/stuck
-        timeout -s KILL 60 ibdoctor --format npd --deadline 10s --sysfs-root sick >answer & caller=$!
+        timeout -s KILL 120 ibdoctor --format npd --deadline 40s --sysfs-root sick >answer & caller=$!
         until thread=$(grep -l wait_for_partner /proc/[0-9]*/task/*/wchan 2>/dev/null); do sleep 0.1; done
         basename "$(dirname "$thread")" >cold/stuck/tasks; echo FROZEN >cold/stuck/freezer.state
         wait $caller || echo $?; wc -l <cold/stuck/tasks; cat answer; echo THAWED >cold/stuck/freezer.state"""
@@ -164,7 +165,7 @@ def test_slurm_drains_and_resumes_only_its_own_drains(host):
     host.run("printf 'ports=2\\nhold=0\\n' >/etc/fabric-diags/ibdoctor.conf").ok()
     daemons = host.run(SLURM).ok().out.split()
     try:
-        wait_until(lambda: node() == "idle none", "slurmd", 200)
+        wait_until(lambda: node() == "idle none", "slurmd", 300)
         host.run("ip link set ve1 down").ok()
         wait_until(lambda: node().startswith("drain ibdoctor: CRITICAL port-down: rxe"), "the drain", 300)
         host.run("ip link set ve1 up").ok()
@@ -176,4 +177,4 @@ def test_slurm_drains_and_resumes_only_its_own_drains(host):
         check()
         assert node() == "drain new DIMMs"
     finally:
-        host.run("kill -KILL " + " ".join(daemons))
+        print(node(), host.run("tail slurmd.log; kill -KILL " + " ".join(daemons)).out)

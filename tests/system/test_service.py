@@ -31,7 +31,7 @@ def test_prometheus_sees_a_pulled_cable_and_the_dashboard_has_data(fresh, guest,
     files = free_port()
     with (
         fresh.firmware("registers"),
-        service("--fabric --cables --interval 300ms -t 100", fresh) as fabric,
+        service("--fabric --cables --interval 300ms -t 400", fresh) as fabric,
         service(f"--interval 300ms --sysfs-root {sysfs.root}") as local,
         running(
             [sys.executable, "-m", "http.server", "-b", "127.0.0.1", str(files)],

@@ -150,7 +150,7 @@ std::string nagios_answer(const Snapshot& snapshot, const Diagnosis& diagnosis) 
 constexpr auto callers = std::to_array<Caller>({
     {"npd", "3500ms", 1, npd_answer, npd_failure},
     {"nagios", "8s", 2, nagios_answer, nagios_failure},
-    {"drain", "8s", 2, drain_answer, drain_failure},
+    {"drain", "20s", 2, drain_answer, drain_failure},
 });
 
 }  // namespace
