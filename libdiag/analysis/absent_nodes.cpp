@@ -41,12 +41,10 @@ public:
 private:
     // A switch that was replaced has kept its name.
     [[nodiscard]] std::optional<NodeIndex> find_switch(const KnownEnd& end) const {
-        if (const auto found = topology_.find(guid_of(end))) return found;
+        if (const auto found = topology_.find(end.guid_or_stand_in())) return found;
         if (switches_.count(end.name) != 1) return std::nullopt;
         return switches_.find(end.name)->second;
     }
-
-    static Guid guid_of(const KnownEnd& end) { return end.node_guid ? end.node_guid : Guid{stable_hash(end.name)}; }
 
     [[nodiscard]] bool is_free(const KnownEnd& end) const {
         const auto node = find_switch(end);
@@ -83,8 +81,9 @@ private:
         }
 
         const auto found = find_switch(end);
-        PortRef at{found ? *found : add_stand_in(NodeType::switch_node, max_port_number, guid_of(end), end.name),
-                   end.port};
+        PortRef at{
+            found ? *found : add_stand_in(NodeType::switch_node, max_port_number, end.guid_or_stand_in(), end.name),
+            end.port};
         if (at.port != 0) return at;
 
         for (at.port = 1; at.port < topology_.nodes[at.node].port_count() && topology_.port(at).peer;) ++at.port;
@@ -99,6 +98,8 @@ private:
 };
 
 }  // namespace
+
+Guid KnownEnd::guid_or_stand_in() const { return node_guid ? node_guid : Guid{stable_hash(name)}; }
 
 KnownCables cables_in(const Topology& topology, const NameMap& names) {
     const auto end_at = [&](PortRef at) {

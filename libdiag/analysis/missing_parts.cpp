@@ -1,14 +1,10 @@
 #include "analysis/missing_parts.hpp"
 
-#include "core/hash.hpp"
-
 namespace diag {
 namespace {
 
-Guid guid_or_stand_in(const KnownEnd& end) { return end.node_guid ? end.node_guid : Guid{stable_hash(end.name)}; }
-
 bool has_room_for(const Topology& topology, const KnownEnd& end) {
-    const auto node = topology.find(guid_or_stand_in(end));
+    const auto node = topology.find(end.guid_or_stand_in());
     return !node || (end.port <= topology.nodes[*node].port_count() && !topology.port({*node, end.port}).peer);
 }
 
@@ -78,16 +74,16 @@ std::map<Guid, PortNumber> number_all_ends(KnownCables& cables, std::set<Socket>
     std::map<Guid, PortNumber> highest;
     for (const auto& [one, other] : cables) {
         for (const KnownEnd* end : {&one, &other})
-            highest[guid_or_stand_in(*end)] = std::max(highest[guid_or_stand_in(*end)], end->port);
+            highest[end->guid_or_stand_in()] = std::max(highest[end->guid_or_stand_in()], end->port);
     }
 
     for (auto& [one, other] : cables) {
         for (KnownEnd* end : {&one, &other}) {
-            PortNumber& last = highest[guid_or_stand_in(*end)];
+            PortNumber& last = highest[end->guid_or_stand_in()];
             if (end->port != 0 || last >= max_port_number) continue;
 
             end->port = ++last;
-            if (end->is_switch) unnumbered.insert({guid_or_stand_in(*end), end->port});
+            if (end->is_switch) unnumbered.insert({end->guid_or_stand_in(), end->port});
         }
     }
     return highest;
@@ -110,7 +106,7 @@ MissingParts missing_parts(const Snapshot& snapshot, const FabricSnapshot& fabri
 
     Topology& topology = missing.topology.emplace(fabric.topology);
     const auto port_for = [&](const KnownEnd& end) {
-        const Guid guid = guid_or_stand_in(end);
+        const Guid guid = end.guid_or_stand_in();
         const auto [index, is_new] = topology.add_node(
             NodeInfo::of(end.is_switch ? NodeType::switch_node : NodeType::adapter, highest.at(guid), guid));
         if (is_new) {

@@ -42,14 +42,6 @@ namespace {
 
 constexpr std::size_t most_kept = 1000;
 
-PortId own_port_at(const Snapshot& snapshot, const std::vector<Place>& places) {
-    for (const End& end : places.empty() ? Place() : places[0]) {
-        const PortId own = own_port_of(snapshot, end.device, end.port.value_or(0), end.guid);
-        if (own.is_local()) return own;
-    }
-    return {};
-}
-
 Finding held_finding(const RaisedFinding& raised, const Check& check, const CheckSettings& settings) {
     const auto chosen = settings.severities.find(check.name);
     return {.severity = chosen == settings.severities.end() ? raised.severity : chosen->second,
@@ -86,6 +78,14 @@ Result<HostMemory> memory_in(const Value& document) {
         }
         return memory;
     });
+}
+
+PortId own_port_at(const Snapshot& snapshot, const std::vector<Place>& places) {
+    for (const End& end : places.empty() ? Place() : places[0]) {
+        const PortId own = own_port_of(snapshot, end.device, end.port.value_or(0), end.guid);
+        if (own.is_local()) return own;
+    }
+    return {};
 }
 
 RaisedFindings raised_by(const Snapshot& snapshot, const CheckSettings& settings) {

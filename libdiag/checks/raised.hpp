@@ -33,6 +33,9 @@ struct HostMemory {
 Record members_of(const HostMemory& memory);
 Result<HostMemory> memory_in(const Value& document);
 
+// The host's port at the first place, or an empty one. A link that was read from the fabric goes by its GUID.
+PortId own_port_at(const Snapshot& snapshot, const std::vector<Place>& places);
+
 // Those that a snapshot raises, also by the checks that `settings` skip or play down: they are for every caller.
 RaisedFindings raised_by(const Snapshot& snapshot, const CheckSettings& settings);
 

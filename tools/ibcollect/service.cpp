@@ -20,12 +20,6 @@ std::map<std::string, WebServer::Document> documents_with(LivePage& page) {
     return documents;
 }
 
-KnownCables cables_of(const std::vector<Vanished>& vanished) {
-    std::map<PortId, PortFacts> ports;
-    for (const Vanished& port : vanished) ports.emplace(port.id, port.facts);
-    return cables_in(ports);
-}
-
 }  // namespace
 
 Service::Service(Tool& tool) : tool_(tool), server_(*tool.args.value("listen"), documents_with(page_)) { configure(); }
@@ -116,7 +110,7 @@ const Diagnosis& Service::examine(const Input& input) {
     note_vanished(snapshot_, input.booked.vanished);
     note_lost_managers(snapshot_, past.lost_managers);
     snapshot_.isolations = input.isolations;
-    vanished_cables_ = cables_of(input.booked.vanished);
+    vanished_cables_ = cables_in(input.booked.vanished);
 
     // On a network file system there is no write-ahead log, so a reader would hold up the writer.
     readable_history_ = input.storage.has_history() ? input.storage.path_beside("") : "";

@@ -1,5 +1,6 @@
 #include "ibdoctor/callers.hpp"
 
+#include "checks/raised.hpp"
 #include "core/text.hpp"
 
 namespace diag::cli {
@@ -37,17 +38,9 @@ std::string how_many_more(const Diagnosis& diagnosis) {
 
 const char* word_for(Severity severity) { return severity == Severity::critical ? "CRITICAL" : "WARNING"; }
 
-// Empty unless the finding is at one of the host's ports. A link that was read from the fabric goes by its GUID.
+// Empty unless the finding is at one of the host's ports.
 std::string device_at(const Snapshot& snapshot, const Finding& finding) {
-    if (!snapshot.host || finding.places.size() != 1) return "";
-
-    for (const End& end : finding.places[0]) {
-        if (!end.device.empty()) return end.device;
-        for (const HostPort& each : snapshot.host->ports) {
-            if (end.guid && end.guid == each.port.guid()) return each.port.device;
-        }
-    }
-    return "";
+    return snapshot.host && finding.places.size() == 1 ? own_port_at(snapshot, finding.places).device : "";
 }
 
 // The device comes early, where no cut takes it.

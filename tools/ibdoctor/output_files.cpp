@@ -53,9 +53,7 @@ PageInput page_input(Tool& tool, const Snapshot& snapshot, const Diagnosis& diag
     }
     if (!history) return input;
 
-    std::map<PortId, PortFacts> ports;
-    for (PortAtTime& port : history->ports()) ports.emplace(port.id, std::move(port.facts));
-    input.earlier_cables = cables_in(ports);
+    input.earlier_cables = cables_in(history->ports());
     std::ranges::move(events_of(history->changes().or_throw()), std::back_inserter(input.events));
     return input;
 }

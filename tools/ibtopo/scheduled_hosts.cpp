@@ -20,10 +20,7 @@ KnownCables cables_in_history(const CommandLine& args, const Topology& topology)
         History::open(args.has("db") ? args.values("db") : std::vector{default_history_to_read()}, {.since = since})
             .or_throw();
     history.keep_fabrics_with([&](const PortId& id) { return topology.find(id.guid).has_value(); });
-
-    std::map<PortId, PortFacts> ports;
-    for (PortAtTime& port : history.ports()) ports.emplace(port.id, std::move(port.facts));
-    return cables_in(ports);
+    return cables_in(history.ports());
 }
 
 Topology with_absent_nodes(Tool& tool, const Topology& topology, const Hosts& hosts) {
@@ -42,8 +39,6 @@ Topology with_absent_nodes(Tool& tool, const Topology& topology, const Hosts& ho
 }
 
 void keep_chosen(Tool& tool, Hosts& hosts, Levels& levels) {
-    if (!tool.args.has("hosts")) return;
-
     std::set<std::string> chosen;
     std::vector<std::string> unknown;
     for (const std::string& name : chosen_hosts(tool.args)) {
@@ -74,10 +69,14 @@ Options scheduler_options() {
 ScheduledHosts scheduled_hosts(Tool& tool, const Topology& topology, const Hosts& hosts) {
     ScheduledHosts scheduled{with_absent_nodes(tool, topology, hosts), {}, {}, {}};
     Hosts placed = hosts_in(tool, scheduled.topology);
-    scheduled.levels = levels_of(slurm_tree(scheduled.topology, placed, tool.names()), scheduled.topology);
-    keep_chosen(tool, placed, scheduled.levels);
-
     scheduled.tree = slurm_tree(scheduled.topology, placed, tool.names());
+    scheduled.levels = levels_of(scheduled.tree, scheduled.topology);
+
+    if (tool.args.has("hosts")) {
+        keep_chosen(tool, placed, scheduled.levels);
+        scheduled.tree = slurm_tree(scheduled.topology, placed, tool.names());
+    }
+
     for (const Host& host : placed.all) {
         if (hosts.find(host.name) == nullptr) scheduled.down.push_back(host.name);
     }
