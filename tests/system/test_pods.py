@@ -21,6 +21,7 @@ CHECK, METRICS = DAEMON["containers"]
 PLUGIN = [RULE["path"], *RULE["args"], "--deadline", "120s"]
 IMAGE_COMMAND = json.loads(re.search(r"^CMD (.*)", (ROOT / "packaging/Containerfile").read_text(), re.M)[1])
 ALL_DEVICES = "uverbs* umad* rdma_cm"
+HEALTH_CHECK = f"env SLURMD_NODENAME=gpu01 {ROOT}/etc/slurm-healthcheck"
 
 SLURM = f"""set -e
     mount -t tmpfs none /sys/fs/cgroup; mkdir -p /etc/slurm slurm/spool /sys/fs/cgroup/systemd
@@ -160,9 +161,10 @@ def test_slurm_drains_and_resumes_only_its_own_drains(host):
         return host.run("sinfo --noheader --format '%t %E'").out.strip()
 
     def check():
-        host.run(f"SLURMD_NODENAME=gpu01 {ROOT}/etc/slurm-healthcheck").ok()
+        """It waits for a turn between slurmd's own checks."""
+        wait_until(lambda: host.run(HEALTH_CHECK).status == 0, "a check", 300)
 
-    host.run("printf 'ports=2\\nhold=0\\n' >/etc/fabric-diags/ibdoctor.conf").ok()
+    host.run("printf 'ports=2\\nhold=0\\ndeadline=45s\\n' >/etc/fabric-diags/ibdoctor.conf").ok()
     daemons = host.run(SLURM).ok().out.split()
     try:
         wait_until(lambda: node() == "idle none", "slurmd", 300)
@@ -178,3 +180,8 @@ def test_slurm_drains_and_resumes_only_its_own_drains(host):
         assert node() == "drain new DIMMs"
     finally:
         print(node(), host.run("tail slurmd.log; kill -KILL " + " ".join(daemons)).out)
+
+
+def test_a_health_check_does_nothing_while_another_runs(host):
+    run = host.run(f"flock /run/ibdoctor-slurm.lock {HEALTH_CHECK}")
+    assert (run.status, run.err) == (3, "ibdoctor: the check before this one is still running\n")
