@@ -85,7 +85,8 @@ build_in() {
   cmake --build "$directory" --parallel "$(nproc)" ${TARGET:+--target "$TARGET"} >&2
 }
 
+# SANITIZER_CXX names another compiler for it.
 build_with_sanitizers() {
-  build_in "$build-asan" -DFABRIC_DIAGS_TESTS=ON -DFABRIC_DIAGS_WERROR=ON \
+  build_in "$build-asan" -DFABRIC_DIAGS_TESTS=ON -DFABRIC_DIAGS_WERROR=ON ${SANITIZER_CXX:+"-DCMAKE_CXX_COMPILER=$SANITIZER_CXX"} \
     -DFABRIC_DIAGS_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1
 }

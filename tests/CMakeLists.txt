@@ -77,10 +77,11 @@ set_tests_properties(system PROPERTIES ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DI
 
 # ThreadSanitizer needs the whole library built for it. GCC 12's cannot start where addresses are widely randomised.
 # It is built in the time that the other tests spend waiting.
+set(FABRIC_DIAGS_TSAN_CXX ${CMAKE_CXX_COMPILER} CACHE STRING "The compiler for the test under ThreadSanitizer")
 set(tsan ${PROJECT_BINARY_DIR}/tsan)
 add_test(NAME threads COMMAND nice -n 19 ${CMAKE_CTEST_COMMAND} --build-and-test ${PROJECT_SOURCE_DIR} ${tsan}
   --build-generator ${CMAKE_GENERATOR} --build-target thread_test --build-noclean
-  --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DFABRIC_DIAGS_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
+  --build-options -DCMAKE_CXX_COMPILER=${FABRIC_DIAGS_TSAN_CXX} -DFABRIC_DIAGS_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
                   -DCMAKE_CXX_FLAGS_DEBUG=-g1
   --test-command setarch -R ${tsan}/tests/thread_test ${CMAKE_CURRENT_SOURCE_DIR}/lab/odd.topo)
 set_tests_properties(threads PROPERTIES TIMEOUT 3600)

@@ -41,7 +41,7 @@ DatagramPort::DatagramPort(const LocalPort& port, std::size_t flows)
     mtu_ = static_cast<std::uint16_t>(std::min(std::size_t{128} << attributes.active_mtu, largest_mtu));
 
     pd_ = own(ibv_alloc_pd(context_.get()), ibv_dealloc_pd, "allocating a protection domain");
-    region_ = own(ibv_reg_mr(pd_.get(), buffers_.get(), sizeof(Buffers), IBV_ACCESS_LOCAL_WRITE), ibv_dereg_mr,
+    region_ = own(ibv_reg_mr(pd_.get(), buffers_.get(), sizeof(Buffers), int{IBV_ACCESS_LOCAL_WRITE}), ibv_dereg_mr,
                   "registering memory");
     channel_ = own(ibv_create_comp_channel(context_.get()), ibv_destroy_comp_channel, "creating a completion channel");
     fcntl(channel_->fd, F_SETFL, O_NONBLOCK);
