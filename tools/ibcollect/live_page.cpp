@@ -9,12 +9,6 @@ namespace {
 constexpr const char* json_type = "application/json";
 constexpr std::size_t most_finding_events = 200;
 
-std::shared_ptr<const Spool> whole_page(const std::shared_ptr<const Spool>& base,
-                                        const std::shared_ptr<const Spool>& update) {
-    const PageFrame frame = page_frame(true);
-    return joined({spool_of(frame.before_base), base, spool_of(frame.before_update), update, spool_of(frame.end)});
-}
-
 PageEvent start_of(const Finding& finding, WallTime time) {
     PageEvent event{time,
                     "finding",
@@ -28,6 +22,16 @@ PageEvent start_of(const Finding& finding, WallTime time) {
 }
 
 }  // namespace
+
+LivePage::LivePage() {
+    const PageFrame frame = page_frame(true);
+    frame_ = {spool_of(frame.before_base), spool_of(frame.before_update), spool_of(frame.end)};
+}
+
+std::shared_ptr<const Spool> LivePage::whole_page(const std::shared_ptr<const Spool>& base,
+                                                  const std::shared_ptr<const Spool>& update) const {
+    return joined({frame_.before_base, base, frame_.before_update, update, frame_.end});
+}
 
 std::map<std::string, WebServer::Document> LivePage::documents() {
     return {{"/", {"text/html; charset=utf-8", whole_page(spool_of("null"), spool_of("null"))}},

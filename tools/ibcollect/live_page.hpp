@@ -11,6 +11,8 @@ namespace diag::cli {
 
 class LivePage {
 public:
+    LivePage();
+
     // For a server that does not outlive this. The page is there before the first sample.
     std::map<std::string, WebServer::Document> documents();
 
@@ -20,7 +22,12 @@ public:
 private:
     void follow_findings(const Diagnosis& diagnosis, WallTime time);
     [[nodiscard]] std::string pulse() const;
+    [[nodiscard]] std::shared_ptr<const Spool> whole_page(const std::shared_ptr<const Spool>& base,
+                                                          const std::shared_ptr<const Spool>& update) const;
 
+    struct {
+        std::shared_ptr<const Spool> before_base, before_update, end;
+    } frame_;
     HistoryPlots plots_;
     PageBase base_;
     std::shared_ptr<const Spool> base_text_;
