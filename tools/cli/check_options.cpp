@@ -140,8 +140,11 @@ CheckSettings check_settings(const CommandLine& args) {
             settings.thresholds[each->name] = *value;
     }
 
-    if (const auto hold = args.value("hold"))
-        settings.hold = *hold == "0" || *hold == "0s" ? milliseconds() : *args.duration("hold");
+    if (const auto hold = args.value("hold")) {
+        const auto span = parse_duration(*hold);  // it may be 0, unlike other times
+        if (!span) fail(span.error().in("--hold"));
+        settings.hold = *span;
+    }
 
     for (const std::string& list : args.values("firmware")) {
         for (const std::string_view text : split(list, ','))
