@@ -172,15 +172,14 @@ Task<Result<FabricSnapshot>> survey_fabric_quickly(Session& session) {
     co_return fabric;
 }
 
-Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10, bool may_ask_sa) {
+Task<Result<std::optional<FabricSnapshot>>> survey_link(Session& session, bool ask_fdr10, bool may_ask_sa) {
     const Result<void> smi = co_await session.check_smi();
     const DiscoveryOptions options{.ask_fdr10 = ask_fdr10, .reach = 0};
     Result<Topology> topology = Topology();
     if (smi) topology = co_await walk_fabric(session.engine(), options);
     if (!topology) co_return topology.error();
 
-    if (!may_ask_sa && (!smi || has_silent_far_end(session, *topology)))
-        co_return Error{Cause::usage, "only the subnet administrator knows its far end, and is not asked"};
+    if (!may_ask_sa && (!smi || has_silent_far_end(session, *topology))) co_return std::optional<FabricSnapshot>();
     if (!smi) topology = co_await ask_about_own_link(session);
     if (!topology) co_return topology.error();
 
@@ -188,7 +187,7 @@ Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10, bool 
     if (smi) co_await look_around_own_link(session, *topology, fabric);
     fabric.topology = std::move(*topology);
     fabric.whole = false;
-    co_return fabric;
+    co_return std::optional(std::move(fabric));
 }
 
 }  // namespace diag

@@ -16,7 +16,7 @@ Task<Result<FabricSnapshot>> survey_fabric(Session& session, bool ask_fdr10);
 Task<Result<FabricSnapshot>> survey_fabric_quickly(Session& session);
 
 // Only the local port's own link: about ten SMPs.
-// It fails with Cause::usage if it would have to ask the subnet administrator, and may not.
-Task<Result<FabricSnapshot>> survey_link(Session& session, bool ask_fdr10, bool may_ask_sa = true);
+// None if it would have to ask the subnet administrator, and may not.
+Task<Result<std::optional<FabricSnapshot>>> survey_link(Session& session, bool ask_fdr10, bool may_ask_sa);
 
 }  // namespace diag

@@ -77,10 +77,13 @@ Result<std::vector<HostAddress>> look_up_hosts(const std::vector<std::string>& w
 }
 
 Result<std::vector<std::string>> name_hosts(const std::vector<std::string>& words,
-                                            const std::vector<HostAddress>& addresses, const Topology& topology,
-                                            const Hosts& hosts, const std::string& host_pattern) {
+                                            const std::vector<HostAddress>& addresses, const Snapshot& snapshot) {
+    if (addresses.empty()) return words;
+
     return capture([&] {
-        const HostNamer namer(host_pattern);
+        const Topology& topology = snapshot.fabrics[0].topology;
+        const Hosts hosts = Hosts::group(topology, snapshot.names, snapshot.host_pattern).or_throw();
+        const HostNamer namer(snapshot.host_pattern);
         std::vector<std::string> names;
         std::set<std::string> listed;
         for (const std::string& word : words) {
@@ -90,6 +93,24 @@ Result<std::vector<std::string>> name_hosts(const std::vector<std::string>& word
         }
         return names;
     });
+}
+
+void note_hidden_hosts(Snapshot& snapshot) {
+    const auto note = [&](const Error& error) { snapshot.gaps.push_back({Problem::Part::discovery, error}); };
+
+    for (const FabricSnapshot& fabric : snapshot.fabrics) {
+        const auto gave_no_name = [&](NodeIndex node) { return !fabric.topology.nodes[node].description; };
+        for (const std::string& name : fabric.job) {
+            if (fabric.hosts.find(name) != nullptr) continue;
+
+            if (fabric.hides_nodes())
+                return note(
+                    {Cause::no_access, "host " + name + " is not in the part of the fabric that this port can see"});
+            if (std::ranges::any_of(fabric.hosts.unidentified, gave_no_name))
+                return note(
+                    {Cause::timeout, "host " + name + " was not found, but some adapters did not give their names"});
+        }
+    }
 }
 
 }  // namespace diag

@@ -1,8 +1,8 @@
-// Hosts that are named by an address: of IP, or a GID or a GUID.
+// Finds the hosts of a job, also those that are named by an address: of IP, or a GID or a GUID.
 #pragma once
 
 #include "host/sysfs.hpp"
-#include "model/hosts.hpp"
+#include "model/snapshot.hpp"
 
 namespace diag {
 
@@ -22,7 +22,9 @@ Result<std::vector<HostAddress>> look_up_hosts(const std::vector<std::string>& w
 
 // The words, with each address replaced by its host. It fails if one cannot be told.
 Result<std::vector<std::string>> name_hosts(const std::vector<std::string>& words,
-                                            const std::vector<HostAddress>& addresses, const Topology& topology,
-                                            const Hosts& hosts, const std::string& host_pattern);
+                                            const std::vector<HostAddress>& addresses, const Snapshot& snapshot);
+
+// Adds a gap if a host of the job was not found, and may only be out of sight.
+void note_hidden_hosts(Snapshot& snapshot);
 
 }  // namespace diag

@@ -62,6 +62,19 @@ Result<void> survey_routes(Session& session, Snapshot& snapshot) {
     });
 }
 
+void note_unread_tables(Snapshot& snapshot) {
+    const FabricSnapshot& fabric = snapshot.fabrics[0];
+    for (NodeIndex index = 0; index < fabric.tables.size(); ++index) {
+        if (fabric.tables[index]) continue;
+
+        const Error& error = fabric.tables[index].error();
+        if (error.cause == Cause::no_access) return snapshot.gaps.push_back({Problem::Part::discovery, error});
+
+        const Node& node = fabric.topology.nodes[index];
+        snapshot.gaps.push_back({Problem::Part::switches, error, node.guid(), snapshot.names.name_of(node)});
+    }
+}
+
 Task<bool> confirm_job(Engine& engine, FabricSnapshot& fabric) {
     Topology& topology = fabric.topology;
     const auto routes = routes_to_nodes(topology);

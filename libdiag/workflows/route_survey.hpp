@@ -10,6 +10,9 @@ namespace diag {
 // the snapshot afresh.
 Result<void> survey_routes(Session& session, Snapshot& snapshot);
 
+// Adds a gap for each switch of the first fabric whose table could not be read, or one for a missing key.
+void note_unread_tables(Snapshot& snapshot);
+
 // Reads both ends of the job's links into a view of the subnet administrator's. False if they show that it is out of
 // date.
 Task<bool> confirm_job(Engine& engine, FabricSnapshot& fabric);

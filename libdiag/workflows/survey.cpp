@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "analysis/derive.hpp"
-#include "core/host_list.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
 #include "host/device_files.hpp"
@@ -18,6 +17,7 @@
 #include "workflows/host_survey.hpp"
 #include "workflows/route_survey.hpp"
 #include "workflows/sampler.hpp"
+#include "workflows/saved_survey.hpp"
 #include "workflows/snapshot_builder.hpp"
 
 namespace diag {
@@ -39,14 +39,15 @@ public:
     Snapshot run() && {
         std::optional<History> history = open_history();
         if (options_.saved) {
-            take_over(std::move(*options_.saved));
+            options_.saved->names = std::move(snapshot_.names);
+            snapshot_ = survey_saved(std::move(*options_.saved), options_).or_throw();
         } else {
             snapshot_.isolations = std::move(options_.isolations);
             look_at_live_ports();
         }
         expect(snapshot_, std::move(options_.expected)).or_throw();
         derive(snapshot_).or_throw();
-        if (!options_.job.empty()) note_hidden_hosts();
+        if (!options_.job.empty()) note_hidden_hosts(snapshot_);
 
         if (last_sample_) remember_and_recall();
 
@@ -72,61 +73,6 @@ private:
 
         const HostMemory earlier = of_chosen_ports(kept_.memory(), sysfs_, options_.host_ports);
         add_earlier_errors(snapshot_, earlier.errors, settings.hold, Continuity::adjoining);
-    }
-
-    void take_over(Snapshot saved) {
-        saved.names = std::move(snapshot_.names);
-        if (!options_.host_pattern.empty()) saved.host_pattern = options_.host_pattern;
-        snapshot_ = std::move(saved);
-
-        if (options_.cables && !snapshot_.cables)
-            fail({Cause::not_found,
-                  "the saved fabric has no cable readings",
-                  {"Save it again, with them", Advice::save_cables}});
-
-        if (!options_.routes && options_.job.empty()) return;
-        if (snapshot_.fabrics.empty() || snapshot_.fabrics[0].tables.empty())
-            fail({Cause::not_found,
-                  "the saved fabric has no forwarding tables",
-                  {"Add them", Advice::add_saved_routes}});
-        if (snapshot_.gaps.empty() && snapshot_.fabrics[0].job.empty()) note_unread_tables(snapshot_.fabrics[0]);
-
-        name_job();
-        std::vector<std::string>& job = snapshot_.fabrics[0].job;
-        const auto was_read = [&](const std::string& host) {
-            return std::ranges::any_of(job, [&](const std::string& each) { return equals_any_case(each, host); });
-        };
-        if (!job.empty() && (options_.job.empty() || !std::ranges::all_of(options_.job, was_read)))
-            fail({Cause::not_found, "the saved fabric has only the routes among " + to_host_list(job)});
-
-        if (options_.job.empty()) return;
-        job = options_.job;
-        snapshot_.host.reset();
-        std::erase_if(snapshot_.activity, [](const Activity& each) { return each.port.id.is_local(); });
-    }
-
-    void name_job() {
-        if (options_.addresses.empty()) return;
-
-        const Topology& topology = snapshot_.fabrics[0].topology;
-        const Hosts hosts = Hosts::group(topology, snapshot_.names, snapshot_.host_pattern).or_throw();
-        options_.job = name_hosts(options_.job, options_.addresses, topology, hosts, snapshot_.host_pattern).or_throw();
-    }
-
-    void note_hidden_hosts() {
-        for (const FabricSnapshot& fabric : snapshot_.fabrics) {
-            const auto gave_no_name = [&](NodeIndex node) { return !fabric.topology.nodes[node].description; };
-            for (const std::string& name : fabric.job) {
-                if (fabric.hosts.find(name) != nullptr) continue;
-
-                if (fabric.hides_nodes())
-                    return note_gap({Cause::no_access,
-                                     "host " + name + " is not in the part of the fabric that this port can see"});
-                if (std::ranges::any_of(fabric.hosts.unidentified, gave_no_name))
-                    return note_gap({Cause::timeout,
-                                     "host " + name + " was not found, but some adapters did not give their names"});
-            }
-        }
     }
 
     std::optional<History> open_history() {
@@ -226,13 +172,15 @@ private:
                 continue;
             Session& session = open(each.port);
             auto link = session.run(survey_link(session, options_.ask_fdr10, options_.may_ask_sa));
-            if (link) {
-                snapshot_.fabrics.push_back(std::move(*link));
+            if (link && *link) {
+                snapshot_.fabrics.push_back(std::move(**link));
                 continue;
             }
 
-            const Error error = link.error().in("the link of " + each.port.label());
-            error.cause == Cause::usage ? access_.engine.log.notice(error.message) : note_gap(error);
+            const std::string name = "the link of " + each.port.label();
+            link ? access_.engine.log.notice(name +
+                                             ": only the subnet administrator knows its far end, and is not asked")
+                 : note_gap(link.error().in(name));
             sessions_.pop_back();
         }
     }
@@ -285,8 +233,7 @@ private:
         if (const auto smi = session.run(session.check_smi()); !smi)
             fail(smi.error().in("forwarding tables cannot be read"));
         FabricSnapshot& fabric = snapshot_.fabrics[0];
-        name_job();
-        fabric.job = options_.job;
+        fabric.job = name_hosts(options_.job, options_.addresses, snapshot_).or_throw();
         if (!fabric.locked.empty() && fabric.topology.source != Topology::Source::walk) {
             // Asking each switch in vain would take long, and tell no more.
             fabric.tables.assign(fabric.topology.nodes.size(),
@@ -296,16 +243,6 @@ private:
             return derive(snapshot_).or_throw();
         }
         survey_routes(session, snapshot_).or_throw();
-    }
-
-    void note_unread_tables(const FabricSnapshot& fabric) {
-        for (NodeIndex index = 0; index < fabric.tables.size(); ++index) {
-            if (fabric.tables[index]) continue;
-            const Error& error = fabric.tables[index].error();
-            if (error.cause == Cause::no_access) return note_gap(error);
-            const Node& node = fabric.topology.nodes[index];
-            snapshot_.gaps.push_back({Problem::Part::switches, error, node.guid(), snapshot_.names.name_of(node)});
-        }
     }
 
     SubnetScope scope_of(const FabricSnapshot& fabric) {
@@ -375,7 +312,7 @@ private:
         read_all_routes();
         const Sample before = earlier_sample(kept_.before(now), now, start);
         read_all_routes();  // again, if the fabric has been swept again
-        if (!sessions_.empty()) note_unread_tables(snapshot_.fabrics[0]);
+        if (!sessions_.empty()) note_unread_tables(snapshot_);
 
         SnapshotBuilder builder;
         builder.remember(before);

@@ -252,7 +252,7 @@ TEST_CASE("links that are all slower in one way are one note, and a lone one is 
     CHECK(checks_in(tree.seen, Severity::note) == Words{"link-degraded"});
     if (slow_leaves == 0) return;
     Snapshot own;
-    own.fabrics.push_back(must(tree.session.run(survey_link(tree.session, false))));
+    own.fabrics.push_back(must(tree.session.run(survey_link(tree.session, false, true))).value());
     CHECK(diagnose(own).count(Severity::warning) == 0);
 }
 
