@@ -5,8 +5,6 @@
 namespace diag {
 namespace {
 
-std::uint64_t saturating_sum(std::uint64_t one, std::uint64_t other) { return one + std::min(other, UINT64_MAX - one); }
-
 // Calls `visit` with the name and the growth of each counter that is remembered.
 void for_each_growth(auto& activity, const auto& visit) {
     using enum CounterRole;
@@ -41,21 +39,12 @@ void join_old_bursts(std::vector<Burst>& bursts, WallTime now) {
 }
 
 Activity sum_of(const PortErrors& port, const std::vector<Burst>& bursts) {
-    std::map<std::string, std::uint64_t> sums;
-    for (const Burst& each : bursts) sums[each.counter] = saturating_sum(sums[each.counter], each.amount);
-
     const milliseconds span =
         std::ranges::max(bursts, {}, &Burst::to).to - std::ranges::min(bursts, {}, &Burst::from).from;
     Activity sum{.port = {port.id, port.facts},
                  .seconds = std::chrono::duration<double>(std::max(span, milliseconds(1))).count(),
                  .from_history = true};
-    for (const auto& [name, amount] : sums) {
-        if (const auto counter = find_counter(name)) {
-            sum.growth.at(static_cast<std::size_t>(*counter)) = Growth{amount};
-        } else {
-            sum.driver_growth.push_back({name, amount});
-        }
-    }
+    for (const Burst& each : bursts) sum.add_growth(each.counter, each.amount);
     return sum;
 }
 

@@ -51,6 +51,20 @@ std::optional<std::uint64_t> Activity::driver_sum(bool (*counts)(std::string_vie
     return sum;
 }
 
+void Activity::add_growth(const std::string& name, std::uint64_t amount) {
+    if (const auto counter = find_counter(name)) {
+        growth.at(static_cast<std::size_t>(*counter)) = Growth{saturating_sum(grown(*counter), amount)};
+        return;
+    }
+
+    const auto known = std::ranges::find(driver_growth, name, &NamedCounter::name);
+    if (known != driver_growth.end()) {
+        known->value = saturating_sum(known->value, amount);
+    } else if (amount != 0) {
+        driver_growth.push_back({name, amount});
+    }
+}
+
 EarlierReadings readings_of(const Sample& sample) {
     EarlierReadings readings;
     readings.reserve(sample.ports.size());

@@ -28,6 +28,9 @@ struct Activity {
     [[nodiscard]] std::optional<double> per_second(Counter counter) const;
     // The growth of the driver's counters that `counts` picks. None if it has no such counter.
     [[nodiscard]] std::optional<std::uint64_t> driver_sum(bool (*counts)(std::string_view)) const;
+
+    // To the counter of that name, or else to the driver's.
+    void add_growth(const std::string& name, std::uint64_t amount);
 };
 
 constexpr void describe(auto& field, Type<Activity> /*type*/) {

@@ -6,6 +6,10 @@
 
 namespace diag {
 
+inline std::uint64_t saturating_sum(std::uint64_t one, std::uint64_t other) {
+    return one + std::min(other, UINT64_MAX - one);
+}
+
 struct Growth {
     std::uint64_t amount = 0;  // in the counter's named unit
     bool reset = false;        // it dropped: someone cleared it, or the node restarted

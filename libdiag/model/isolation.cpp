@@ -4,12 +4,6 @@
 
 namespace diag {
 
-std::optional<PortRef> Isolation::End::find_in(const Topology& topology) const {
-    const auto node = topology.find(node_guid);
-    if (!node || port > topology.nodes[*node].port_count()) return std::nullopt;
-    return PortRef{*node, port};
-}
-
 bool Isolation::has_end(Guid node_guid, PortNumber port) const {
     const auto is_it = [&](const End& end) { return node_guid && end.node_guid == node_guid && end.port == port; };
     return std::ranges::any_of(links, [&](const Link& link) { return is_it(link.disabled) || is_it(link.far); });

@@ -27,7 +27,9 @@ struct Isolation {
         Panel panel = Panel::unknown;
 
         [[nodiscard]] PortId id() const { return {.guid = guid, .number = port}; }
-        [[nodiscard]] std::optional<PortRef> find_in(const Topology& topology) const;
+        [[nodiscard]] std::optional<PortRef> find_in(const Topology& topology) const {
+            return topology.find(node_guid, port);
+        }
     };
 
     struct Link {

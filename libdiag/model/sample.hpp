@@ -162,6 +162,7 @@ struct Vanished {
     WallTime since;
     NodeType peer_type = NodeType::unknown;
     std::size_t subnet = 0;
+    bool was_still_up = false;  // at `since`: no collector has seen it go
 };
 
 PortId id_of(const Topology& topology, PortRef at);

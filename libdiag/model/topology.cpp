@@ -53,6 +53,12 @@ std::optional<NodeIndex> Topology::find(Guid node_guid) const {
     return found == by_guid.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<PortRef> Topology::find(Guid node_guid, PortNumber number) const {
+    const auto node = find(node_guid);
+    if (!node || number > nodes[*node].port_count()) return std::nullopt;
+    return PortRef{*node, number};
+}
+
 std::optional<PortRef> Topology::find_port(Guid port_guid) const {
     for (NodeIndex index = 0; index < nodes.size() && port_guid; ++index) {
         const Node& node = nodes[index];

@@ -144,6 +144,7 @@ struct LostLink {
     std::optional<WallTime> since{};  // if it went down before the sweep, and a collector saw that
     bool peer_is_switch = false;
     std::vector<std::string> behind{};  // the adapters that have left the fabric with that switch, at one of its links
+    bool was_still_up = false;          // at `since`, which is then a collector's last sample of it
 };
 
 constexpr void describe(auto& field, Type<LostLink> /*type*/) {
@@ -154,6 +155,7 @@ constexpr void describe(auto& field, Type<LostLink> /*type*/) {
     field("since", &LostLink::since);
     field("peer_is_switch", &LostLink::peer_is_switch);
     field("adapters_behind", &LostLink::behind, Text::node);
+    field("was_still_up", &LostLink::was_still_up);
 }
 
 struct Topology {
@@ -169,6 +171,7 @@ struct Topology {
     // The node with this NodeInfo's GUID, added if it is new; and whether it was.
     std::pair<NodeIndex, bool> add_node(const NodeInfo& info);
     [[nodiscard]] std::optional<NodeIndex> find(Guid node_guid) const;
+    [[nodiscard]] std::optional<PortRef> find(Guid node_guid, PortNumber number) const;
 
     [[nodiscard]] std::optional<PortRef> find_port(Guid port_guid) const;
 

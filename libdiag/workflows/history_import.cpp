@@ -31,21 +31,6 @@ std::vector<Timeline::Step> steps_of(const std::vector<Traffic>& series) {
     return steps;
 }
 
-void add_growth(Activity& activity, const std::string& name, std::uint64_t amount) {
-    if (const auto counter = find_counter(name)) {
-        std::optional<Growth>& growth = activity.growth.at(static_cast<std::size_t>(*counter));
-        growth = Growth{growth.value_or(Growth{}).amount + amount};
-        return;
-    }
-
-    const auto known = std::ranges::find(activity.driver_growth, name, &NamedCounter::name);
-    if (known != activity.driver_growth.end()) {
-        known->value += amount;
-    } else if (amount != 0) {
-        activity.driver_growth.push_back({name, amount});
-    }
-}
-
 // What a history saw at each port, for each cable that the port has had.
 class PastActivity {
 public:
@@ -67,7 +52,7 @@ using Cabling = std::map<PortId, PortId>;
 void add_errors(PastActivity& past, History& history) {
     for (const Trouble kind : {Trouble::errors, Trouble::flow_control}) {
         for (const ErrorGrowth& growth : history.errors(kind).or_throw())
-            add_growth(past.at(growth.port), growth.counter, growth.amount);
+            past.at(growth.port).add_growth(growth.counter, growth.amount);
     }
 }
 
@@ -103,6 +88,38 @@ std::vector<Vanished> add_outages(PastActivity& past, History& history, const Ca
         if (!id.is_local()) vanished.push_back(port);
     }
     return vanished;
+}
+
+std::vector<Vanished> last_seen_ports(const std::vector<Traffic>& all, const std::vector<Vanished>& away,
+                                      const Cabling& now) {
+    // A port has one entry for each cable that it has had.
+    std::map<PortId, const Traffic*> latest;
+    for (const Traffic& traffic : all) {
+        if (traffic.port.id.is_local() || now.contains(traffic.port.id)) continue;
+
+        const Traffic*& known = latest[traffic.port.id];
+        if (known == nullptr || known->to < traffic.to) known = &traffic;
+    }
+    for (const Vanished& port : away) latest.erase(port.id);
+
+    std::vector<Vanished> ports;
+    for (const auto& [id, traffic] : latest)
+        ports.push_back({.id = id, .facts = traffic->port.facts, .since = traffic->to, .was_still_up = true});
+    return ports;
+}
+
+// The counters of a job or of a saved fabric may cover only some links, and a saved one may be older than the history.
+void keep_those_gone(std::vector<Vanished>& ports, const Snapshot& snapshot) {
+    std::set<PortId> linked;
+    for (const FabricSnapshot& fabric : snapshot.fabrics) {
+        const Topology& topology = fabric.topology;
+        for (NodeIndex node = 0; node < topology.nodes.size(); ++node) {
+            for (PortNumber number = 1; number <= topology.nodes[node].port_count(); ++number) {
+                if (topology.port({node, number}).is_linked()) linked.insert(id_of(topology, {node, number}));
+            }
+        }
+    }
+    std::erase_if(ports, [&](const Vanished& port) { return port.since > snapshot.time || linked.contains(port.id); });
 }
 
 // A quiet port is left out if it was also read just now: that reading stands for it.
@@ -190,7 +207,7 @@ void Past::add(const PortSample& port, const NamedCounter& growth) {
             {.port = {port.id, port.facts}, .seconds = std::max(coverage.covered_seconds, 1.0), .from_history = true});
         known = activity.end() - 1;
     }
-    add_growth(*known, growth.name, growth.value);
+    known->add_growth(growth.name, growth.value);
 }
 
 Result<Past> read_past(History& history, milliseconds span, const std::vector<const PortSample*>& present,
@@ -213,6 +230,7 @@ Result<Past> read_past(History& history, milliseconds span, const std::vector<co
 
         const std::vector<Traffic> traffic = history.traffic().or_throw();
         add_traffic(seen, traffic, now);
+        past.last_seen = last_seen_ports(traffic, past.vanished, now);
         past.coverage = coverage_of(seconds_by_port(present, traffic), span);
 
         for (auto& [ends, activity] : seen.all) {
@@ -233,6 +251,8 @@ Result<void> add_history(Snapshot& snapshot, History& history, milliseconds span
 
         Past past =
             read_past(history, span, present, std::ranges::any_of(snapshot.fabrics, &FabricSnapshot::whole)).or_throw();
+        keep_those_gone(past.last_seen, snapshot);
+        std::ranges::move(past.last_seen, std::back_inserter(past.vanished));
         note_vanished(snapshot, past.vanished);
         note_lost_managers(snapshot, past.lost_managers);
         std::ranges::move(past.activity, std::back_inserter(snapshot.activity));

@@ -10,6 +10,7 @@ namespace diag {
 struct Past {
     std::vector<Activity> activity{};
     std::vector<Vanished> vanished{};
+    std::vector<Vanished> last_seen{};  // the fabric's ports that were up at their last sample, and are not present
     HistoryCoverage coverage{};
     std::vector<Change> lost_managers{};
 

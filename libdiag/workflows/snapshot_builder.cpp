@@ -77,10 +77,11 @@ void add_lost_links(Topology& topology, const std::vector<Vanished>& ports) {
     std::set<Guid> lost_switches;
     for (const Vanished& port : ports) {
         const auto& [id, facts] = std::tie(port.id, port.facts);
-        const auto node = facts.node_type == NodeType::switch_node ? topology.find(id.guid) : std::nullopt;
-        if (!node || id.number > topology.nodes[*node].port_count() || topology.port({*node, id.number}).is_linked() ||
-            !noted.insert(id).second)
-            continue;
+        const auto at = facts.node_type == NodeType::switch_node ? topology.find(id.guid, id.number) : std::nullopt;
+        if (!at || topology.port(*at).is_linked()) continue;
+
+        // If no collector has seen it go, the switch itself must say that it is down.
+        if ((port.was_still_up && !topology.port(*at).info) || !noted.insert(id).second) continue;
         noted.insert(facts.peer());
 
         const auto far_now = topology.find_port(facts.peer_guid);
@@ -88,8 +89,9 @@ void add_lost_links(Topology& topology, const std::vector<Vanished>& ports) {
 
         const auto found = by_id.find(facts.peer());
         const PortFacts far = found == by_id.end() ? PortFacts{port.peer_type, facts.peer_guid} : found->second->facts;
-        LostLink link{{*node, id.number}, far.node_guid, facts.peer_port,
-                      facts.peer_name,    port.since,    far.node_type == NodeType::switch_node};
+        LostLink link{
+            *at, far.node_guid, facts.peer_port, facts.peer_name, port.since, far.node_type == NodeType::switch_node};
+        link.was_still_up = port.was_still_up;
 
         if (link.peer_is_switch && !topology.find(link.peer_guid) && lost_switches.insert(link.peer_guid).second)
             link.behind = adapters_behind(link.peer_guid, ports, topology);

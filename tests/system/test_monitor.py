@@ -424,3 +424,26 @@ def test_each_cable_has_one_alert_across_shards(fresh, tmp_path):
         panels = json.loads((ROOT / "etc/dashboard.json").read_text())["panels"]
         (query,) = [each["targets"][0]["expr"] for each in panels if each["title"] == "Links down"]
         assert ask("query", query=query)["result"][0]["value"][1] == "2"
+
+
+def test_what_went_after_the_last_sample_is_missed(fresh):
+    def lost(options=""):
+        findings = doctor(fresh, f"--only link-lost --db h.db {options}").json["findings"]
+        return {each["id"]: each["evidence"] for each in findings}
+
+    fresh.console(f'Unlink "{LEAF}"[5]')
+    await_links(fresh, 190)
+    doctor(fresh, "--bundle older.gz")
+    fresh.console(f'ReLink "{LEAF}"[5]')
+    await_links(fresh, 192)
+    fresh.ours(COLLECT).ok()
+    fresh.ours(COLLECT).ok()
+    assert lost() == lost("--hosts node00001,node00002") == lost("--load-cache older.gz") == {}
+
+    fresh.console(f'Unlink "{HOST}"')
+    await_links(fresh, 190)
+    ((name, evidence),) = lost().items()
+    assert evidence.startswith("this link went down after the history's last sample, at ")
+
+    fresh.ours(COLLECT)
+    assert lost()[name].endswith("and did not come back")

@@ -39,7 +39,7 @@ std::optional<PortRef> port_at_fault(const Finding& finding, const Topology& top
         return std::nullopt;
 
     for (const End& end : finding.places[0]) {
-        const auto at = Isolation::End{.node_guid = end.node_guid, .port = end.port.value_or(0)}.find_in(topology);
+        const auto at = topology.find(end.node_guid, end.port.value_or(0));
         if (at && at->port != 0) return at;
     }
     return std::nullopt;

@@ -10,7 +10,7 @@ std::map<PortRef, End> known_far_ends(const SubnetEvidence& fabric) {
     std::map<PortRef, End> far_ends;
     for (const LostLink& link : topology.lost_links) {
         const End far = link.peer_guid ? lost_cable(topology, link, fabric.names()).back() : End{};
-        const auto at = Isolation::End{.node_guid = link.peer_guid, .port = link.peer_port}.find_in(topology);
+        const auto at = topology.find(link.peer_guid, link.peer_port);
         far_ends.emplace(link.at, at ? fabric.port(*at).place()[0] : far);
         if (at) far_ends.emplace(*at, fabric.port(link.at).place()[0]);
     }

@@ -68,15 +68,17 @@ private:
 
     [[nodiscard]] Finding about(const Links& links, const std::string& what) const {
         Finding finding{.facts = {PortState::active, PortState::down}};
-        std::optional<WallTime> since;
-        for (const LostLink* link : links) {
-            finding.places.push_back(place_of(*link));
-            since = std::max(since, link->since);
-        }
+        for (const LostLink* link : links) finding.places.push_back(place_of(*link));
 
-        finding.evidence = since
-                               ? fmt::format("{} went down at {}, and did not come back", what, to_local_string(*since))
-                               : what + " went down while the fabric was being read";
+        const LostLink& last = *std::ranges::max(links, {}, &LostLink::since);
+        finding.evidence = what + " went down ";
+        if (!last.since) {
+            finding.evidence += "while the fabric was being read";
+        } else if (last.was_still_up) {
+            finding.evidence += fmt::format("after the history's last sample, at {}", to_local_string(*last.since));
+        } else {
+            finding.evidence += fmt::format("at {}, and did not come back", to_local_string(*last.since));
+        }
         return finding;
     }
 

@@ -16,8 +16,7 @@ Place place_of(const Isolation& isolation, const NameMap& names) {
 
 bool is_left_to_link_disabled(const FabricEvidence& fabric, const Place& cable) {
     return !fabric.settings.skipped.contains(link_disabled.name) && std::ranges::any_of(cable, [&](const End& end) {
-        const auto at =
-            Isolation::End{.node_guid = end.node_guid, .port = end.port.value_or(0)}.find_in(fabric.topology);
+        const auto at = fabric.topology.find(end.node_guid, end.port.value_or(0));
         return at && fabric.topology.port(*at).is_disabled();
     });
 }

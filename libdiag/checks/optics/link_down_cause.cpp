@@ -23,7 +23,7 @@ void judge_link_down_cause(const FabricEvidence& fabric, Report& report) {
     const auto lost = ends_of_lost_links(fabric);
     std::map<std::string_view, Finding> notes;
     for (const CableEnd& end : fabric.snapshot.cables->ends) {
-        const auto at = Isolation::End{.node_guid = end.node_guid, .port = end.port}.find_in(fabric.topology);
+        const auto at = fabric.topology.find(end.node_guid, end.port);
         if (!at || fabric.topology.port(*at).is_linked() || fabric.topology.port(*at).is_disabled()) continue;
 
         const SeenPort port = fabric.port(*at);
