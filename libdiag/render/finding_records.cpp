@@ -54,6 +54,9 @@ Record record_of(const Finding& finding) {
     const std::span<const Place> places = finding.places;
     Value acknowledged;
     if (const auto& ack = finding.acknowledged) acknowledged = Record{{"until", ack->until}, {"reason", ack->reason}};
+    Value held;
+    if (finding.held) held = Record{{"last_seen", finding.held->last_seen}, {"until", finding.held->until}};
+
     return {{"id", finding.id},
             {"check", finding.check},
             {"severity", name_of(finding.severity)},
@@ -63,8 +66,7 @@ Record record_of(const Finding& finding) {
             {"facts", record_of(finding.facts)},
             {"next_step", finding.next_step.text},
             {"acknowledged", std::move(acknowledged)},
-            {"held",
-             finding.held ? Record{{"last_seen", finding.held->last_seen}, {"until", finding.held->until}} : Value()}};
+            {"held", std::move(held)}};
 }
 
 }  // namespace diag

@@ -6,6 +6,7 @@
 #include "analysis/mesh/load_plan.hpp"
 #include "analysis/mesh/verdict.hpp"
 #include "catch.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "formats/mesh_files.hpp"
 #include "render/metrics.hpp"

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "analysis/derive.hpp"
+#include "core/format.hpp"
 #include "formats/bundle/bundle.hpp"
 #include "formats/bundle/snapshot_file.hpp"
 #include "formats/bundle/snapshot_values.hpp"

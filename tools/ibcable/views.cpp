@@ -47,9 +47,10 @@ std::string remark_on(const SeenCable& cable, const CableEnd& told) {
 }
 
 Value last_down_of(const CableEnd& told) {
-    const auto reason = link_down_reason(told.last_down);
-    if (!reason) return told.last_down > 1U ? Value(Record{{"code", told.last_down}}) : Value();
-    return Record{{"code", told.last_down}, {"kind", name_of(reason->kind)}, {"reason", reason->text}};
+    if (const auto reason = link_down_reason(told.last_down))
+        return Record{{"code", told.last_down}, {"kind", name_of(reason->kind)}, {"reason", reason->text}};
+    if (told.last_down > 1U) return Record{{"code", told.last_down}};
+    return {};
 }
 
 std::string bounds_text(const Bounds& bounds, const char* format, bool is_light = false) {

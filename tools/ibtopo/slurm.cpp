@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "core/host_list.hpp"
 #include "core/text.hpp"
 #include "ibtopo/commands.hpp"

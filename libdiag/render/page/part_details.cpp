@@ -1,5 +1,7 @@
 #include "render/page/part_details.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/text.hpp"
 
 namespace diag {

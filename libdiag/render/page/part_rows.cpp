@@ -198,13 +198,12 @@ private:
         }
         if (row.cable != nullptr) add_cable_details(details, *row.cable);
 
-        const bool has_extras = own != nullptr || row.cable != nullptr || row.is_lost;
-        const Value extras = !has_extras
-                                 ? Value()
-                                 : Record{{"device", own == nullptr ? Value() : own->port.device},
-                                          {"light", row.cable == nullptr ? std::nullopt : weakest_light(*row.cable)},
-                                          {"lost", unless_zero(row.is_lost)},
-                                          {"details", std::move(details)}};
+        Value extras;
+        if (own != nullptr || row.cable != nullptr || row.is_lost)
+            extras = Record{{"device", own == nullptr ? Value() : own->port.device},
+                            {"light", row.cable == nullptr ? std::nullopt : weakest_light(*row.cable)},
+                            {"lost", unless_zero(row.is_lost)},
+                            {"details", std::move(details)}};
         add_row({"p", row.shown_number, row.state, row.rate, row.gbps, row.lid, row.own_guid, row.peer_key,
                  row.peer_number, error_counts(seen), extras});
 
