@@ -259,6 +259,11 @@ class Guest:
           (cd /run && bash out/job$n) >out$n 2>err$n; echo $? >pending; mv pending status$n
         done"""
     AS_USER = "setpriv --reuid=65534 --regid=65534 --clear-groups "
+    # Two "hosts" in here share one IP stack, so the first mesh responder would answer for the other until that has
+    # started. These silent sockets keep its address meanwhile. It prints the ID of their process.
+    HOLD_MESH_PORTS = """perl -MIO::Socket::INET -e '
+        @held = map { IO::Socket::INET->new(Proto => "udp", ReuseAddr => 1, LocalAddr => "$_:18525") or die } @ARGV;
+        if ($child = fork) { print $child } else { close STDOUT; sleep }' 192.0.2.1 192.0.2.2"""
 
     def __init__(self, seconds=1500):
         self.scratch = tempfile.TemporaryDirectory()

@@ -16,7 +16,7 @@ import pytest
 
 from isolating import switchable
 from job_logs import Log, Rank
-from lab import BIN, BUILD, ROOT, Fabric, Run, execute, fattree, wait_until
+from lab import BIN, BUILD, ROOT, Fabric, Guest, Run, execute, fattree, wait_until
 from monitoring import fetch, free_port
 from shapes import NDR, Host
 from stand_in_hosts import STAND_IN
@@ -54,13 +54,14 @@ ON_ROCE = """
       else
         set -- "$@" --gather 3s --wait 2s --flows 8
       fi
+      holder=$(HOLD_MESH_PORTS)
       device=rxe0 ssh gpu00 "$@" | sed 's/^/0: /' &
       ssh gpu07 "$@" | sed 's/^/1: /'
-      wait
+      wait; kill "$holder"
     }
     trap 'jobs -p | xargs -r kill; wait' EXIT
     set -o pipefail
-"""
+""".replace("HOLD_MESH_PORTS", Guest.HOLD_MESH_PORTS)
 NOT_RUN = {
     "scripts/demo": "it installs packages and builds; test_the_demo_ends_as_the_readme_shows runs the rest of it",
     "scripts/demo bash": "it installs packages and builds, and then is an interactive shell",

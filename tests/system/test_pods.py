@@ -135,11 +135,17 @@ def test_a_file_that_the_host_itself_lacks_is_a_fault(host):
 
 
 def test_the_mesh_job(host):
+    """The second pod starts once the first listens on UDP port 18525, which is 485D in hex."""
     (mesh,) = JOB["containers"]
-    command = [*mesh["command"], "--gather", "10s", "--wait", "2s", "--flows", "8"]
+    command = [*mesh["command"], "--gather", "30s", "--wait", "2s", "--flows", "8"]
     pods = [in_pod(command, JOB, mesh, f"uverbs{rank} rdma_cm", f"gpu0{rank + 1}") for rank in (0, 1)]
     names = "printf '192.0.2.1 gpu01\\n192.0.2.2 gpu02\\n' >>/etc/hosts"
-    run = host.run(f"{names}; {pods[0]} >log0 2>&1 & {pods[1]} >log1 2>&1; wait; cat log0 log1 | ibmesh --merge")
+    run = host.run(
+        f"""{names}; holder=$({Guest.HOLD_MESH_PORTS})
+        {pods[0]} >log0 2>&1 &
+        until grep -q ' 00000000:485D ' /proc/net/udp || [ -s log0 ]; do sleep 0.2; done; sleep 1
+        {pods[1]} >log1 2>&1; wait; kill $holder; cat log0 log1 | ibmesh --merge"""
+    )
     assert run.status == 0 and "2 of 2 pairs" in run.out, run.out + run.err
 
 
