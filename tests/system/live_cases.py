@@ -4,7 +4,7 @@ import socket
 
 from case import Case, healthy, plants
 from lab import fattree
-from test_collect import await_links
+from rerouting import await_links
 
 HOSTS, LINK_ENDS = 32, 192
 SWITCH_INFO = 0x12

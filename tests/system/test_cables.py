@@ -11,8 +11,9 @@ import scoreboard
 from browser import Browser
 from lab import ROOT, Fabric, execute
 from monitoring import series
+from rerouting import await_links
 from shapes import Cabling
-from test_collect import HOST, HOST_GUID, LEAF, LEAF_GUID, await_links, events
+from test_collect import HOST, HOST_GUID, LEAF, LEAF_GUID, events
 from test_doctor import doctor, warnings
 
 NEAR, FAR = "pod00-leaf01:2", "node00005 mlx5_0:1"

@@ -10,9 +10,10 @@ from contextlib import closing
 
 import pytest
 
-from lab import BIN, LAB, ROOT, Fabric, execute, wait_until
+from lab import BIN, LAB, ROOT, Fabric, execute
 from managers import with_manager
-from test_collect import HOST, LEAF, LEAF_GUID, await_links, view
+from rerouting import await_links, tables_of
+from test_collect import HOST, LEAF, LEAF_GUID, view
 from test_doctor import LEAF2, TREE, doctor, rewired, warnings
 from test_kept_files import lost_records
 from test_monitor import COLLECT, exchange_two_leaves, story
@@ -51,12 +52,6 @@ def test_the_uplink_that_killed_a_job_is_found_though_no_route_uses_it_now(fresh
     assert [each["change"] for each in changes] == ["link_down", "routes"]
 
 
-def tables_of(fabric):
-    text = fabric.stock("dump_fts -n").ok().out
-    parts = re.findall(r"guid (0x\w+).*?\n(.*?)valid lids", text, re.S)
-    return {guid: {int(lid, 0): int(port) for lid, port in re.findall(r"(0x\w+) (\d+)", rows)} for guid, rows in parts}
-
-
 def stored_tables(path, runs_back):
     """As docs/history.md tells."""
     tables = {guid: zlib.decompress(ports) for guid, ports in query(path, "SELECT guid, ports FROM forwarding")}
@@ -72,7 +67,6 @@ def test_routes_are_read_on_a_sign_of_change_and_stored_as_differences(fresh):
 
     fresh.console(f'Unlink "{LEAF}"[7]')
     await_links(fresh, 190)
-    wait_until(lambda: 7 not in tables_of(fresh)[LEAF_GUID].values(), "new routes")
     run = fresh.ours(COLLECT).ok()
     after = tables_of(fresh)
 

@@ -7,7 +7,8 @@ import sqlite3
 import subprocess
 import urllib.request
 
-from lab import LAB, ROOT, Fabric, Guest, execute, fattree, wait_until
+from lab import LAB, ROOT, Fabric, Guest, execute, fattree
+from rerouting import await_links
 
 LEAF, LEAF_GUID = "S-0002c90300a00010", "0x0002c90300a00010"
 HOST, HOST_GUID = "H-0002c90300100050", "0x0002c90300100051"  # on port 2 of the leaf
@@ -32,19 +33,6 @@ def events(fabric, *fields):
 
 def errors(fabric):
     return view(fabric, "errors", "error_growth", "name", "port", "counter", "growth", "saturated", "peer_name")
-
-
-def await_links(fabric, count):
-    """OpenSM learns of a change from a trap, a moment later.
-
-    Wait here between pulling a cable and plugging another into its port. If the node behind a port changes during
-    a sweep, OpenSM gives it the old node's LID, and does not recover.
-    """
-    wait_until(
-        lambda: fabric.stock("saquery LR").out.count("LinkRecord") == count
-        and not re.search("Init|Armed", fabric.stock("iblinkinfo").out),
-        "the subnet manager",
-    )
 
 
 def test_planted_cleared_and_saturated_counters(fresh):

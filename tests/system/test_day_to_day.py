@@ -9,8 +9,8 @@ import db_csv
 from lab import Fabric, execute, fattree, wait_until
 from managers import Manager, with_manager
 from rail_cases import exchange
+from rerouting import await_links
 from shapes import rail_tree, xdr_tree
-from test_collect import await_links
 
 LEAF01 = 0x0002C90300A00010
 GOOD_SUPPLY = (0x50000010, 2)

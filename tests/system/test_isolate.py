@@ -9,8 +9,8 @@ import pytest
 
 from isolating import switchable, switchable_fabric
 from lab import BIN, Fabric, fattree, wait_until
+from rerouting import await_links
 from shapes import rail_tree, xdr_tree
-from test_collect import await_links
 
 LEAF01, SPINE01 = "S-0002c90300a00010", "S-0002c90300b00010"
 LEDGER = "--ledger ledger.json"

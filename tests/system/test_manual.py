@@ -18,9 +18,9 @@ from isolating import switchable
 from job_logs import Log, Rank
 from lab import BIN, BUILD, ROOT, Fabric, Guest, Run, execute, fattree, wait_until
 from monitoring import fetch, free_port
+from rerouting import await_links
 from shapes import NDR, Host
 from stand_in_hosts import STAND_IN
-from test_collect import await_links
 from test_reach import entry
 
 PAGES = ["README.md", "docs/recipes.md"]

@@ -11,8 +11,9 @@ import pytest
 from lab import BIN, ROOT, Fabric, execute, wait_until
 from managers import Manager, with_manager
 from monitoring import await_sample, fetch, findings, prometheus, series, service
+from rerouting import await_links
 from shapes import rail_tree, write
-from test_collect import HOST, HOST_GUID, LEAF, LEAF_GUID, await_links, errors, view
+from test_collect import HOST, HOST_GUID, LEAF, LEAF_GUID, errors, view
 from test_doctor import LEAF0, LEAF2, SPINE0, TREE, doctor, host, warnings
 from test_routing import two_tiers
 

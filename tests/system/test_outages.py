@@ -10,7 +10,8 @@ import pytest
 
 from lab import BIN, Guest, execute, wait_until
 from monitoring import series
-from test_collect import COLLECT, HOST, HOST_GUID, LEAF, LEAF_GUID, await_links, view
+from rerouting import await_links
+from test_collect import COLLECT, HOST, HOST_GUID, LEAF, LEAF_GUID, view
 from test_collect_safety import query, start
 from test_doctor import LEAF0, LEAF2, SPINE0, doctor, growing, warnings
 

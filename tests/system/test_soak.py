@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 from managers import with_manager
 from monitoring import await_sample, fetch, findings, service
+from rerouting import await_links
 from test_changes import query
-from test_collect import await_links
 from test_doctor import TREE
 from test_monitor import locked
 

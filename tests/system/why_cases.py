@@ -15,8 +15,7 @@ from itertools import permutations
 
 from job_logs import LAUNCHERS, NCCL, SHAPES, Log, Rank, clock
 from lab import Fabric, fattree, wait_until
-from test_changes import tables_of
-from test_collect import await_links
+from rerouting import await_links, tables_of
 
 TREE = re.sub(r"node(\d+) mlx5_0", lambda name: f"gpu{int(name[1]) % 16:02} mlx5_{int(name[1]) // 16}", fattree(2, 8))
 LINK_ENDS = 192
