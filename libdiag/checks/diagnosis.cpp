@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checks/fold_losses.hpp"
 #include "checks/fold_planes.hpp"
 #include "checks/job_scope.hpp"
 #include "checks/links/out_of_service.hpp"
@@ -128,6 +129,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const CheckSettings& settings, cons
         diagnosis.coverage.push_back(std::move(report.coverage));
     }
 
+    fold_losses(diagnosis.findings);
     if (!snapshot.fabrics.empty() && !snapshot.fabrics[0].job.empty())
         narrow_to_job(diagnosis.findings, snapshot.fabrics[0]);
     if (snapshot.cables) add_serials(diagnosis.findings, *snapshot.cables);

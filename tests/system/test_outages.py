@@ -209,6 +209,33 @@ def test_the_history_tells_of_links_that_went_down_without_a_count(fresh):
     assert warnings(run) == [("link-flap", "pod00-leaf01:5", "pod00-spine00:2")] and "seen down 1 time" in run.out
 
 
+@pytest.mark.parametrize(
+    "counted, options, others",
+    [
+        ({"PortXmitDiscards": 40}, "", []),
+        ({"PortXmitDiscards": 40, "LinkDownedCounter": 1}, "", []),
+        ({"PortXmitDiscards": 40}, "--severity discards:critical", ["discards"]),
+        ({"PortXmitConstraintErrors": 40}, "", ["discards"]),
+        ({"LinkDownedCounter": 2}, "", ["link-flap"]),
+        ({"LinkDownedCounter": 1, "SymbolErrorCounter": 40}, "", ["link-flap"]),
+    ],
+)
+def test_what_a_link_counts_by_going_down_is_no_second_fault(fresh, counted, options, others):
+    def checks(more):
+        return sorted(each[0] for each in warnings(doctor(fresh, f"--db h.db --skip host {options} {more}")))
+
+    # As when a sample comes between the loss and the subnet manager's sweep.
+    fresh.ours(COLLECT).ok()
+    fresh.plant(LEAF, 2, **counted)
+    fresh.ours(COLLECT).ok()
+    fresh.console(f'Unlink "{HOST}"')
+    await_links(fresh, 190)
+    fresh.ours(COLLECT).ok()
+
+    assert checks("") == sorted([*others, "link-lost"])
+    assert checks("--skip link-lost") == ["link-flap" if "LinkDownedCounter" in counted else "discards"]
+
+
 def test_an_acknowledged_finding_is_listed_until_it_gets_worse(fresh):
     def run(step, options=""):
         with growing(fresh, (LEAF, 5, "SymbolErrorCounter", step)):
