@@ -334,5 +334,6 @@ def test_200_random_requests_cut_no_host_off_and_leave_the_ledger_true():
         assert len(fabric.changes()) >= 40 and requests.killed >= 10
         print(len(fabric.changes()), "changes,", requests.killed, "killed,", len(listed), "entries")
 
+        await_links(fabric, len(requests.cables) - 2 * len(disabled))
         only = "--routes --only route-unreachable,route-loop"
         wait_until(lambda: fabric.ours(f"ibdoctor --window 1ms {only}").status == 0, "routes between all hosts", 20)
