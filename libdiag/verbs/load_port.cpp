@@ -160,7 +160,7 @@ std::vector<FlowId> LoadConnections::flows() const {
     return ids;
 }
 
-// Keeps some connections busy. What is under way lasts for 10 to 40 ms at the rate that they reach, whatever that is:
+// Keeps some connections busy. What is under way lasts for 10 to 80 ms at the rate that they reach, whatever that is:
 // enough to sleep between completions, and little enough to end in time.
 class LoadConnections::Burst {
 public:
@@ -218,7 +218,7 @@ private:
 
     // Many connections share the queue, and small writes would cost a slow device some of its rate.
     [[nodiscard]] double queue_seconds() const {
-        return (under_way_.size() == 1 ? 0.01 : 0.04) + (2 * in_seconds(owner_.round_trip_));
+        return (under_way_.size() == 1 ? 0.01 : 0.08) + (2 * in_seconds(owner_.round_trip_));
     }
 
     void fit_window() {
