@@ -129,8 +129,10 @@ def measure_harm(fabric):
     job = fabric.ours("ibdoctor --hosts node000[20-35]").ok()
     print(f"ibdoctor --hosts, 16 hosts of a leaf: {job.seconds:.2f} s, {mads(job)} MADs")
     healthy = fabric.ours("ibnetdiscover").ok().seconds
-    fabric.console(*(f'Error "H-{0x0002C90300100000 + 16 * number:016x}"[1] 100' for number in range(100, 2000, 190)))
+    silent = [f'"H-{0x0002C90300100000 + 16 * number:016x}"[1]' for number in range(100, 2000, 190)]
+    fabric.console(*(f"Error {port} 100" for port in silent))
     sick = fabric.ours("ibnetdiscover").ok().seconds
+    fabric.console(*(f"Error {port} 0" for port in silent))  # or the next case would see OpenSM drop them
     print(f"ibnetdiscover: {healthy:.2f} s, and {sick:.2f} s with ten silent nodes")
     return ours <= 16 and mads(job) < 8000 and sick < healthy + 4.5
 
