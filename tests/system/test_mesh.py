@@ -1,6 +1,7 @@
 """ibmesh: merges of made-up results, and probes across a routed fabric in the guest."""
 import itertools
 import json
+import random
 import re
 import subprocess
 
@@ -53,6 +54,40 @@ def test_the_matrix_and_the_textfile(job, tmp_path):
     alerted = re.findall(r"infiniband_mesh_\w+", (ROOT / "etc/alerts.yml").read_text())
     assert alerted and all("\n" + name in metrics for name in alerted)
     subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+
+
+def chance_losses(chance, loss_of):
+    """Four hosts probe each other on 16 flows, which lose datagrams at the rate `loss_of(source, target, flow)`."""
+
+    def end(host):
+        return {"host": f"gpu{host}", "device": "mlx5_0", "address": f"10.0.0.{host}", "rail": 0}
+
+    def pair(source, target):
+        lost = [[chance.random() < loss_of(source, target, flow) for _ in range(12)] for flow in range(16)]
+        counts = {
+            "flows": {"sent": 16, "lost": sum(map(any, lost))},
+            "small": {"sent": 128, "lost": sum(sum(flow[:8]) for flow in lost)},
+            "full": {"sent": 64, "lost": sum(sum(flow[8:]) for flow in lost)},
+        }
+        return {"from": end(source), "to": end(target), "state": "lossy" if any(map(any, lost)) else "ok", **counts}
+
+    pairs = [pair(*way) for way in itertools.permutations(range(1, 5), 2)]
+    return json.dumps({"schema": 1, "errors": [], "pairs": pairs})
+
+
+def test_flows_that_escape_by_chance_do_not_clear_a_lossy_link():
+    for seed in range(300):
+        results = chance_losses(random.Random(seed), lambda source, target, flow: 0.2 * (target == 4))
+        assert suspects(merge(results), "kind", "host") == [("adapter", "gpu4")], seed
+
+
+@pytest.mark.parametrize("spines", [2, 3])
+def test_a_lossy_spine_that_was_not_traced_blames_no_adapter(spines):
+    def loss_of(source, target, flow):
+        return 0.3 * ((source == 4) != (target == 4) and flow % spines == 0)  # gpu4 is alone on its leaf
+
+    for seed in range(100):
+        assert suspects(merge(chance_losses(random.Random(seed), loss_of)), "kind") == [("path",)], seed
 
 
 def with_leaves(swapped):
