@@ -218,7 +218,7 @@ private:
     // others.
     [[nodiscard]] const MeshPair* evidence_of_loss(const End& end, Role role) const {
         const auto is_spared = [&](std::size_t at) { return pairs_[at].flows && !loses_on_all_paths(pairs_[at]); };
-        // A few flows escape by chance, so only a pair in which most do clears the link.
+        // A few flows escape by chance, so only a pair in which at least half do clears the link.
         const auto clears = [&](std::size_t at) {
             return is_spared(at) && pairs_[at].flows->lost * 2ULL <= pairs_[at].flows->sent;
         };
